@@ -1,0 +1,1 @@
+"""The data files, installed as margins.data."""

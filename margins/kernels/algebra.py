@@ -1,0 +1,362 @@
+"""What a kernel is, and the closure rules: ways to combine kernels that keep them positive definite."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from margins.arrays import Array, as_points, is_number, plain
+from margins.errors import KernelError
+
+_TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache
+
+
+class Kernel(BaseEstimator):
+    """K(x, x′). Call it as k(A, B) or k(A) for the Gram matrix; print it for its formula.
+
+    A subclass keeps its arguments as attributes and defines `gram`.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    def gram(self, A: Array, B: Array) -> Array:
+        """The matrix of K(aᵢ, bⱼ), for points that have been checked."""
+        raise NotImplementedError
+
+    def __call__(self, A: ArrayLike, B: ArrayLike | None = None) -> Array:
+        left = as_points(A)
+        right = left if B is None else as_points(B)
+        if left.shape[1] != right.shape[1]:
+            raise ValueError(
+                f"The points have {left.shape[1]} and {right.shape[1]} columns; they must agree."
+            )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._finite(self.gram(left, right))
+
+    def __add__(self, other: Any) -> "Kernel":
+        if is_number(other):
+            from margins.kernels.standard import Constant
+
+            return Sum(self, Constant(other))
+        return Sum(self, as_kernel(other))
+
+    def __mul__(self, other: Any) -> "Kernel":
+        return Scaled(self, other) if is_number(other) else Product(self, as_kernel(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, divisor: float) -> "Kernel":
+        if not is_number(divisor) or divisor <= 0:
+            raise KernelError("A kernel can be divided only by a positive number. See also .normalized().")
+        return Scaled(self, 1 / divisor)
+
+    def __pow__(self, exponent: int) -> "Kernel":
+        return Power(self, exponent)
+
+    def __neg__(self) -> "Kernel":
+        return Scaled(self, -1)
+
+    def __sub__(self, other: Any) -> "Kernel":
+        raise KernelError(
+            "A difference of kernels need not be positive definite: K(x, x) turns negative wherever "
+            "the second is the larger. Sums, products and positive multiples are always kernels."
+        )
+
+    __rsub__ = __sub__
+
+    def normalized(self) -> "Kernel":
+        """K(x, x′) / √(K(x, x)·K(x′, x′)), and 0 where either of those is 0."""
+        return Normalized(self)
+
+    def exp(self) -> "Kernel":
+        """exp(K): the power series with aⱼ = 1/j!."""
+        return Exp(self)
+
+    def series(self, coefficients: Sequence[float]) -> "Kernel":
+        """a₀ + a₁K + a₂K² + …, for coefficients aⱼ ≥ 0."""
+        return Series(self, coefficients)
+
+    def compose(self, mapping: Callable[[Array], ArrayLike]) -> "Kernel":
+        """K(φ(x), φ(x′)), where φ takes a matrix of points and returns a row for each."""
+        return Composed(self, mapping)
+
+    def on(self, columns: Sequence[int]) -> "Kernel":
+        """K on the columns at these positions. k1.on([0, 1]) * k2.on([2]) is a tensor product."""
+        return OnColumns(self, columns)
+
+    def set_params(self, **params: Any) -> Self:
+        before = self.get_params(deep=False)
+        try:
+            super().set_params(**params)
+            type(self)(**self.get_params(deep=False))  # the constructor holds the rules
+        except KernelError:
+            super().set_params(**before)
+            raise
+        return self
+
+    def __str__(self) -> str:
+        return self._formula("x", "x′")
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{type(self).__name__}({x}, {z})"
+
+    def _factor(self, x: str, z: str) -> str:
+        """The formula, bracketed if it would come apart inside a product."""
+        return self._formula(x, z)
+
+    def _diagonal(self, A: Array) -> Array:
+        tiles = (A[i : i + 64] for i in range(0, len(A), 64))
+        return np.concatenate([np.diag(self.gram(tile, tile)) for tile in tiles])
+
+    def _sums_at(self, X: Array) -> Callable[[Array, Array], Array]:
+        """(centres, c) ↦ Σ cⱼK(centreⱼ, x) at every row of X, without holding the whole matrix."""
+        return lambda centres, c: self._finite(tiled_sums(self.gram, centres, c, X))
+
+    def _finite(self, values: Array) -> Array:
+        if not np.isfinite(values).all():
+            raise KernelError(f"The kernel {self} overflows or is undefined here. Scale the columns first.")
+        return values
+
+    @property
+    def _proved(self) -> bool:
+        """Whether it is positive definite by construction. A user's subclass or function is not."""
+        parts = [part for part in vars(self).values() if isinstance(part, Kernel)]
+        return type(self).__module__.startswith("margins.") and all(part._proved for part in parts)
+
+    @property
+    def _separates_all(self) -> bool:
+        """Whether distinct points are known to have independent features, so that any labels separate."""
+        return False
+
+
+def tiled_sums(gram: Callable[[Array, Array], Array], centres: Array, c: Array, X: Array) -> Array:
+    sums = np.zeros(len(X))
+    width = _TILE * _TILE // max(1, min(len(c), _TILE))
+    for i in range(0, len(X), width):
+        for j in range(0, len(c), _TILE):
+            sums[i : i + width] += c[j : j + _TILE] @ gram(centres[j : j + _TILE], X[i : i + width])
+    return sums
+
+
+def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:
+    if not is_number(value) or np.isinf(value) or value < 0 or (value == 0 and not zero):
+        bound = "at least 0" if zero else "above 0"
+        raise KernelError(f"{name} must be a number {bound}, not {plain(value)!r}: {reason}.")
+
+
+def require_whole(value: Any, name: str, least: int) -> None:
+    if not is_number(value) or value < least or value % 1:
+        raise KernelError(
+            f"{name} must be a whole number, at least {least}, not {plain(value)!r}: only a whole "
+            "power is a product of kernels, and so sure to be positive definite."
+        )
+
+
+def function_name(function: Callable[..., Any], default: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else default
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """A Kernel as it is, or a plain function wrapped as one."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    if isinstance(kernel, type):
+        raise KernelError(f"{kernel.__name__} is a class. Call it to make a kernel: {kernel.__name__}().")
+    if callable(kernel):
+        return FromFunction(kernel)
+    given = repr(kernel) if isinstance(kernel, str) else f"a value of type {type(kernel).__name__}"
+    raise KernelError(
+        f"A kernel is an object from margins.kernels or a function of two matrices, not {given}. "
+        'For "rbf" or "radial" write Radial(gamma=…); for "poly", Polynomial(degree=…); for "linear", '
+        'Linear(). For a Gram matrix write kernel="precomputed", and pass the matrix in place of X.'
+    )
+
+
+class FromFunction(Kernel):
+    """A plain function of two matrices that returns their Gram matrix. Classifiers check it."""
+
+    def __init__(self, function: Callable[[Array, Array], ArrayLike]) -> None:
+        self.function = function
+
+    def gram(self, A: Array, B: Array) -> Array:
+        advice = "A kernel function takes two matrices, A and B, and returns one value for each pair of rows"
+        try:
+            K = np.asarray(self.function(A, B))
+        except ValueError as error:
+            raise KernelError(f"{advice}, as A @ B.T does. This one failed: {error}") from error
+        if K.shape != (len(A), len(B)):
+            raise KernelError(f"{advice}: shape {(len(A), len(B))} here, but it returned {K.shape}.")
+        return K.astype(np.result_type(K, float), copy=False)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{function_name(self.function, 'K')}({x}, {z})"
+
+    @property
+    def _proved(self) -> bool:
+        return False
+
+
+class _Pair(Kernel):
+    def __init__(self, left: Kernel, right: Kernel) -> None:
+        self.left, self.right = left, right
+
+
+class Sum(_Pair):
+    """K₁ + K₂: the two feature maps side by side."""
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return self.left.gram(A, B) + self.right.gram(A, B)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{self.left._formula(x, z)} + {self.right._formula(x, z)}"
+
+    def _factor(self, x: str, z: str) -> str:
+        return f"({self._formula(x, z)})"
+
+    @property
+    def _separates_all(self) -> bool:
+        return self.left._separates_all or self.right._separates_all
+
+
+class Product(_Pair):
+    """K₁·K₂: every feature of one times every feature of the other."""
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return self.left.gram(A, B) * self.right.gram(A, B)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{self.left._factor(x, z)}·{self.right._factor(x, z)}"
+
+
+class Scaled(Kernel):
+    """a·K, for a ≥ 0."""
+
+    def __init__(self, kernel: Kernel, factor: float) -> None:
+        require_number(factor, "A kernel's multiple", zero=True, reason="a negative one makes K(x, x) < 0")
+        self.kernel, self.factor = kernel, factor
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return self.factor * self.kernel.gram(A, B)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{self.factor:g}·{self.kernel._factor(x, z)}"
+
+    @property
+    def _separates_all(self) -> bool:
+        return self.factor > 0 and self.kernel._separates_all
+
+
+class Power(Kernel):
+    """Kᵈ, entry by entry, for a whole number d."""
+
+    def __init__(self, kernel: Kernel, exponent: int) -> None:
+        require_whole(exponent, "A kernel's exponent", 0)
+        self.kernel, self.exponent = kernel, exponent
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return self.kernel.gram(A, B) ** int(self.exponent)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"({self.kernel._formula(x, z)}){superscript(self.exponent)}"
+
+
+def superscript(power: int) -> str:
+    return str(int(power)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
+class Series(Kernel):
+    """Σ aⱼKʲ, for aⱼ ≥ 0."""
+
+    def __init__(self, kernel: Kernel, coefficients: Sequence[float]) -> None:
+        if np.ndim(coefficients) != 1 or len(coefficients) == 0:
+            raise KernelError("A power series takes a list of coefficients: a₀, a₁, a₂, ….")
+        for j, a in enumerate(coefficients):
+            require_number(a, f"Coefficient {j} of the series", zero=True, reason="a negative one subtracts")
+        self.kernel, self.coefficients = kernel, coefficients
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return np.polynomial.polynomial.polyval(self.kernel.gram(A, B), self.coefficients)
+
+    def _formula(self, x: str, z: str) -> str:
+        base = self.kernel._formula(x, z)
+        powers = ["", f"·({base})"] + [f"·({base}){superscript(j)}" for j in range(2, len(self.coefficients))]
+        return (
+            "("
+            + " + ".join(f"{a:g}{power}" for a, power in zip(self.coefficients, powers, strict=False))
+            + ")"
+        )
+
+
+class _Wrapper(Kernel):
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+
+
+class Exp(_Wrapper):
+    """exp(K)."""
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return np.exp(self.kernel.gram(A, B))
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"exp({self.kernel._formula(x, z)})"
+
+
+class Normalized(_Wrapper):
+    """The cosine of the angle between two points' features."""
+
+    def gram(self, A: Array, B: Array) -> Array:
+        lengths = np.outer(*(np.sqrt(self._finite(self.kernel._diagonal(points))) for points in (A, B)))
+        K = self.kernel.gram(A, B)
+        return np.divide(K, lengths, out=np.zeros_like(K), where=lengths != 0)
+
+    def _formula(self, x: str, z: str) -> str:
+        k = self.kernel._factor
+        return f"({k(x, z)} / √({k(x, x)}·{k(z, z)}))"
+
+
+class Composed(Kernel):
+    """K(φ(x), φ(x′)), for any map φ."""
+
+    def __init__(self, kernel: Kernel, mapping: Callable[[Array], ArrayLike]) -> None:
+        if not callable(mapping):
+            raise KernelError("compose takes a function from a matrix of points to a row for each.")
+        self.kernel, self.mapping = kernel, mapping
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return self.kernel.gram(mapped(self.mapping, A), mapped(self.mapping, B))
+
+    def _formula(self, x: str, z: str) -> str:
+        name = function_name(self.mapping, "φ")
+        return self.kernel._factor(f"{name}({x})", f"{name}({z})")
+
+
+def mapped(mapping: Callable[[Array], ArrayLike], X: Array) -> Array:
+    values = as_points(mapping(X), "The result of a kernel's map")
+    if len(values) != len(X):
+        raise KernelError(f"A kernel's map must return a row per point; it gave {len(values)} for {len(X)}.")
+    return values
+
+
+class OnColumns(Kernel):
+    """K on some of the columns."""
+
+    def __init__(self, kernel: Kernel, columns: Sequence[int]) -> None:
+        positions = list(columns) if np.ndim(columns) == 1 else []
+        if not positions or not all(isinstance(j, Integral) and is_number(j) and j >= 0 for j in positions):
+            raise KernelError(f"on takes a list of column positions, counted from 0, not {columns!r}.")
+        self.kernel, self.columns = kernel, columns
+
+    def gram(self, A: Array, B: Array) -> Array:
+        columns = list(self.columns)
+        if max(columns) >= A.shape[1]:
+            raise KernelError(f"The kernel reads column {max(columns)}, but the last is {A.shape[1] - 1}.")
+        return self.kernel.gram(A[:, columns], B[:, columns])
+
+    def _formula(self, x: str, z: str) -> str:
+        columns = f"[{', '.join(str(j) for j in self.columns)}]"
+        return self.kernel._factor(x + columns, z + columns)

@@ -1,0 +1,123 @@
+"""Is it a kernel? Symmetry, Cauchy–Schwarz and the spectrum of a Gram matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from margins import limits
+from margins.arrays import EPS, Array, as_points
+from margins.errors import KernelError
+from margins.kernels.algebra import as_kernel
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelCheck:
+    """What a Gram matrix K shows. A failure disproves the kernel; a pass speaks for these points only.
+
+    `symmetric` means K = K*, so Hermitian for a complex matrix. `eigenvalues` ascend, and are
+    those of (K + K*)/2. If one is negative, `witness` is a unit vector c with c*Kc equal to the lowest.
+    """
+
+    symmetric: bool
+    cauchy_schwarz: bool
+    eigenvalues: Array
+    witness: NDArray[Any] | None
+
+    @property
+    def ok(self) -> bool:
+        return self.symmetric and self.witness is None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        answer = {True: "yes", False: "NO"}
+        lines = [
+            f"{'Positive' if self.ok else 'NOT positive'} semidefinite on these {len(self.eigenvalues)} points",
+            f"  symmetric        {answer[self.symmetric]}",
+            f"  Cauchy–Schwarz   {answer[self.cauchy_schwarz]}",
+            f"  eigenvalues      {self.eigenvalues[0]:.3g} to {self.eigenvalues[-1]:.3g}",
+        ]
+        if self.witness is not None:
+            c = np.array2string(self.witness, precision=3, threshold=8)
+            lines.append(f"  witness          c = {c} gives cᵀKc = {self.eigenvalues[0]:.3g}")
+        return "\n".join(lines)
+
+
+def is_precomputed(kernel: object) -> bool:
+    return isinstance(kernel, str) and kernel == "precomputed"
+
+
+def gram_matrix(kernel: Any, X: ArrayLike) -> NDArray[Any]:
+    """The kernel on every pair of rows; with "precomputed", X itself. Either may be complex."""
+    limits.check_gram(np.shape(X)[0])
+    given = np.asarray(X) if np.iscomplexobj(X) else as_points(X)
+    if is_precomputed(kernel):
+        return given
+    kernel = as_kernel(kernel)
+    if np.iscomplexobj(given):
+        points = given.reshape(len(given), -1)
+        return kernel.gram(points, points)
+    return kernel(given)
+
+
+def check_kernel(kernel: Any, X: ArrayLike) -> KernelCheck:
+    """Test a kernel or a plain function on the rows of X. With "precomputed", X is the Gram matrix."""
+    return _examine(gram_matrix(kernel, X))
+
+
+def _rounding(K: NDArray[Any]) -> float:
+    """How far rounding in its entries can move an eigenvalue of K."""
+    if K.ndim != 2 or K.shape[0] != K.shape[1] or not np.isfinite(K).all():
+        raise KernelError(
+            f"A Gram matrix is square and finite, with a row for each point; this is {K.shape}."
+        )
+    return 100 * len(K) * EPS * float(np.abs(K).max())
+
+
+def _examine(K: NDArray[Any]) -> KernelCheck:
+    rounding = _rounding(K)
+    eigenvalues, vectors = np.linalg.eigh((K + K.conj().T) / 2)
+    diagonal = np.diag(K).real + rounding
+    lengths = np.sqrt(diagonal.clip(0))
+    return KernelCheck(
+        symmetric=bool(np.abs(K - K.conj().T).max() <= rounding),
+        cauchy_schwarz=bool(diagonal.min() >= 0 and (np.abs(K) <= np.outer(lengths, lengths)).all()),
+        eigenvalues=eigenvalues,
+        witness=vectors[:, 0] if eigenvalues[0] < -rounding else None,
+    )
+
+
+def require_gram(K: NDArray[Any], name: str = "The kernel's Gram matrix") -> None:
+    """Raise KernelError unless K is real, symmetric and positive semidefinite."""
+    rounding = _rounding(K)
+    if np.iscomplexobj(K):
+        raise KernelError(f"{name} is complex, and a classifier needs a real one. Its real part is a kernel.")
+    asymmetry = np.abs(K - K.T)
+    if asymmetry.max() > rounding:
+        i, j = np.unravel_index(asymmetry.argmax(), K.shape)
+        raise KernelError(
+            f"{name} is not symmetric: entry ({i}, {j}) is {K[i, j]:.9g}, but ({j}, {i}) is {K[j, i]:.9g}. "
+            "An inner product does not depend on the order of its two points."
+        )
+    try:
+        np.linalg.cholesky(K + rounding * np.eye(len(K)))  # settles most cases far sooner than the spectrum
+    except np.linalg.LinAlgError:
+        check = _examine(K)
+        lowest = float(check.eigenvalues[0])
+        if check.witness is None:
+            return
+        slight = -lowest < 1e-6 * check.eigenvalues[-1]
+        raise KernelError(
+            f"{name} is not positive semidefinite: it has the eigenvalue {lowest:.3g}, so it is no inner "
+            "product and the dual would not be convex. The error's .witness is a c with cᵀKc < 0. "
+            + (
+                "So small a value may be rounding: compute the matrix in double precision."
+                if slight
+                else "Sums and products of the kernels in margins.kernels are always safe."
+            ),
+            check.witness,
+            lowest,
+        ) from None

@@ -1,0 +1,115 @@
+"""Feature maps: φ with K(x, x′) = φ(x)·φ(x′)."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations_with_replacement
+from math import comb, factorial, prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from margins import limits
+from margins.arrays import EPS, Array, as_points, as_rows, column_names
+from margins.kernels.algebra import Kernel, as_kernel, superscript
+from margins.kernels.check import gram_matrix, is_precomputed, require_gram
+from margins.kernels.standard import Linear, Polynomial
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    """φ. Call it on points for a DataFrame of their features, whose columns are `names`.
+
+    An `explicit` map reproduces the kernel at any two points. One made from a Gram matrix
+    does so whenever one of the two is among the points from which it was made.
+    """
+
+    names: list[str]
+    explicit: bool
+    _inputs: list[str] = field(repr=False)
+    _apply: Callable[[Array], Array] = field(repr=False)
+
+    def __call__(self, X: ArrayLike) -> pd.DataFrame:
+        index = None
+        if isinstance(X, pd.DataFrame):
+            index = X.index
+            if set(X.columns) == set(self._inputs):
+                X = X[self._inputs]
+        points = as_rows(X, len(self._inputs))
+        if self.explicit:
+            limits.check_expansion(len(points), len(self.names))
+        else:
+            limits.check_table(len(points), len(self.names))
+        return pd.DataFrame(self._apply(points), index=index, columns=self.names)
+
+
+def feature_map(kernel: Any, X: ArrayLike) -> FeatureMap:
+    """The kernel's feature map for points like the rows of X.
+
+    It is explicit for Linear and Polynomial. Any other comes from the eigenvectors of the Gram matrix.
+    """
+    points = as_points(X)
+    inputs = [str(name) for name in getattr(X, "columns", column_names(points.shape[1]))]
+    count = explicit_count(kernel, len(inputs))
+    if count is None:
+        K = gram_matrix(kernel, points)
+        require_gram(K)
+        eigenvalues, vectors = spectrum(K)
+        projection = vectors / np.sqrt(eigenvalues)
+        names = [f"φ{j + 1}" for j in range(len(eigenvalues))]
+        given = None if is_precomputed(kernel) else as_kernel(kernel)
+        return FeatureMap(names, False, inputs, partial(_projected, given, points.copy(), projection))
+    limits.check_expansion(len(points), count)
+    if isinstance(kernel, Linear):
+        return FeatureMap(inputs, True, inputs, np.array)
+    terms = _terms(kernel, len(inputs))
+    names = [_name(powers, weight, inputs) for powers, weight in terms]
+    return FeatureMap(names, True, inputs, partial(_monomials, terms))
+
+
+def explicit_count(kernel: Any, columns: int) -> int | None:
+    """How many features the explicit map has, or None if the kernel has no such map."""
+    if type(kernel) is Polynomial:
+        degree = int(kernel.degree)
+        return comb(columns + bool(kernel.coef0) + degree - 1, degree)
+    return columns if type(kernel) is Linear else None
+
+
+def spectrum(K: Array) -> tuple[Array, Array]:
+    """The eigenvalues of K that stand above rounding, largest first, and their vectors."""
+    eigenvalues, vectors = np.linalg.eigh(K)
+    keep = np.flatnonzero(eigenvalues > 16 * EPS * max(eigenvalues[-1], 0))[::-1]
+    return eigenvalues[keep], vectors[:, keep]
+
+
+def _projected(kernel: Kernel | None, centres: Array, projection: Array, X: Array) -> Array:
+    if kernel is None:
+        return X @ projection
+    return np.vstack([kernel(X[i : i + 1000], centres) @ projection for i in range(0, len(X), 1000)])
+
+
+def _terms(kernel: Polynomial, columns: int) -> list[tuple[Counter[int], float]]:
+    """Each monomial, as the power of each column in it, with its weight in the multinomial theorem."""
+    d = int(kernel.degree)
+    terms = []
+    for order in range(0 if kernel.coef0 else d, d + 1):
+        monomials = map(Counter, combinations_with_replacement(range(columns), order))
+        for powers in sorted(monomials, key=len):  # pure powers before mixed ones
+            ways = factorial(d) // prod(map(factorial, [d - order, *powers.values()]))
+            terms.append((powers, ways * float(kernel.coef0) ** (d - order) * float(kernel.gamma) ** order))
+    return terms
+
+
+def _name(powers: Counter[int], weight: float, inputs: list[str]) -> str:
+    factors = [inputs[j] + (superscript(power) if power > 1 else "") for j, power in powers.items()]
+    return "·".join(([] if weight == 1 else [f"√{weight:g}"]) + factors) or "1"
+
+
+def _monomials(terms: list[tuple[Counter[int], float]], X: Array) -> Array:
+    features = np.empty((len(X), len(terms)))
+    for k, (powers, weight) in enumerate(terms):
+        features[:, k] = np.sqrt(weight) * prod(X[:, j] ** power for j, power in powers.items())
+    return features

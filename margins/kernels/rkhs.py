@@ -1,0 +1,85 @@
+"""Functions in a kernel's reproducing kernel Hilbert space."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from margins.arrays import Array, as_points, as_rows, is_number
+from margins.errors import KernelError
+from margins.kernels.algebra import Kernel, as_kernel
+
+
+class KernelFunction:
+    """f = Σ cᵢK(xᵢ, ·), with the xᵢ in the rows of `points`. Call it, add it, scale it.
+
+    With one point and no coefficients it is K(x, ·), whose inner product with any f is f(x).
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number times a function comes to __rmul__
+
+    def __init__(self, kernel: Any, points: ArrayLike, coefficients: ArrayLike = (1.0,)) -> None:
+        self.kernel: Kernel = clone(as_kernel(kernel))
+        self.coefficients: Array = np.array(coefficients, dtype=float, ndmin=1)
+        one_point = np.ndim(points) == 1 and self.coefficients.size == 1
+        self.points: Array = as_points(np.atleast_2d(points) if one_point else points).copy()
+        if self.coefficients.shape != (len(self.points),) or not np.isfinite(self.coefficients).all():
+            raise ValueError(f"Give one finite coefficient for each of the {len(self.points)} points.")
+
+    def __call__(self, X: ArrayLike) -> Array:
+        return self.kernel._sums_at(as_rows(X, self.points.shape[1]))(self.points, self.coefficients)
+
+    def inner(self, other: "KernelFunction") -> float:
+        """⟨f, g⟩ = ΣΣ cᵢdⱼK(xᵢ, zⱼ)."""
+        self._require_same_space(other)
+        return float(other.coefficients @ self(other.points))
+
+    def norm(self) -> float:
+        """√⟨f, f⟩."""
+        square = self.inner(self)
+        size = np.abs(self.coefficients) @ np.sqrt(np.abs(self.kernel._diagonal(self.points)))
+        if square < -1e-10 * size**2:
+            raise KernelError(f"⟨f, f⟩ = {square:.3g} is negative, so {self.kernel} is not a kernel.")
+        return float(np.sqrt(max(square, 0)))
+
+    def __add__(self, other: "KernelFunction") -> "KernelFunction":
+        self._require_same_space(other)
+        points = np.vstack([self.points, other.points])
+        return KernelFunction(self.kernel, points, np.concatenate([self.coefficients, other.coefficients]))
+
+    def __mul__(self, factor: float) -> "KernelFunction":
+        if not is_number(factor):
+            return NotImplemented
+        return KernelFunction(self.kernel, self.points, factor * self.coefficients)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "KernelFunction":
+        return self * (1 / divisor)
+
+    def __neg__(self) -> "KernelFunction":
+        return self * -1
+
+    def __sub__(self, other: "KernelFunction") -> "KernelFunction":
+        return self + -other
+
+    def __repr__(self) -> str:
+        return f"Σ cᵢK(xᵢ, ·) over {len(self.points)} points, with K(x, x′) = {self.kernel}"
+
+    def _require_same_space(self, other: "KernelFunction") -> None:
+        if not isinstance(other, KernelFunction):
+            raise TypeError(f"Expected another KernelFunction, not {type(other).__name__}.")
+        if not _same(self.kernel, other.kernel) or self.points.shape[1] != other.points.shape[1]:
+            raise KernelError(
+                f"These functions lie in different spaces: {self.kernel} on {self.points.shape[1]} columns, "
+                f"and {other.kernel} on {other.points.shape[1]}. Both need the same kernel and columns."
+            )
+
+
+def _same(left: Any, right: Any) -> bool:
+    if not isinstance(left, Kernel):
+        return bool(np.array_equal(left, right))
+    return type(left) is type(right) and all(
+        _same(part, vars(right)[key]) for key, part in vars(left).items()
+    )

@@ -1,0 +1,194 @@
+"""The kernels from which the others are built."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from margins.arrays import Array, as_points
+from margins.errors import KernelError
+from margins.kernels.algebra import (
+    Kernel,
+    function_name,
+    mapped,
+    require_number,
+    require_whole,
+    superscript,
+    tiled_sums,
+)
+from margins.kernels.check import require_gram
+
+
+class Linear(Kernel):
+    """x·x′."""
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return A @ B.T
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{x}·{z}"
+
+    def _factor(self, x: str, z: str) -> str:
+        return f"({x}·{z})"
+
+
+class Polynomial(Kernel):
+    """(coef0 + γ x·x′)ᵈ. The defaults give the text's (1 + x·x′)²."""
+
+    def __init__(self, degree: int = 2, gamma: float = 1, coef0: float = 1) -> None:
+        require_whole(degree, "degree", 1)
+        require_number(gamma, "gamma", zero=False, reason="it is a multiple of the kernel x·x′")
+        require_number(coef0, "coef0", zero=True, reason="a negative constant is not a kernel")
+        self.degree, self.gamma, self.coef0 = degree, gamma, coef0
+
+    def gram(self, A: Array, B: Array) -> Array:
+        base = self.coef0 + self.gamma * (A @ B.T)
+        K = base.copy()
+        for _ in range(int(self.degree) - 1):  # many times faster than ** above degree 2
+            K *= base
+        return K
+
+    def _formula(self, x: str, z: str) -> str:
+        constant = f"{self.coef0:g} + " if self.coef0 else ""
+        factor = "" if self.gamma == 1 else f"{self.gamma:g} "
+        return f"({constant}{factor}{x}·{z}){superscript(self.degree)}"
+
+
+class _Bell(Kernel):
+    """exp(−γ‖x − x′‖²), however γ is given."""
+
+    def _rate(self, columns: int) -> float:
+        raise NotImplementedError
+
+    def gram(self, A: Array, B: Array) -> Array:
+        origin = B.mean(axis=0)
+        left, right = self._lifted(A, origin), self._lifted(B, origin)
+        if left is None or right is None:
+            return self._by_differences(A, B)
+        K = np.minimum(_exp_of_product(_swapped(left), right), 1)
+        if A is B:
+            K = (K + K.T) / 2
+            np.fill_diagonal(K, 1)
+        return K
+
+    def _sums_at(self, X: Array) -> Callable[[Array, Array], Array]:
+        origin = X.mean(axis=0)
+        right = self._lifted(X, origin)
+
+        def sums(centres: Array, c: Array) -> Array:
+            left = self._lifted(centres, origin)
+            if left is None or right is None:
+                return tiled_sums(self._by_differences, centres, c, X)
+            return tiled_sums(_exp_of_product, _swapped(left), c, right)
+
+        return sums
+
+    def _lifted(self, X: Array, origin: Array) -> Array | None:
+        """Rows (u, −½‖u‖², 1) with u = √(2γ)·x, so that one matrix product gives −γ‖x − x′‖².
+
+        None if the points lie so far out that the product would lose digits to cancellation.
+        """
+        lifted = np.ones((len(X), X.shape[1] + 2))
+        u = np.subtract(X, origin, out=lifted[:, :-2])
+        u *= np.sqrt(2 * self._rate(X.shape[1]))
+        lifted[:, -2] = -np.einsum("ij,ij->i", u, u) / 2
+        return lifted if lifted[:, -2].min(initial=0) > -1e3 else None
+
+    def _by_differences(self, A: Array, B: Array) -> Array:
+        return np.exp(-self._rate(A.shape[1]) * cdist(A, B, "sqeuclidean"))
+
+    def _diagonal(self, A: Array) -> Array:
+        return np.ones(len(A))
+
+    @property
+    def _separates_all(self) -> bool:
+        return True
+
+
+def _swapped(lifted: Array) -> Array:
+    return np.hstack([lifted[:, :-2], lifted[:, :-3:-1]])
+
+
+def _exp_of_product(left: Array, right: Array) -> Array:
+    product = left @ right.T
+    return np.exp(product, out=product)
+
+
+class Radial(_Bell):
+    """exp(−γ‖x − x′‖²). By default γ = 1/p for p columns, as in e1071."""
+
+    def __init__(self, gamma: float | None = None) -> None:
+        if gamma is not None:
+            require_number(gamma, "gamma", zero=False, reason="the kernel must fall with distance")
+        self.gamma = gamma
+
+    def _rate(self, columns: int) -> float:
+        return 1 / columns if self.gamma is None else self.gamma
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"exp(−‖{x} − {z}‖²/p)" if self.gamma is None else f"exp(−{self.gamma:g}‖{x} − {z}‖²)"
+
+
+class Gaussian(_Bell):
+    """exp(−‖x − x′‖² / (2ℓ²)): the radial kernel, given by its length scale ℓ."""
+
+    def __init__(self, length_scale: float = 1) -> None:
+        require_number(length_scale, "length_scale", zero=False, reason="it is a distance")
+        self.length_scale = length_scale
+
+    def _rate(self, columns: int) -> float:
+        return 1 / (2 * self.length_scale**2)
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"exp(−‖{x} − {z}‖²/(2·{self.length_scale:g}²))"
+
+
+class Constant(Kernel):
+    """The same value c ≥ 0 for every pair of points."""
+
+    def __init__(self, value: float = 1) -> None:
+        require_number(value, "A constant kernel", zero=True, reason="K(x, x) cannot be negative")
+        self.value = value
+
+    def gram(self, A: Array, B: Array) -> Array:
+        return np.full((len(A), len(B)), float(self.value))
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"{self.value:g}"
+
+
+class Bilinear(Kernel):
+    """x·Ax′, for a symmetric positive semidefinite matrix A."""
+
+    def __init__(self, matrix: ArrayLike) -> None:
+        require_gram(as_points(matrix, "The matrix A"), "The matrix A of x·Ax′")
+        self.matrix = matrix
+
+    def gram(self, A: Array, B: Array) -> Array:
+        matrix = as_points(self.matrix)
+        if len(matrix) != A.shape[1]:
+            raise KernelError(f"The matrix of x·Ax′ has {len(matrix)} columns; the points have {A.shape[1]}.")
+        return A @ matrix @ B.T
+
+    def _formula(self, x: str, z: str) -> str:
+        return f"({x}·A{z})"
+
+
+class RankOne(Kernel):
+    """f(x)·f(x′), where f takes a matrix of points and returns a number for each."""
+
+    def __init__(self, function: Callable[[Array], ArrayLike]) -> None:
+        if not callable(function):
+            raise KernelError("RankOne takes a function from a matrix of points to a number for each.")
+        self.function = function
+
+    def gram(self, A: Array, B: Array) -> Array:
+        left, right = mapped(self.function, A), mapped(self.function, B)
+        if left.shape[1] != 1:
+            raise KernelError("f must give one number per point. For several, write Linear().compose(f).")
+        return left @ right.T
+
+    def _formula(self, x: str, z: str) -> str:
+        name = function_name(self.function, "f")
+        return f"{name}({x})·{name}({z})"

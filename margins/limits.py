@@ -1,0 +1,73 @@
+"""How large a problem may be. Each check is arithmetic, made before the memory is taken."""
+
+from margins.errors import LimitError
+
+ROWS = 500_000
+CELLS = 200_000_000
+EXPANDED_FEATURES = 50_000
+CLASSES = 200
+LEVELS = 2_000
+GRAM_ROWS = 5_000
+COMPARED_ROWS = 3_000
+PRIMAL_CELLS = 20_000_000
+
+
+def check_table(rows: int, columns: int) -> None:
+    if rows > ROWS:
+        raise LimitError(f"{rows:,} rows are past the limit of {ROWS:,} for a fit. Fit a random sample.")
+    if rows * columns > CELLS:
+        raise LimitError(
+            f"{rows:,} rows of {columns:,} features are past the limit of {CELLS:,} numbers. "
+            "Fit a random sample of the rows, or keep fewer columns or levels."
+        )
+
+
+def check_expansion(rows: int, features: int) -> None:
+    if features > EXPANDED_FEATURES or rows * features > PRIMAL_CELLS:
+        raise LimitError(
+            f"Writing out {features:,} features for {rows:,} rows is past the limit of "
+            f"{EXPANDED_FEATURES:,} features and {PRIMAL_CELLS:,} numbers. "
+            "SupportVectorMachine(Polynomial(degree)) fits a polynomial boundary without writing them out."
+        )
+
+
+def check_gram(rows: int) -> None:
+    if rows > GRAM_ROWS:
+        raise LimitError(
+            f"This needs the whole {rows:,} × {rows:,} Gram matrix, and the limit is {GRAM_ROWS:,} rows. "
+            "Use a random sample of the rows. A classifier's fit needs no such matrix, and takes them all."
+        )
+
+
+def check_primal(rows: int, features: int) -> None:
+    if rows * features > PRIMAL_CELLS:
+        raise LimitError(
+            f"A primal problem on {rows:,} rows of {features:,} features is past the limit of "
+            f"{PRIMAL_CELLS:,} numbers. Use a random sample of the rows. "
+            "A classifier's fit solves it in pieces, and takes them all."
+        )
+
+
+def check_classes(classes: int) -> None:
+    if classes > CLASSES:
+        raise LimitError(
+            f"The labels have {classes:,} classes, past the limit of {CLASSES}. "
+            "Merge the rare ones, or check that this column holds classes and not measurements."
+        )
+
+
+def check_levels(column: object, levels: int) -> None:
+    if levels > LEVELS:
+        raise LimitError(
+            f"Column {column!r} has {levels:,} levels, past the limit of {LEVELS:,}. "
+            "Leave it out if it identifies rows, or merge its rare levels."
+        )
+
+
+def check_comparison(rows: int, features: int) -> None:
+    if rows > COMPARED_ROWS:
+        raise LimitError(
+            f"Solving every formulation whole takes at most {COMPARED_ROWS:,} rows, and these are {rows:,}. "
+            "Compare on a random sample. A classifier's fit takes them all, and its certificate covers the dual."
+        )
+    check_primal(rows, features)

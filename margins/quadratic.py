@@ -1,0 +1,63 @@
+"""Second-order terms of the columns, and the curved boundary that a hyperplane in them describes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from margins import limits
+from margins.arrays import Array, Indices, as_rows
+from margins.hyperplane import written_sum
+
+
+def _pairs(p: int, cross_terms: bool) -> tuple[Indices, Indices]:
+    """The two factors of each term: the squares, then xⱼxₖ for j < k."""
+    j, k = np.triu_indices(p if cross_terms else 0, 1)
+    return np.concatenate([np.arange(p), j]), np.concatenate([np.arange(p), k])
+
+
+def second_order(X: Array, cross_terms: bool) -> Array:
+    """The columns x₁², …, x_p², followed with `cross_terms` by every xⱼxₖ."""
+    n, p = X.shape
+    limits.check_expansion(n, 2 * p + cross_terms * p * (p - 1) // 2)
+    j, k = _pairs(p, cross_terms)
+    return X[:, j] * X[:, k]
+
+
+def second_order_names(names: Sequence[str], cross_terms: bool) -> list[str]:
+    pairs = zip(*_pairs(len(names), cross_terms), strict=True)
+    return [f"{names[j]}²" if j == k else f"{names[j]}·{names[k]}" for j, k in pairs]
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """f(x) = `constant` + `linear`·x + xᵀ `matrix` x, with `matrix` symmetric. The boundary is f = 0."""
+
+    constant: float
+    linear: pd.Series
+    matrix: pd.DataFrame
+
+    @classmethod
+    def unscaled(cls, b: float, w: Array, centre: Array, spread: Array, names: list[str]) -> "Quadratic":
+        """b + w·(z, second-order terms of z), rewritten in x, where z = (x − centre) / spread."""
+        p = len(names)
+        A = np.zeros((p, p))
+        A[_pairs(p, cross_terms=len(w) > 2 * p)] = w[p:]
+        A = (A + A.T) / 2 / np.outer(spread, spread)
+        slope = w[:p] / spread
+        constant = float(b - slope @ centre + centre @ A @ centre)
+        return cls(constant, pd.Series(slope - 2 * A @ centre, names), pd.DataFrame(A, names, names))
+
+    def __call__(self, X: ArrayLike) -> Array:
+        if isinstance(X, pd.DataFrame) and set(X.columns) == set(self.linear.index):
+            X = X[self.linear.index]
+        x = as_rows(X, len(self.linear))
+        return self.constant + x @ self.linear.to_numpy() + np.sum(x @ self.matrix.to_numpy() * x, axis=1)
+
+    def __str__(self) -> str:
+        j, k = _pairs(len(self.linear), cross_terms=True)
+        names = second_order_names(list(self.linear.index), cross_terms=True)
+        second = zip(names, self.matrix.to_numpy()[j, k] * np.where(j == k, 1, 2), strict=True)
+        return written_sum(self.constant, [*self.linear.items(), *second]) + " = 0"
