@@ -1,0 +1,164 @@
+"""The support vector machine, five ways. Each function states a cvxpy problem and solves nothing.
+
+X has a row xᵢ for each point, and the labels yᵢ are ±1. M is the margin: the distance from the
+hyperplane to either edge. Optional `weights` sᵢ multiply the slack of each row. A budget or cost
+may be a nonnegative `cvxpy.Parameter`. Pass the result to `margins.solve`.
+"""
+
+import cvxpy as cp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from margins.quadratic import second_order
+from margins.statement import Formulation, Setting, dual_data, one_setting, primal_data
+
+__all__ = ["Formulation", "canonical_primal", "hard_margin", "kernel_dual", "quadratic_margin", "soft_margin"]
+
+
+def hard_margin(X: ArrayLike, y: ArrayLike) -> Formulation:
+    """The maximal margin hyperplane.
+
+        maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M,   ‖β‖ = 1
+
+    A sphere is not convex, so we ask for ‖β‖ ≤ 1. Nothing is lost: if M > 0 and ‖β‖ < 1, then
+    dividing β₀, β and M by ‖β‖ keeps every constraint and raises M.
+    """
+    X, y, _ = primal_data(X, y)
+    beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(X.shape[1], name="beta"), cp.Variable(name="M")
+
+    constraints = {
+        "margin": cp.multiply(y, beta0 + X @ beta) >= M,
+        "norm": cp.norm(beta) <= 1,
+    }
+    return Formulation("hard_margin", cp.Maximize(M), constraints, X=X, y=y, budget=0.0)
+
+
+def soft_margin(
+    X: ArrayLike, y: ArrayLike, budget: Setting, *, weights: ArrayLike | None = None
+) -> Formulation:
+    """The support vector classifier: points may cross the margin, within a budget C.
+
+        maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M(1 − εᵢ),   εᵢ ≥ 0,   Σεᵢ ≤ C,   ‖β‖ = 1
+
+    The product Mεᵢ is not convex, so we give it a name: ξᵢ = Mεᵢ, the slack as a distance.
+    """
+    X, y, s = primal_data(X, y, weights)
+    C, _ = one_setting(budget)
+    beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(X.shape[1], name="beta"), cp.Variable(name="M")
+    xi = cp.Variable(len(y), name="xi")
+
+    constraints = {
+        "margin": cp.multiply(y, beta0 + X @ beta) >= M - xi,
+        "slack": xi >= 0,
+        "budget": s @ xi <= C * M,
+        "norm": cp.norm(beta) <= 1,
+    }
+    return Formulation("soft_margin", cp.Maximize(M), constraints, X=X, y=y, weights=s, budget=C)
+
+
+def quadratic_margin(
+    X: ArrayLike,
+    y: ArrayLike,
+    budget: Setting,
+    cross_terms: bool = False,
+    *,
+    weights: ArrayLike | None = None,
+) -> Formulation:
+    """The soft margin on the columns and their squares: flat in 2p features, curved in the p columns.
+
+        maximise M   subject to   yᵢ(β₀ + β₁·xᵢ + β₂·xᵢ²) ≥ M(1 − εᵢ),   εᵢ ≥ 0,   Σεᵢ ≤ C,
+                                  ‖β₁‖² + ‖β₂‖² = 1
+
+    With `cross_terms`, the products xⱼxₖ follow the squares, and β₂ covers them too.
+    """
+    X, y, s = primal_data(X, y, weights)
+    C, _ = one_setting(budget)
+    X2, p = second_order(X, cross_terms), X.shape[1]
+    beta0, beta, M = (
+        cp.Variable(name="beta0"),
+        cp.Variable(p + X2.shape[1], name="beta"),
+        cp.Variable(name="M"),
+    )
+    beta1, beta2 = beta[:p], beta[p:]
+    xi = cp.Variable(len(y), name="xi")
+
+    constraints = {
+        "margin": cp.multiply(y, beta0 + X @ beta1 + X2 @ beta2) >= M - xi,
+        "slack": xi >= 0,
+        "budget": s @ xi <= C * M,
+        "norm": cp.norm(beta) <= 1,
+    }
+    return Formulation(
+        "quadratic_margin", cp.Maximize(M), constraints, X=np.hstack([X, X2]), y=y, weights=s, budget=C,
+        blocks={"beta1": beta1, "beta2": beta2},
+    )  # fmt: skip
+
+
+def canonical_primal(
+    X: ArrayLike,
+    y: ArrayLike,
+    budget: Setting | None = None,
+    cost: Setting | None = None,
+    *,
+    weights: ArrayLike | None = None,
+) -> Formulation:
+    """The soft margin divided through by M: w = β/M and b = β₀/M, so that M = 1/‖w‖.
+
+        minimise ½‖w‖²   subject to   yᵢ(b + w·xᵢ) ≥ 1 − εᵢ,   εᵢ ≥ 0,   Σεᵢ ≤ C
+
+    Given a cost, slack is bought instead of capped: minimise ½‖w‖² + cost·Σεᵢ.
+    """
+    X, y, s = primal_data(X, y, weights)
+    C, cost = one_setting(budget, cost)
+    b, w = cp.Variable(name="b"), cp.Variable(X.shape[1], name="w")
+    epsilon = cp.Variable(len(y), name="epsilon")
+
+    objective = cp.sum_squares(w) / 2
+    constraints = {
+        "margin": cp.multiply(y, b + X @ w) >= 1 - epsilon,
+        "slack": epsilon >= 0,
+    }
+    if cost is None:
+        constraints["budget"] = s @ epsilon <= C
+    else:
+        objective += cost * (s @ epsilon)
+    return Formulation(
+        "canonical_primal", cp.Minimize(objective), constraints, X=X, y=y, weights=s, budget=C, cost=cost
+    )
+
+
+def kernel_dual(
+    K: ArrayLike,
+    y: ArrayLike,
+    budget: Setting | None = None,
+    cost: Setting | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    check: bool = True,
+) -> Formulation:
+    """The dual of the canonical primal. The points appear only in Kᵢⱼ = K(xᵢ, xⱼ).
+
+        maximise Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼKᵢⱼ   subject to   0 ≤ αᵢ ≤ cost,   Σαᵢyᵢ = 0
+
+    Given a budget C, the cap on α goes, and C·max(α) is taken off the objective.
+    The problem is convex because K is positive semidefinite; `check=False` takes that on trust.
+    """
+    K, y, s = dual_data(K, y, weights, check)
+    C, cost = one_setting(budget, cost)
+    alpha = cp.Variable(len(y), name="alpha")
+    Q = K * np.outer(y, y)
+
+    objective = cp.sum(alpha) - cp.quad_form(alpha, Q, assume_PSD=True) / 2
+    constraints = {
+        "nonnegative": alpha >= 0,
+        "balance": y @ alpha == 0,
+    }
+    if cost is None:
+        objective -= C * cp.max(alpha[s > 0] / s[s > 0])
+        if not s.all():
+            constraints["left_out"] = alpha[s == 0] <= 0
+    else:
+        constraints["cost"] = alpha <= cost * s
+    return Formulation(
+        "kernel_dual", cp.Maximize(objective), constraints, K=K, y=y, weights=s, budget=C, cost=cost
+    )

@@ -1,0 +1,29 @@
+"""The one call of cvxpy's `solve`."""
+
+import warnings
+from typing import Any
+
+import cvxpy as cp
+
+from margins.errors import SolveError
+
+
+def known_solver(solver: object) -> str | None:
+    if solver is None:
+        return None
+    installed = cp.installed_solvers()
+    if not isinstance(solver, str) or solver.upper() not in installed:
+        raise ValueError(f"solver must be None or one that cvxpy has installed, {installed}; not {solver!r}.")
+    return solver.upper()
+
+
+def run(problem: cp.Problem, solver: str, **options: Any) -> None:
+    """Leave values in the variables, or raise SolveError. The caller judges how good they are."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            problem.solve(solver=solver, warm_start=False, **options)
+    except cp.SolverError as error:
+        raise SolveError(f"{solver} gave no answer: {error}") from None
+    if problem.status not in cp.settings.SOLUTION_PRESENT:
+        raise SolveError(f"{solver} reports that the problem is {problem.status}.")

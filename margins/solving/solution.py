@@ -1,0 +1,80 @@
+"""An answer in the user's units."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from margins.arrays import Array, Indices
+from margins.errors import CertificateWarning, NoMarginWarning, UnavailableError
+from margins.hyperplane import Hyperplane
+from margins.solving.certificate import Certificate
+
+NO_MARGIN = (
+    "The optimum is w = 0: no direction lowers the total slack enough to beat predicting one class "
+    "everywhere, so there is no hyperplane and the margin is infinite. This is common with a weak signal "
+    'and unequal classes. Try class_weight="balanced", other columns, or a curved boundary.'
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The answer to any formulation, on the canonical scale: f = b + w·x, with the edges at f = ±1.
+
+    `w` is None where the features are not written out. `alpha` is None for a primal with added
+    constraints, whose dual is not the SVM's. `value` is the optimal value of the formulation.
+    """
+
+    margin: float
+    w: Array | None
+    b: float
+    alpha: Array | None
+    slack: Array
+    decision_values: Array
+    support: Indices
+    budget: float
+    cost: float
+    value: float
+    certificate: Certificate
+    method: str
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @property
+    def hyperplane(self) -> Hyperplane:
+        """The text's hyperplane, with ‖β‖ = 1."""
+        if np.isinf(self.margin):
+            raise UnavailableError(NO_MARGIN)
+        if self.w is None:
+            raise UnavailableError(
+                "The dual sees only the Gram matrix, so it has no hyperplane in the columns. Its "
+                "f(x) is b + Σ αᵢyᵢK(x, xᵢ); for a linear kernel, w = Σ αᵢyᵢxᵢ."
+            )
+        return Hyperplane(self.b * self.margin, self.w * self.margin)
+
+    def __repr__(self) -> str:
+        return (
+            f"Solution: M = {self.margin:.7g}, budget {self.budget:.7g}, cost {self.cost:.7g}, "
+            f"{len(self.support)} support vectors\n"
+            f"  {'certified' if self.certificate.ok else 'NOT certified'}: {self.certificate}"
+        )
+
+
+def edge_width(certificate: Certificate) -> float:
+    """τ: a point with y·f within this of 1 is on the margin."""
+    return max(1e-7, certificate.violation * (1 + 1e-6))
+
+
+def warn_about(solution: Solution, prefix: str = "", stacklevel: int = 3) -> None:
+    """Warn of an answer that has no margin, or no proof."""
+    if np.isinf(solution.margin):
+        warnings.warn(prefix + NO_MARGIN, NoMarginWarning, stacklevel=stacklevel)
+    if not solution.certificate.ok:
+        message = (
+            f"{prefix}This fit could not be certified: {solution.certificate}. Either the solver stopped early "
+            "or double precision ran out. Scale the columns, or use a smaller cost or a larger budget."
+        )
+        warnings.warn(message, CertificateWarning, stacklevel=stacklevel)

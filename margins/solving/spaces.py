@@ -1,0 +1,181 @@
+"""The training points as the solver sees them: centred, and divided by one number.
+
+Because Σαᵢyᵢ = 0, neither step changes the problem except in its units, and together they rescue
+the solver on large offsets and scales. Throughout, a = αy and g = f − b.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from margins.arrays import EPS, Array, Indices
+from margins.kernels.algebra import Kernel
+from margins.kernels.check import require_gram
+from margins.kernels.features import spectrum
+
+Face = Callable[[Array, Array], tuple[Array, Array | None]]
+
+
+class Space(ABC):
+    """Points with an inner product."""
+
+    unit: float  # a squared length of 1 here, in the user's units
+    reach: float  # the largest squared length here
+    grain: float  # the rounding error in one inner product here
+
+    @abstractmethod
+    def block(self, rows: Indices) -> Array:
+        """The Gram matrix of some rows."""
+
+    @abstractmethod
+    def sums(self, rows: Indices, a: Array) -> Array:
+        """Σ aⱼK(xⱼ, x) over those rows, at every point x."""
+
+    def combine(self, a: Array) -> tuple[Array | None, Array]:
+        """w = Σ aⱼxⱼ, where features exist, and g."""
+        rows = np.flatnonzero(a)
+        return None, self.sums(rows, a[rows])
+
+    def squared_norm(self, a: Array, g: Array) -> float:
+        return max(float(a @ g), 0.0)
+
+    def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array | None, float, float]:
+        """In the user's units: w, what to add to b, and how far rounding then moves f."""
+        return None, 0.0, 0.0
+
+    def face(self, free: Indices) -> Face:
+        """(a, target) ↦ the nearest (a, w) that differs only on `free`, with Σa = 0 and f = target there."""
+        eigenvalues, vectors = np.linalg.eigh(_centred(self.block(free)))
+        keep = eigenvalues > 4 * len(free) * self.grain
+        eigenvalues, vectors = eigenvalues[keep], vectors[:, keep]
+
+        def project(a: Array, target: Array) -> tuple[Array, None]:
+            a = a.copy()
+            a[free] -= a.sum() / len(free)
+            for _ in range(2):  # the second pass takes up the first one's rounding
+                miss = target - self.combine(a)[1][free]
+                a[free] += vectors @ ((miss - miss.mean()) @ vectors / eigenvalues)
+                a[free] -= a.sum() / len(free)
+            return a, None
+
+        return project
+
+
+def _centred(K: Array) -> Array:
+    means = K.mean(axis=0)
+    return K - (means[:, None] + means) + means.mean()
+
+
+class Features(Space):
+    """Points whose features are written out. w is then kept beside α, and stays exact at any cost."""
+
+    def __init__(self, X: Array) -> None:
+        self._origin = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), X[0])
+        self.X = X - self._origin
+        self._axes = None
+        if X.shape[1] > len(X):  # n points span at most n dimensions, so turn the axes into them
+            self._axes, triangle = np.linalg.qr(self.X.T)
+            self.X = triangle.T
+        with np.errstate(over="ignore"):
+            lengths = np.einsum("ij,ij->i", self.X, self.X)
+        if self.X.any() and not 1e-200 < lengths.max() < 1e200:
+            raise ValueError("The numbers in X are too large or too small to square. Change their units.")
+        self.unit = float(lengths.mean()) or 1.0
+        self.X /= np.sqrt(self.unit)
+        self.reach = max(float(lengths.max()) / self.unit, 1.0)
+        self.grain = EPS * self.reach
+
+    def block(self, rows: Indices) -> Array:
+        points = self.X[rows]
+        return points @ points.T
+
+    def sums(self, rows: Indices, a: Array) -> Array:
+        return self.X @ (a @ self.X[rows])
+
+    def combine(self, a: Array) -> tuple[Array, Array]:
+        w = a @ self.X
+        return w, self.X @ w
+
+    def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array, float, float]:
+        assert w is not None
+        w = (w if self._axes is None else self._axes @ w) / np.sqrt(self.unit)
+        return w, -float(w @ self._origin), EPS * float(np.abs(w) @ np.abs(self._origin))
+
+    def face(self, free: Indices) -> Face:
+        spokes = self.X[free] - self.X[free].mean(axis=0)
+        left, lengths, right = np.linalg.svd(spokes, full_matrices=False)
+        keep = lengths > 4 * max(spokes.shape) * EPS * np.sqrt(self.reach)
+        left, lengths, right = left[:, keep], lengths[keep], right[keep]
+
+        def project(a: Array, target: Array) -> tuple[Array, Array]:
+            a = a.copy()
+            a[free] -= a.sum() / len(free)
+            pull = a @ self.X
+            w = pull - (right @ pull) @ right  # the part that the free points cannot resist
+            if np.linalg.norm(w) <= 8 * EPS * np.sqrt(self.reach) * np.abs(a).sum():
+                w[:] = 0  # only rounding, which a large cost would magnify
+            for _ in range(2):
+                w += ((target - target.mean() - spokes @ w) @ left / lengths) @ right
+                a[free] += left @ (right @ (w - a @ self.X) / lengths)
+                a[free] -= a.sum() / len(free)
+            return a, w
+
+        return project
+
+
+class Gram(Space):
+    """Points known by their whole Gram matrix."""
+
+    def __init__(self, K: Array) -> None:
+        self._given = K
+        self.K = _centred(K)
+        rounding = EPS * float(np.abs(np.diag(K)).max())
+        if np.diag(self.K).max() <= 4 * rounding:
+            self.K[:] = 0  # every point has the same features
+        self.unit = max(float(np.diag(self.K).mean()), rounding) or 1.0
+        self.K /= self.unit
+        self.reach = max(float(np.diag(self.K).max()), 1.0)
+        self.grain = max(rounding / self.unit, EPS)
+
+    def block(self, rows: Indices) -> Array:
+        return self.K[np.ix_(rows, rows)]
+
+    def sums(self, rows: Indices, a: Array) -> Array:
+        return a @ self.K[rows]
+
+    def combine(self, a: Array) -> tuple[None, Array]:
+        return None, self.K @ a
+
+    def squared_norm(self, a: Array, g: Array) -> float:
+        if self.grain * (a @ a) <= 1e-9 * (a @ g):
+            return float(a @ g)
+        eigenvalues, vectors = spectrum(self.K)  # large α cancel in aᵀKa, but not in gᵀK⁺g
+        keep = eigenvalues > len(a) * self.grain
+        return float(np.sum((g @ vectors[:, keep]) ** 2 / eigenvalues[keep]))
+
+    def restore(self, a: Array, w: Array | None, g: Array) -> tuple[None, float, float]:
+        shift = g - self._given @ (a / self.unit)
+        return None, float(shift.mean()), float(np.abs(shift - shift.mean()).max())
+
+
+class KernelRows(Space):
+    """Too many points for a Gram matrix: kernel values are computed when needed, and not kept."""
+
+    def __init__(self, kernel: Kernel, X: Array) -> None:
+        self._kernel, self._X, self._sums = kernel, X, kernel._sums_at(X)
+        self.unit = 1.0
+        sample = self.block(np.linspace(0, len(X) - 1, 200 if kernel._proved else 1000).astype(np.intp))
+        longest = float(kernel._finite(kernel._diagonal(X)).max())
+        self.unit = max(float(np.diag(_centred(sample)).mean()), EPS * longest) or 1.0
+        self.reach = max(longest / self.unit, 1.0)
+        self.grain = EPS * self.reach
+
+    def block(self, rows: Indices) -> Array:
+        K = self._kernel(self._X[rows])
+        if not self._kernel._proved:
+            require_gram(K, f"The kernel's Gram matrix on {len(rows):,} of the rows")
+        return K / self.unit
+
+    def sums(self, rows: Indices, a: Array) -> Array:
+        return self._sums(self._X[rows], a / self.unit)

@@ -1,0 +1,211 @@
+"""One two-class sample, prepared once and solved at any number of budgets or costs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from margins import limits
+from margins.arrays import Array, is_number
+from margins.errors import SolveError
+from margins.kernels.algebra import Kernel
+from margins.kernels.check import gram_matrix, require_gram
+from margins.solving import backend, ranges, refusals
+from margins.solving.candidate import Candidate, Task, flattened, shrunk
+from margins.solving.search import search_costs
+from margins.solving.solution import Solution, edge_width
+from margins.solving.spaces import Features, Gram, KernelRows, Space
+from margins.solving.whole import Form, Whole
+from margins.solving.working_sets import WorkingSets
+
+WHOLE_ROWS = 1_000
+PRIMAL_COLUMNS = 300  # past WHOLE_ROWS, the primal beats working sets up to about this many features
+
+
+class Trainer:
+    """X holds features if `kernel` is None, and a checked Gram matrix if it is "precomputed".
+
+    With `whole`, the formulation is solved as it stands, however many rows there are.
+    """
+
+    def __init__(
+        self,
+        form: Form,
+        X: Array,
+        y: Array,
+        s: Array,
+        kernel: Kernel | Literal["precomputed"] | None = None,
+        *,
+        solver: str | None = None,
+        tol: float | None = None,
+        whole: bool = False,
+    ) -> None:
+        self._form, self._kernel, self._X, self._y, self._s = form, kernel, X, y, s
+        self._rows = np.flatnonzero(s)
+        self._solver = backend.known_solver(solver)
+        self._small = whole or len(self._rows) <= WHOLE_ROWS
+        self._tol = checked_tolerance(tol, 1e-8 if self._small else 1e-4)
+        self._weight = float(s[self._rows].mean())
+        self.high = 2 * float(min(s[y > 0].sum(), s[y < 0].sum()))
+
+    def solve(self, budget: float | None, cost: float | None) -> Solution:
+        """The best answer found. The caller warns if it has no margin or no proof."""
+        y, s = self._y[self._rows], self._s[self._rows] / self._weight
+        task = Task(self._space, y, s, self._tol)
+        if budget is not None:
+            fit = self._by_budget(task, budget)
+        else:
+            assert cost is not None
+            fit = self._require(self._by_cost(task.at_cost(cost * self._weight * self._space.unit)))
+        return self._in_user_units(fit, budget, cost)
+
+    def budget_range(self) -> tuple[float, float]:
+        low = self._least_slack[0] * self._weight
+        return (self.high if low > self.high * (1 - 1e-9) else low), self.high
+
+    @property
+    def range_needs_gram(self) -> bool:
+        """Past the limit on Gram matrices, the low end of such a range is only a lower bound."""
+        return self._kernel is not None and not (
+            isinstance(self._kernel, Kernel) and self._kernel._separates_all
+        )
+
+    @property
+    def _kept(self) -> Array:
+        """X without the rows of weight 0."""
+        if len(self._rows) == len(self._X):
+            return self._X
+        return (
+            self._X[np.ix_(self._rows, self._rows)] if self._kernel == "precomputed" else self._X[self._rows]
+        )
+
+    @cached_property
+    def _gram(self) -> Array:
+        if not isinstance(self._kernel, Kernel):
+            return self._kept
+        K = gram_matrix(self._kernel, self._kept)
+        if not self._kernel._proved:
+            require_gram(K)
+        return K
+
+    @cached_property
+    def _space(self) -> Space:
+        if self._kernel is None:
+            return Features(self._kept)
+        if isinstance(self._kernel, Kernel) and not self._small:
+            return KernelRows(self._kernel, self._kept)
+        return Gram(self._gram)
+
+    @cached_property
+    def _engine(self) -> Whole | WorkingSets:
+        if self._small:
+            return Whole(self._form, self._solver)
+        if (
+            self._kernel is None
+            and self._X.shape[1] <= PRIMAL_COLUMNS
+            and self._X.size <= limits.PRIMAL_CELLS
+        ):
+            return Whole("canonical_primal", self._solver)
+        return WorkingSets(self._solver)
+
+    @cached_property
+    def _least_slack(self) -> tuple[float, Array]:
+        y, s = self._y[self._rows], self._s[self._rows] / self._weight
+        if self._kernel is None:
+            return ranges.least_slack(self._kept, y, s)
+        if not self.range_needs_gram or len(y) > limits.GRAM_ROWS:
+            return ranges.clashes(ranges.groups_of_rows(self._kept), y, s)
+        return ranges.least_slack_of_gram(self._gram, y, s)
+
+    def _by_cost(self, task: Task) -> Candidate | None:
+        assert task.cost is not None
+        if not 1e-100 < task.cost < 1e100:
+            raise ValueError("The cost is too extreme to compute with on this scale. Choose one nearer to 1.")
+        if task.cost < task.floor:  # here a solver would lose w beside Σα
+            fit = self._by_cost(task.at_cost(task.floor))
+            return fit and shrunk(fit, task, task.cost / task.floor)
+        fit = self._first_good(self._engine.attempts(task))
+        return fit and flattened(fit)
+
+    def _by_budget(self, task: Task, budget: float) -> Candidate:
+        fit = None
+        if 0 <= budget < self.high:
+            fit = self._first_good(self._engine.attempts(replace(task, budget=budget / self._weight)))
+            if fit is not None and fit.within(1e-7):
+                return fit  # an answer proves the budget possible, so the range is not needed
+
+        low, high = self.budget_range()
+        if budget == 0 and low > 0:
+            u = self._least_slack[1]
+            witness = u @ self._kept / u.sum() if self._kernel is None else None
+            raise refusals.not_separable(low, high, witness)
+        if not low * (1 - 1e-9) <= budget < high or low == high:
+            raise refusals.out_of_range(budget, low, high)
+
+        task = replace(task, budget=max(budget, low) / self._weight)
+        found = self._first_good(search_costs(task, self._by_cost, self._engine.for_budget))
+        found = found and replace(found, method=f"{found.method}; budget met by a search on the cost")
+        best = self._require(min(filter(None, [fit, found]), key=lambda each: each.rank, default=None))
+        if not best.certificate.ok and best.rank[1] > 1e-4:
+            raise refusals.out_of_reach(budget, low, high, best.certificate)
+        return best
+
+    def _first_good(self, candidates: Iterable[Candidate]) -> Candidate | None:
+        """The first that is as good as the engine can do, or else the best."""
+        best = None
+        for fit in candidates:
+            if fit.within(1e-7 if isinstance(self._engine, Whole) else np.inf):
+                return fit
+            best = fit if best is None or fit.rank < best.rank else best
+        return best
+
+    def _require(self, fit: Candidate | None) -> Candidate:
+        if fit is None:
+            raise SolveError(
+                f"No fit was found. {self._engine.failure} Scale the columns, or use solver=None."
+            )
+        return fit
+
+    def _in_user_units(self, fit: Candidate, budget: float | None, cost: float | None) -> Solution:
+        unit, y, rows = self._space.unit, self._y, self._rows
+        a = np.zeros(len(rows)) if fit.flat else fit.alpha * fit.task.y
+        w, shift, rounding = self._space.restore(a, fit.w, fit.g)
+        certificate = replace(fit.certificate, violation=max(fit.certificate.violation, rounding))
+        b = fit.b + shift
+
+        alpha, f = np.zeros(len(y)), np.full(len(y), b)
+        alpha[rows], f[rows] = fit.alpha / unit, fit.g + fit.b
+        if (out := np.flatnonzero(self._s == 0)).size:
+            if w is not None:
+                f[out] += self._X[out] @ w
+            elif isinstance(self._kernel, Kernel):
+                f[out] += self._kernel._sums_at(self._X[out])(self._kept, a / unit)
+            else:
+                f[out] += self._X[np.ix_(out, rows)] @ (a / unit)
+        slack = (1 - y * f).clip(0)
+        slack[rows] = fit.slack
+
+        margin = float(np.sqrt(unit / fit.squared_norm)) if fit.squared_norm > 0 else np.inf
+        values = {"canonical_primal": fit.primal / unit, "kernel_dual": fit.dual / unit}
+        return Solution(
+            margin=margin,
+            w=w,
+            b=b,
+            alpha=alpha,
+            slack=slack,
+            decision_values=f,
+            support=np.flatnonzero((y * f <= 1 + edge_width(certificate)) & (self._s > 0)),
+            budget=fit.spent * self._weight if budget is None else budget,
+            cost=fit.price / (self._weight * unit) if cost is None else cost,
+            value=values.get(self._form, margin if cost is None else fit.primal / unit),
+            certificate=certificate,
+            method=fit.method,
+        )
+
+
+def checked_tolerance(tol: float | None, default: float) -> float:
+    if tol is not None and not (is_number(tol) and 0 < tol < 1):
+        raise ValueError(f"tol is a relative duality gap, so it lies between 0 and 1; it is {tol!r}.")
+    return default if tol is None else float(tol)

@@ -1,0 +1,156 @@
+"""The dual of a large problem, as a sequence of small cvxpy problems.
+
+Each step frees the points that most violate the KKT conditions, holds every other α still, and
+solves the dual on those. Only their kernel rows are computed, so memory grows with n, not n².
+"""
+
+from collections.abc import Iterator
+
+import cvxpy as cp
+import numpy as np
+
+from margins.arrays import Array, Indices, Mask
+from margins.errors import SolveError
+from margins.progress import progress
+from margins.solving import backend
+from margins.solving.candidate import Candidate, Task, assess
+from margins.solving.polish import polish
+
+SIZE = 160
+KEPT = 0.4  # the share of a set that may be free points of the last one; without them the steps zigzag
+_RIDGE = 1e-6  # on the step, not on α, so it does not move the optimum; DAQP needs it on repeated rows
+_PATIENCE = 400  # steps without real progress, for each thousand rows
+_POLISHED_ROWS = 2_500
+
+
+class Block:
+    """The dual on one set, compiled once: minimise ½δᵀKδ − t·δ over a box, with Σδ = 0.
+
+    cvxpy recompiles a problem whose bounds are parameters, so the box is mapped to the unit cube.
+    """
+
+    def __init__(self, solver: str | None) -> None:
+        self._u = cp.Variable(SIZE, bounds=[0, 1])
+        self._P = cp.Parameter((SIZE, SIZE), PSD=True)
+        self._q, self._width, self._level = cp.Parameter(SIZE), cp.Parameter(SIZE), cp.Parameter()
+        objective = cp.quad_form(self._u, self._P) / 2 + self._q @ self._u
+        self._problem = cp.Problem(cp.Minimize(objective), [self._width @ self._u == self._level])
+        defaults = [("DAQP", {"eps_prox": 0, "primal_tol": 1e-10}), ("PIQP", {"backend": "dense"})]
+        self._solvers = defaults if solver is None else [(solver, {})]
+        self.used = self._solvers[0][0]
+
+    def step(self, K: Array, t: Array, low: Array, high: Array) -> Array:
+        """The best δ between `low` and `high`. One that ends on a bound equals it exactly."""
+        K = K + _RIDGE * np.diag(K).mean() * np.eye(SIZE) + 1e-12 * np.eye(SIZE)
+        scale = float((high - low).max())
+        width = (high - low) / scale
+        # Assigning to .value would prove P positive semidefinite again, at three times the cost of solving.
+        self._P.save_value(K * np.outer(width, width))
+        self._q.save_value(width * (K @ low - t) / scale)
+        self._width.save_value(width)
+        self._level.save_value(-low.sum() / scale)
+        for solver, options in self._solvers:
+            try:
+                backend.run(self._problem, solver, **options)  # type: ignore[arg-type]
+                break
+            except SolveError:
+                if solver == self._solvers[-1][0]:
+                    raise
+        u = self._u.value
+        residue = 1e-11 if solver == "DAQP" else 1e-7  # an interior-point answer stops short of its bounds
+        delta = np.where(u < residue, low, np.where(u > 1 - residue, high, low + u * (high - low)))
+        room = np.minimum(delta - low, high - delta)
+        if room.sum() > abs(delta.sum()):
+            delta -= delta.sum() * room / room.sum()
+        return delta
+
+
+class WorkingSets:
+    """Keeps its last answer, from which the next cost starts."""
+
+    def __init__(self, solver: str | None) -> None:
+        self._block = Block(solver)
+        self._last: Candidate | None = None
+        self._steps = 0
+        self.failure = ""
+
+    def attempts(self, task: Task) -> Iterator[Candidate]:
+        """Ever closer answers to a cost. A budget couples all the points, so it gets none."""
+        if task.cost is None:
+            return
+        y, cap = task.y, task.cost * task.s
+        low, high = np.minimum(y * cap, 0), np.maximum(y * cap, 0)
+        a, g = self._start(task, cap)
+        limit = min(1e-3, task.tol**0.5 / 10) if task.tol <= 1e-4 else 10 * task.tol
+        stalled = False
+        while not stalled:
+            stalled = not self._descend(task, a, g, low, high, limit) or limit < 1e-12
+            method = f"kernel_dual, in {self._steps:,} working sets of {SIZE} points, by {self._block.used}"
+            fit = self._last = assess(task, a * y, None, method, g.copy())
+            free = np.count_nonzero((low < a) & (a < high))
+            if not fit.certificate.ok and (stalled or task.tol < 1e-5) and free <= _POLISHED_ROWS:
+                fit = polish(task, fit)
+            yield fit
+            limit *= float(np.clip(task.tol / max(fit.certificate.gap, task.tol) / 2, 0.1, 0.5))
+
+    def for_budget(self, task: Task, fit: Candidate) -> Candidate:
+        """A fit by cost, as an answer to a budget near the one that it spends."""
+        return assess(task, fit.alpha, fit.w, fit.method, fit.g)
+
+    def _start(self, task: Task, cap: Array) -> tuple[Array, Array]:
+        last = self._last
+        if last is None:
+            return np.zeros(len(cap)), np.zeros(len(cap))
+        # Scaling α with the cost keeps the points at their cap there, and needs no kernel values.
+        share = last.alpha / (last.price * task.s)
+        ratio = float(cap[0] / task.s[0]) / last.price
+        if ratio > 1 and share.max() < 1:
+            return last.alpha * task.y, last.g.copy()
+        return share * cap * task.y, ratio * last.g
+
+    def _descend(self, task: Task, a: Array, g: Array, low: Array, high: Array, limit: float) -> bool:
+        """Improve a = αy and g = Ka in place until the KKT violation is within `limit`, or progress stops."""
+        rows = np.empty(0, dtype=np.intp)
+        record, patience = np.inf, 0
+        with progress(None, "Solving", "sets") as bar:
+            while patience < _PATIENCE * len(a) / 1000:
+                t = task.y - g  # the b that would put each point on its edge
+                rising, falling = np.where(a < high, t, -np.inf), np.where(a > low, t, np.inf)
+                violation = rising.max() - falling.min()
+                if violation <= limit:
+                    return True
+                record, patience = (violation, 0) if violation < record / 2 else (record, patience + 1)
+
+                rows = _choose(rising, falling, rows, (a[rows] > low[rows]) & (a[rows] < high[rows]))
+                down, up, furthest = low[rows] - a[rows], high[rows] - a[rows], 1e5 * violation
+                try:
+                    delta = self._block.step(
+                        task.space.block(rows),
+                        t[rows] - t[rows].mean(),
+                        down.clip(-furthest),
+                        up.clip(max=furthest),
+                    )
+                except SolveError as error:
+                    self.failure = str(error)
+                    return False
+                new = np.where(delta == down, low[rows], np.where(delta == up, high[rows], a[rows] + delta))
+                moved = new != a[rows]
+                if not moved.any():
+                    return False
+                g += task.space.sums(rows[moved], (new - a[rows])[moved])
+                a[rows] = new
+                self._steps += 1
+                bar.set_postfix_str(f"KKT violation {violation:.1e}", refresh=False)
+                bar.update()
+        return False
+
+
+def _choose(rising: Array, falling: Array, last: Indices, free: Mask) -> Indices:
+    """Some free points of the last set, then the worst violators in each direction, in turn."""
+    worst = []
+    for urgency in (-rising, falling):
+        first = np.argpartition(urgency, SIZE)[:SIZE]
+        worst.append(first[np.argsort(urgency[first])])
+    kept = last[free][::-1][: int(KEPT * SIZE)]  # the newest first
+    queue = np.concatenate([kept[::-1], np.column_stack(worst).ravel()])
+    return queue[np.sort(np.unique(queue, return_index=True)[1])[:SIZE]]
