@@ -1,0 +1,62 @@
+"""Support vector machines as convex models."""
+
+from importlib import import_module
+from types import ModuleType
+
+from margins import datasets, formulations, kernels
+from margins.classifiers import (
+    MaximalMarginClassifier,
+    QuadraticClassifier,
+    SupportVectorClassifier,
+    SupportVectorMachine,
+)
+from margins.errors import (
+    BudgetError,
+    CertificateWarning,
+    KernelError,
+    LimitError,
+    NoMarginWarning,
+    NotSeparableError,
+    SolveError,
+)
+from margins.hyperplane import Hyperplane
+from margins.kernels import check_kernel
+from margins.solving.direct import solve
+from margins.solving.solution import Solution
+from margins.statement import Formulation
+from margins.studies.budget_range import budget_range
+from margins.studies.compare import compare
+from margins.studies.path import path
+from margins.studies.tune import tune
+
+__all__ = [
+    "BudgetError",
+    "CertificateWarning",
+    "Formulation",
+    "Hyperplane",
+    "KernelError",
+    "LimitError",
+    "MaximalMarginClassifier",
+    "NoMarginWarning",
+    "NotSeparableError",
+    "QuadraticClassifier",
+    "Solution",
+    "SolveError",
+    "SupportVectorClassifier",
+    "SupportVectorMachine",
+    "budget_range",
+    "check_kernel",
+    "compare",
+    "datasets",
+    "formulations",
+    "kernels",
+    "path",
+    "solve",
+    "tune",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "plots":  # imported on first use, because it brings matplotlib
+        return import_module("margins.plots")
+    raise AttributeError(f"module 'margins' has no attribute {name!r}")

@@ -1,0 +1,46 @@
+"""Arguments that people bring from scikit-learn and e1071, and what to write here instead."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from inspect import signature
+from typing import Any, TypeVar, cast
+
+Init = TypeVar("Init", bound=Callable[..., None])
+
+_NO_SLACK = "The maximal margin allows no slack. For a soft margin use SupportVectorClassifier."
+_ADVICE = {
+    "C": (
+        "The letter means opposite things in different places. Write cost= for the C of scikit-learn, "
+        "libsvm and e1071, the price of slack; write budget= for the text's C, the cap on total slack."
+    ),
+    "gamma": "It belongs to the kernel: SupportVectorMachine(Radial(gamma=…)), or kernel__gamma in a search.",
+    "degree": "It belongs to the kernel: SupportVectorMachine(Polynomial(degree=…)).",
+    "coef0": "It belongs to the kernel: SupportVectorMachine(Polynomial(coef0=…)).",
+    "kernel": "Kernels belong to SupportVectorMachine: for example, SupportVectorMachine(Radial(gamma=…)).",
+    "probability": "For probabilities, wrap the classifier in scikit-learn's CalibratedClassifierCV.",
+    "decision_function_shape": 'Write multiclass="ovo" or multiclass="ovr".',
+    "budget": _NO_SLACK,
+    "cost": _NO_SLACK,
+    "class_weight": _NO_SLACK,
+}
+
+
+class HabitError(TypeError, ValueError):
+    """Python calls an unknown argument a TypeError, and scikit-learn's set_params a ValueError."""
+
+
+def refuse_habits(classifier: type, names: Iterable[str]) -> None:
+    for name in names:
+        if name in _ADVICE and name not in signature(classifier).parameters:
+            raise HabitError(f"{classifier.__name__} has no parameter {name!r}. {_ADVICE[name]}")
+
+
+def explaining_habits(init: Init) -> Init:
+    """Wrap a constructor. scikit-learn reads its signature, so it cannot take **kwargs itself."""
+
+    @wraps(init)
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> None:
+        refuse_habits(type(self), [name for name in kwargs if name not in init.__code__.co_varnames])
+        init(self, *args, **kwargs)
+
+    return cast(Init, wrapper)

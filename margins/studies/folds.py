@@ -1,0 +1,51 @@
+"""Folds for cross-validation, and the parts of a table that they select."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from margins.arrays import Indices, listed
+
+Fold = tuple[Indices, Indices]  # the rows to fit, and the rows held out
+
+
+def make_folds(folds: Any, X: Any, labels: NDArray[Any], seed: int | None) -> list[Fold]:
+    """Folds from their number, from a label for each row, from a splitter, or from (train, test) pairs."""
+    n = len(labels)
+    if isinstance(folds, Integral):
+        return _drawn(int(folds), labels, seed)
+    if hasattr(folds, "split") and not isinstance(folds, str):
+        return list(folds.split(X, labels))
+    given = list(folds) if np.iterable(folds) else []
+    if given and all(isinstance(fold, tuple) and len(fold) == 2 for fold in given):
+        return [(np.arange(n)[train], np.arange(n)[test]) for train, test in given]
+    if len(given) != n:
+        raise ValueError(
+            f"folds is a number of folds, a scikit-learn splitter, or a fold label for each of the {n} rows; "
+            f"it was given {f'{len(given)} labels' if given else repr(folds)}."
+        )
+    codes, names = pd.factorize(pd.Series(given), sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"folds has no label at rows {listed(np.flatnonzero(codes < 0))}.")
+    if len(names) < 2:
+        raise ValueError("folds has only one label, which leaves no rows to fit.")
+    return [(np.flatnonzero(codes != k), np.flatnonzero(codes == k)) for k in range(len(names))]
+
+
+def _drawn(count: int, labels: NDArray[Any], seed: int | None) -> list[Fold]:
+    """Shuffled folds, each with its share of every class."""
+    if not 2 <= count <= len(labels):
+        raise ValueError(f"With {len(labels)} rows there can be from 2 to {len(labels)} folds, not {count}.")
+    # Dealing the shuffled rows class by class also works for a class smaller than the number of folds.
+    order = np.random.default_rng(seed).permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    return [(np.setdiff1d(order, order[k::count]), np.sort(order[k::count])) for k in range(count)]
+
+
+def part_of(X: Any, rows: Indices, columns: Indices | None = None) -> Any:
+    """Those rows of a table; of a Gram matrix, also those `columns`."""
+    part = X.take(rows, axis=0)
+    return part if columns is None else part.take(columns, axis=1)
