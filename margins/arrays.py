@@ -30,13 +30,19 @@ def column_names(count: int) -> list[str]:
     return [f"x{j + 1}" for j in range(count)]
 
 
+def row_word(rows: Any) -> str:
+    """What to call a row in a message: the index's own name, such as "line", if it has one."""
+    name = getattr(rows, "name", None)
+    return name if isinstance(name, str) and name else "row"
+
+
 def require_finite(bad: Mask, columns: Sequence[Any], rows: Any, name: str = "X") -> None:
     """Name the columns and the first rows in which `bad` marks a cell."""
     if bad.any():
         where = [columns[j] for j in np.flatnonzero(bad.any(axis=0))]
         raise ValueError(
             f"{name} has missing or infinite values (NaN, inf) in column{'s' * (len(where) > 1)} "
-            f"{listed(where, 10)}, at row{'s' * int(bad.any(axis=1).sum() > 1)} "
+            f"{listed(where, 10)}, at {row_word(rows)}{'s' * int(bad.any(axis=1).sum() > 1)} "
             f"{listed(np.asarray(rows)[bad.any(axis=1)])}. Fill them in, or drop those rows first."
         )
 

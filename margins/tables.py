@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from margins import limits
-from margins.arrays import Array, column_names, listed, plain, require_finite
+from margins.arrays import Array, column_names, listed, plain, require_finite, row_word
 
 # Digits as people write them: 1,5 and 1 200 and $3 and 12% and <5.
 _NUMBER_LIKE = r"[^\w]*\d[\d\s.,']*(?:[eE][-+]?\d+)?[^\w]*"
@@ -154,10 +154,14 @@ def _numbers(column: pd.Series) -> Array:
     stray = column[numbers.isna().to_numpy() & ~is_empty(column).to_numpy()]
     if len(stray):
         cell = plain(stray.iloc[0])
-        hint = "If that is a decimal comma, read the file with decimal=','. " if "," in str(cell) else ""
+        hint = (
+            "For decimal commas, read with decimal=',' (--decimal , in a command). "
+            if "," in str(cell)
+            else ""
+        )
         raise ValueError(
-            f"Column {column.name!r} holds numbers, but row {plain(stray.index[0])!r} has {cell!r}, which is "
-            f"not one. {hint}Correct the cell or, if the values are labels, make the column a pandas categorical."
+            f"Column {column.name!r} holds numbers, but {row_word(column.index)} {plain(stray.index[0])!r} has "
+            f"{cell!r}, which is not one. {hint}Correct the cell or, if the values are labels, make the column a pandas categorical."
         )
     return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
 

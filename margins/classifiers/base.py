@@ -111,13 +111,11 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
             return self._fit_machines(sample, settings)
         trainer = sample.trainer(self.solver, self.tol)
         results: list[Self | Exception] = []
-        with progress(len(settings), "Fitting", "fits") as bar:
-            for setting in settings:
-                try:
-                    results.append(self._holding(sample, setting, trainer.solve(*setting)))
-                except (BudgetError, NotSeparableError, SolveError) as error:
-                    results.append(error.with_traceback(None))
-                bar.update(len(settings) > 1)
+        for setting in settings:
+            try:
+                results.append(self._holding(sample, setting, trainer.solve(*setting)))
+            except (BudgetError, NotSeparableError, SolveError) as error:
+                results.append(error.with_traceback(None))
         return results
 
     def _fit_machines(self, sample: Sample, settings: Sequence[Setting]) -> list[Self | Exception]:

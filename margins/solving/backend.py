@@ -25,5 +25,9 @@ def run(problem: cp.Problem, solver: str, **options: Any) -> None:
             problem.solve(solver=solver, warm_start=False, **options)
     except cp.SolverError as error:
         raise SolveError(f"{solver} gave no answer: {error}") from None
+    except ValueError as error:
+        if "Cannot unpack" not in str(error):  # cvxpy's word for a status that it does not know
+            raise
+        raise SolveError(f"{solver} stopped without an answer.") from None
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise SolveError(f"{solver} reports that the problem is {problem.status}.")

@@ -54,6 +54,12 @@ class Candidate:
         return float(self.task.s @ self.slack)
 
     @property
+    def bought(self) -> float:
+        """Σε over the points whose α is at its cap. Any other slack is only what is left of convergence."""
+        capped = self.alpha >= self.price * self.task.s * (1 - 1e-6)
+        return float(self.task.s[capped] @ self.slack[capped])
+
+    @property
     def flat(self) -> bool:
         return not self.g.any()
 

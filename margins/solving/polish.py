@@ -21,8 +21,9 @@ def polish(task: Task, rough: Candidate) -> Candidate:
     method = f"{rough.method.removesuffix(', polished')}, polished"
     seen = set()
     # How much f one unit of α counts for, when a point is close to both its bound and the edge.
-    for exchange in np.array([1, 1e-3, 1e3]) / rough.alpha.max():
-        alpha, fit = rough.alpha, rough
+    for exchange in np.array([1, 1e-3, 1e3, 1e-6, 1e-9]) / rough.alpha.max():
+        fit = best if best.certificate.ok else rough
+        alpha = fit.alpha
         for _ in range(_ROUNDS):
             free, inside = _roles(task, fit, alpha, exchange)
             if (roles := (free + 2 * inside).tobytes()) in seen:
@@ -55,6 +56,8 @@ def _solved_on_roles(
 ) -> tuple[Array, Array | None, float]:
     """α, w and the cost that meet the KKT equations. Both α and w are affine in the cost."""
     y, s, space = task.y, task.s, task.space
+    if task.cost is not None and inside.any():
+        alpha = alpha * (task.cost / price)  # where α is not unique, this start keeps it within its bounds
     a0, a1 = np.where(free, alpha * y, 0), np.where(inside, s * y, 0)
     if free.any():
         project = space.face(np.flatnonzero(free))

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.arrays import EPS, Array, Indices
+from margins.errors import SolveError
 from margins.kernels.features import spectrum
 from margins.solving import backend
 
@@ -66,7 +67,10 @@ def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
     u = cp.Variable(len(y), bounds=[0, s])
     rows = np.column_stack([np.ones(len(y)), basis * np.sqrt(len(y))]).T * y
     problem = cp.Problem(cp.Maximize(cp.sum(u)), [rows @ u == 0])
-    backend.run(problem, "HIGHS", primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-9)
+    try:
+        backend.run(problem, "HIGHS", primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-9)
+    except SolveError:
+        backend.run(problem, "CLARABEL")
     # If any u ≠ 0 is feasible, the best has some uᵢ = sᵢ. Less than that is rounding.
     return (float(u.value.sum()) if u.value.sum() > s.min() else 0.0), u.value
 

@@ -156,7 +156,8 @@ class Gram(Space):
 
     def restore(self, a: Array, w: Array | None, g: Array) -> tuple[None, float, float]:
         shift = g - self._given @ (a / self.unit)
-        return None, float(shift.mean()), float(np.abs(shift - shift.mean()).max())
+        in_entries = self.grain * float(np.linalg.norm(a))  # K's own rounding, which no residual can show
+        return None, float(shift.mean()), max(float(np.abs(shift - shift.mean()).max()), in_entries)
 
 
 class KernelRows(Space):

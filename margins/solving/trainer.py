@@ -14,6 +14,7 @@ from margins.kernels.algebra import Kernel
 from margins.kernels.check import gram_matrix, require_gram
 from margins.solving import backend, ranges, refusals
 from margins.solving.candidate import Candidate, Task, flattened, shrunk
+from margins.solving.polish import EXACT
 from margins.solving.search import search_costs
 from margins.solving.solution import Solution, edge_width
 from margins.solving.spaces import Features, Gram, KernelRows, Space
@@ -133,7 +134,7 @@ class Trainer:
         fit = None
         if 0 <= budget < self.high:
             fit = self._first_good(self._engine.attempts(replace(task, budget=budget / self._weight)))
-            if fit is not None and fit.within(1e-7):
+            if fit is not None and fit.within(EXACT):
                 return fit  # an answer proves the budget possible, so the range is not needed
 
         low, high = self.budget_range()
@@ -145,7 +146,7 @@ class Trainer:
             raise refusals.out_of_range(budget, low, high)
 
         task = replace(task, budget=max(budget, low) / self._weight)
-        found = self._first_good(search_costs(task, self._by_cost, self._engine.for_budget))
+        found = self._first_good(search_costs(task, self._engine, self._by_cost))
         found = found and replace(found, method=f"{found.method}; budget met by a search on the cost")
         best = self._require(min(filter(None, [fit, found]), key=lambda each: each.rank, default=None))
         if not best.certificate.ok and best.rank[1] > 1e-4:
@@ -156,7 +157,7 @@ class Trainer:
         """The first that is as good as the engine can do, or else the best."""
         best = None
         for fit in candidates:
-            if fit.within(1e-7 if isinstance(self._engine, Whole) else np.inf):
+            if fit.within(self._engine.good_enough):
                 return fit
             best = fit if best is None or fit.rank < best.rank else best
         return best

@@ -11,7 +11,7 @@ from margins.arrays import Array
 from margins.errors import SolveError
 from margins.solving import backend
 from margins.solving.candidate import Candidate, Task, assess
-from margins.solving.polish import polish
+from margins.solving.polish import EXACT, polish
 from margins.solving.spaces import Features
 from margins.statement import Formulation
 
@@ -21,6 +21,10 @@ _RUNGS = (1e3, 1e5, 1e7, 1e9)  # in conditioned units
 
 
 class Whole:
+    good_enough = EXACT  # the KKT violation at which to stop trying other solvers
+    doubts_allowed = 2  # uncertified fits, before a search for a budget gives up
+    shortest_secant = 0.0
+
     def __init__(self, form: Form, solver: str | None) -> None:
         self._form, self._solver = form, solver
         self._setting = cp.Parameter(nonneg=True)
@@ -41,6 +45,9 @@ class Whole:
     def for_budget(self, task: Task, fit: Candidate) -> Candidate:
         """A fit by cost, as an answer to a budget near the one that it spends."""
         return polish(task, fit)
+
+    def search_tolerance(self, task: Task, last: Candidate | None) -> float:
+        return task.tol
 
     def _direct(self, task: Task) -> Iterator[Candidate]:
         f = self._formulation(task)
@@ -84,7 +91,9 @@ class Whole:
         cones = [("CLARABEL", {}), ("CLARABEL", tight)]
         if "M" in f.variables:
             return cones
-        return [("PIQP", {"backend": "sparse" if f.K is None else "dense"}), *cones]
+        # An active-set solver settles ties that the polish cannot, but takes too long on many rows.
+        last: list[tuple[str, dict[str, object]]] = [("DAQP", {"primal_tol": 1e-11})] * (len(f.y) <= 300)
+        return [("PIQP", {"backend": "sparse" if f.K is None else "dense"}), *cones, *last]
 
 
 def _read(f: Formulation) -> tuple[Array, Array | None]:

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 
 import cvxpy as cp
 import numpy as np
+from scipy.optimize import brentq
 
 from margins.arrays import Array, Indices, Mask
 from margins.errors import SolveError
 from margins.progress import progress
 from margins.solving import backend
-from margins.solving.candidate import Candidate, Task, assess
+from margins.solving.candidate import Candidate, Task, assess, intercept
 from margins.solving.polish import polish
 
 SIZE = 160
@@ -68,6 +69,10 @@ class Block:
 class WorkingSets:
     """Keeps its last answer, from which the next cost starts."""
 
+    good_enough = np.inf  # any certified answer
+    doubts_allowed = 0
+    shortest_secant = 0.01  # in log cost; over less, the fits' own error would swamp the slope
+
     def __init__(self, solver: str | None) -> None:
         self._block = Block(solver)
         self._last: Candidate | None = None
@@ -81,21 +86,39 @@ class WorkingSets:
         y, cap = task.y, task.cost * task.s
         low, high = np.minimum(y * cap, 0), np.maximum(y * cap, 0)
         a, g = self._start(task, cap)
-        limit = min(1e-3, task.tol**0.5 / 10) if task.tol <= 1e-4 else 10 * task.tol
+        limit = max(10 * task.tol, 1e-4)
         stalled = False
         while not stalled:
             stalled = not self._descend(task, a, g, low, high, limit) or limit < 1e-12
             method = f"kernel_dual, in {self._steps:,} working sets of {SIZE} points, by {self._block.used}"
             fit = self._last = assess(task, a * y, None, method, g.copy())
-            free = np.count_nonzero((low < a) & (a < high))
-            if not fit.certificate.ok and (stalled or task.tol < 1e-5) and free <= _POLISHED_ROWS:
+            if not fit.certificate.ok and (stalled or limit < 1e-4) and _few_free(fit):
                 fit = polish(task, fit)
             yield fit
             limit *= float(np.clip(task.tol / max(fit.certificate.gap, task.tol) / 2, 0.1, 0.5))
 
     def for_budget(self, task: Task, fit: Candidate) -> Candidate:
-        """A fit by cost, as an answer to a budget near the one that it spends."""
-        return assess(task, fit.alpha, fit.w, fit.method, fit.g)
+        """A fit by cost, stretched a little so that it spends a nearby budget exactly."""
+
+        def excess(stretch: float) -> float:
+            g = stretch * fit.g
+            slack = (1 - task.y * (g + intercept(g, task.y, task.s))).clip(0)
+            return float(task.s @ slack) - (task.budget or 1e-11)
+
+        near = excess(0.99) > 0 > excess(1.01)
+        stretch = brentq(excess, 0.99, 1.01, xtol=1e-13) if near else 1.0
+        answer = assess(task, stretch * fit.alpha, None, fit.method, stretch * fit.g)
+        if near and not answer.certificate.ok and task.tol < 1e-5 and _few_free(fit):
+            answer = min(answer, polish(task, fit), key=lambda each: each.rank)
+        return answer
+
+    def search_tolerance(self, task: Task, last: Candidate | None) -> float:
+        """Fit roughly while the cost is still far off, and closely enough for the budget's dual when near."""
+        if last is None or task.budget is None:
+            return 1e-2
+        miss = last.price * abs(last.bought - task.budget) / last.primal
+        needed = max(task.tol, 1e-6) * last.squared_norm / 2 / last.primal
+        return min(last.task.tol, miss / 30) if miss / 30 > needed else min(needed, last.task.tol / 2)
 
     def _start(self, task: Task, cap: Array) -> tuple[Array, Array]:
         last = self._last
@@ -143,6 +166,11 @@ class WorkingSets:
                 bar.set_postfix_str(f"KKT violation {violation:.1e}", refresh=False)
                 bar.update()
         return False
+
+
+def _few_free(fit: Candidate) -> bool:
+    """Whether the polish's dense linear system would be small enough."""
+    return np.count_nonzero((fit.alpha > 0) & (fit.alpha < fit.price * fit.task.s)) <= _POLISHED_ROWS
 
 
 def _choose(rising: Array, falling: Array, last: Indices, free: Mask) -> Indices:

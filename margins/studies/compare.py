@@ -1,7 +1,7 @@
 """The text's form, the canonical primal and the dual, each solved on its own and laid side by side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -50,6 +50,7 @@ class Comparison:
     max_difference: float
     round_trip: float
     same_support: bool
+    _fits: dict[Any, tuple[MarginClassifier, MarginClassifier]]  # primal and dual by machine, for plots
 
     def __repr__(self) -> str:
         if self.table.index.nlevels == 1:
@@ -57,6 +58,9 @@ class Comparison:
         else:
             machines = self.table.groupby(level="machine", sort=False)
             blocks = [f"{name}\n{_side_by_side(rows.droplevel('machine'))}" for name, rows in machines]
+        return "\n\n".join([*blocks, self._verdict()])
+
+    def _verdict(self) -> str:
         notes = [
             f"Largest difference between their decision values: {self.max_difference:.1e}",
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
@@ -69,7 +73,7 @@ class Comparison:
             notes.append(
                 "The text's form has no cost, so it takes the budget that the canonical primal spent."
             )
-        return "\n\n".join([*blocks, "\n".join(notes)])
+        return "\n".join(notes)
 
 
 def compare(
@@ -105,6 +109,7 @@ def compare(
         max(each.max_difference for each in named.values()),
         float(np.fmax.reduce([each.round_trip for each in named.values()])),
         all(each.same_support for each in named.values()),
+        {name: each._fits[None] for name, each in named.items()},
     )
 
 
@@ -162,12 +167,15 @@ def _compare_two_classes(classifier: MarginClassifier, sample: Sample) -> Compar
         by_primal.decision_values,
         _from_alpha(solutions["kernel_dual"], features, y),
     ]
+    answers = [by_primal if kernel is None else replace(by_primal, w=None), solutions["kernel_dual"]]
+    fits = [classifier._holding(sample, (budget, cost), answer) for answer in answers]
     return Comparison(
         pd.DataFrame.from_dict(rows, orient="index", columns=list(_SHOWN)).rename_axis("formulation"),
         solutions,
         float(np.ptp(values, axis=0).max()),
         float(np.abs(back.decision_values - by_text.decision_values).max()),
         all(np.array_equal(solution.support, by_text.support) for solution in solutions.values()),
+        {None: (fits[0], fits[1])},
     )
 
 

@@ -1,0 +1,1 @@
+"""The text's figures and printed results, behind `margins figures` and `margins reproduce`."""

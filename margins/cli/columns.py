@@ -1,0 +1,96 @@
+"""Text cells as numbers and labels, refusing whatever could be misread."""
+
+import re
+
+import pandas as pd
+
+from margins.arrays import listed
+
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"]
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|row|index|no\.?|nr))|.*[a-z](Id|ID)")
+
+
+def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFrame:
+    """The table less those columns. An argument that is not a name may be several, with commas between."""
+    names = [part for name in ignored for part in ([name] if name in cells else name.split(","))]
+    if unknown := [name for name in names if name not in cells]:
+        raise ValueError(
+            f"There is no column {listed(unknown)} to ignore. The columns are {listed(cells, 60)}."
+        )
+    if target in names or len(set(names)) + 1 == cells.shape[1]:
+        raise ValueError("--ignore must leave the target and at least one other column.")
+    return cells.drop(columns=names)
+
+
+def complete_rows(cells: pd.DataFrame, drop: bool) -> pd.DataFrame:
+    missing = cells.isin(_MISSING)
+    if len(empty := cells.columns[missing.all()]):
+        raise ValueError(
+            f"Column {empty[0]!r} has only missing cells. Leave it out with --ignore {empty[0]!r}."
+        )
+    bad = missing.any(axis=1)
+    if bad.all() or (bad.any() and not drop):
+        places = [
+            f"{name!r} at line{'s' * int(missing[name].sum() > 1)} {listed(cells.index[missing[name]])}"
+            + "".join(f" (written {mark!r})" for mark in cells[name][missing[name]].unique()[:1] if mark)
+            for name in cells.columns[missing.any()][:10]
+        ]
+        advice = "no row is complete" if bad.all() else "or leave those rows out with --drop-missing"
+        raise ValueError(
+            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}. Fill them in; {advice}."
+        )
+    return cells[~bad]
+
+
+def typed(cells: pd.DataFrame, target: str, decimal: str, kept: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+    """X and y. A column of numbers with a stray cell stays text here, for the classifier to name that cell."""
+    columns = {name: _values(column, decimal) for name, column in cells.items()}
+    y = columns.pop(target)
+    _require_one_spelling(y)
+    for name, column in columns.items():
+        if name not in kept:
+            _refuse_identifiers(column, alone=len(columns) == 1)
+            _require_one_spelling(column)
+    return pd.DataFrame(columns), y
+
+
+def _values(column: pd.Series, decimal: str) -> pd.Series:
+    if column.str.lower().isin(["true", "false"]).all():
+        return column.str.lower() == "true"
+    if decimal == ",":
+        pointed = column[column.str.fullmatch(r"[-+]?[\d,]*\.[\d.,]+")]
+        if len(pointed):
+            raise ValueError(
+                f"With --decimal , the point in {pointed.iloc[0]!r} (column {column.name!r}, line "
+                f"{pointed.index[0]}) is ambiguous. Save the file with one decimal mark and no thousands mark."
+            )
+        column = column.str.replace(r"^([-+]?\d*),(\d+(?:[eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    numbers = pd.to_numeric(column, errors="coerce")
+    return numbers if numbers.notna().all() else column
+
+
+def _require_one_spelling(column: pd.Series) -> None:
+    seen: dict[str, str] = {}
+    for line, value in column.drop_duplicates().items() if column.dtype.kind == "O" else ():
+        other = seen.setdefault(" ".join(value.casefold().split()), value)
+        if other != value:
+            raise ValueError(
+                f"Column {column.name!r} has both {other!r} and {value!r} (line {line}), which differ only in "
+                "letter case or spacing. Spell them alike if they are the same, or rename one if they are not."
+            )
+
+
+def _refuse_identifiers(column: pd.Series, alone: bool) -> None:
+    if column.dtype.kind == "O":
+        words = ~column.str.fullmatch(r"[^\w]*[\d.,\s]+[^\w]*")
+        suspect = len(column) > 4 and words.mean() > 0.5 and column.nunique() > 0.9 * len(column)
+    elif column.dtype.kind in "iu" and column.is_unique:
+        counting = len(column) > 7 and not alone and (column.diff().dropna() == 1).mean() > 0.9
+        suspect = counting or bool(_IDENTIFIER.fullmatch(str(column.name)))
+    else:
+        suspect = False
+    if suspect:
+        raise ValueError(
+            f"Column {column.name!r} looks like identifiers ({listed(column, 3)}), which tell rows apart but say "
+            f"nothing of new ones. Leave it out with --ignore {column.name!r}, or use it with --keep {column.name!r}."
+        )
