@@ -7,6 +7,8 @@ import cvxpy as cp
 
 from margins.errors import SolveError
 
+Choice = tuple[str, dict[str, Any]]  # a solver's name, and its options
+
 
 def known_solver(solver: object) -> str | None:
     if solver is None:

@@ -46,7 +46,7 @@ def search_costs(
             cheap, dear = -np.inf, np.inf  # a closer fit may fall on the other side
         elif excess == 0 or dear - cheap < 1e-13 or (cost == task.floor and excess < 0):
             return
-        if doubts > (engine.doubts_allowed if excess > 0 else 3) or cost > 1e18:
+        if doubts > (engine.doubts_allowed if excess > 0 else 3) or (excess > 0 and cost > engine.dearest):
             return
 
         if last is not None and abs(here - last[0]) > engine.shortest_secant:

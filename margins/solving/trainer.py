@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from margins import limits
-from margins.arrays import Array, is_number
+from margins.arrays import Array, Indices, is_number
 from margins.errors import SolveError
 from margins.kernels.algebra import Kernel
 from margins.kernels.check import gram_matrix, require_gram
@@ -44,16 +44,20 @@ class Trainer:
         whole: bool = False,
     ) -> None:
         self._form, self._kernel, self._X, self._y, self._s = form, kernel, X, y, s
-        self._rows = np.flatnonzero(s)
         self._solver = backend.known_solver(solver)
+        as_given = whole or np.count_nonzero(s) <= WHOLE_ROWS
+        self._tol = checked_tolerance(tol, 1e-8 if as_given else 1e-4)
+        # In a large table, repeats of a row lend their weight to its first copy: they stall working sets.
+        self._leader = np.arange(len(y)) if as_given or kernel == "precomputed" else _first_copies(X, y, s)
+        self._pooled = np.bincount(self._leader, s, len(y))
+        self._rows = np.flatnonzero(self._pooled)
         self._small = whole or len(self._rows) <= WHOLE_ROWS
-        self._tol = checked_tolerance(tol, 1e-8 if self._small else 1e-4)
-        self._weight = float(s[self._rows].mean())
+        self._weight = float(self._pooled[self._rows].mean())
         self.high = 2 * float(min(s[y > 0].sum(), s[y < 0].sum()))
 
     def solve(self, budget: float | None, cost: float | None) -> Solution:
         """The best answer found. The caller warns if it has no margin or no proof."""
-        y, s = self._y[self._rows], self._s[self._rows] / self._weight
+        y, s = self._y[self._rows], self._pooled[self._rows] / self._weight
         task = Task(self._space, y, s, self._tol)
         if budget is not None:
             fit = self._by_budget(task, budget)
@@ -75,7 +79,7 @@ class Trainer:
 
     @property
     def _kept(self) -> Array:
-        """X without the rows of weight 0."""
+        """The rows of X that are solved for."""
         if len(self._rows) == len(self._X):
             return self._X
         return (
@@ -113,7 +117,7 @@ class Trainer:
 
     @cached_property
     def _least_slack(self) -> tuple[float, Array]:
-        y, s = self._y[self._rows], self._s[self._rows] / self._weight
+        y, s = self._y[self._rows], self._pooled[self._rows] / self._weight
         if self._kernel is None:
             return ranges.least_slack(self._kept, y, s)
         if not self.range_needs_gram or len(y) > limits.GRAM_ROWS:
@@ -187,6 +191,8 @@ class Trainer:
                 f[out] += self._X[np.ix_(out, rows)] @ (a / unit)
         slack = (1 - y * f).clip(0)
         slack[rows] = fit.slack
+        share = np.divide(self._s, self._pooled[self._leader], out=np.zeros(len(y)), where=self._s > 0)
+        alpha, f, slack = alpha[self._leader] * share, f[self._leader], slack[self._leader]
 
         margin = float(np.sqrt(unit / fit.squared_norm)) if fit.squared_norm > 0 else np.inf
         values = {"canonical_primal": fit.primal / unit, "kernel_dual": fit.dual / unit}
@@ -204,6 +210,13 @@ class Trainer:
             certificate=certificate,
             method=fit.method,
         )
+
+
+def _first_copies(X: Array, y: Array, s: Array) -> Indices:
+    """For each row, the first with the same point and label. A row of weight 0 stands alone."""
+    groups = np.where(s > 0, 2 * ranges.groups_of_rows(X) + (y > 0), -1 - np.arange(len(y)))
+    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def checked_tolerance(tol: float | None, default: float) -> float:

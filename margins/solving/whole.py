@@ -23,6 +23,7 @@ _RUNGS = (1e3, 1e5, 1e7, 1e9)  # in conditioned units
 class Whole:
     good_enough = EXACT  # the KKT violation at which to stop trying other solvers
     doubts_allowed = 2  # uncertified fits, before a search for a budget gives up
+    dearest = 1e18  # the cost at which it gives up regardless
     shortest_secant = 0.0
 
     def __init__(self, form: Form, solver: str | None) -> None:
@@ -84,7 +85,7 @@ class Whole:
         # quadratic_margin is this problem on its expanded features, which are what was conditioned.
         return formulations.soft_margin(space.X, y, budget, weights=s)
 
-    def _solvers(self, f: Formulation) -> list[tuple[str, dict[str, object]]]:
+    def _solvers(self, f: Formulation) -> list[backend.Choice]:
         if self._solver is not None:
             return [(self._solver, {})]
         tight: dict[str, object] = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12}
@@ -92,8 +93,10 @@ class Whole:
         if "M" in f.variables:
             return cones
         # An active-set solver settles ties that the polish cannot, but takes too long on many rows.
-        last: list[tuple[str, dict[str, object]]] = [("DAQP", {"primal_tol": 1e-11})] * (len(f.y) <= 300)
-        return [("PIQP", {"backend": "sparse" if f.K is None else "dense"}), *cones, *last]
+        last: list[backend.Choice] = [("DAQP", {"primal_tol": 1e-11})] * (len(f.y) <= 300)
+        first = [("PIQP", {"backend": "sparse" if f.K is None else "dense"})]
+        wide = f.X is not None and f.X.shape[1] > 100  # where Clarabel's factorisation is the faster
+        return [*cones, *first, *last] if wide else [*first, *cones, *last]
 
 
 def _read(f: Formulation) -> tuple[Array, Array | None]:

@@ -6,64 +6,20 @@ solves the dual on those. Only their kernel rows are computed, so memory grows w
 
 from collections.abc import Iterator
 
-import cvxpy as cp
 import numpy as np
 from scipy.optimize import brentq
 
-from margins.arrays import Array, Indices, Mask
+from margins.arrays import Array, Indices
 from margins.errors import SolveError
 from margins.progress import progress
-from margins.solving import backend
+from margins.solving.block import Block
 from margins.solving.candidate import Candidate, Task, assess, intercept
 from margins.solving.polish import polish
 
-SIZE = 160
-KEPT = 0.4  # the share of a set that may be free points of the last one; without them the steps zigzag
-_RIDGE = 1e-6  # on the step, not on α, so it does not move the optimum; DAQP needs it on repeated rows
-_PATIENCE = 400  # steps without real progress, for each thousand rows
+# Each size of set, with the share of it that may be free points kept from the step before: without
+# them the steps zigzag. The first measures fastest; the others take over when too many free points stall it.
+_SETS = {160: 0.4, 400: 0.6, 1000: 0.7}
 _POLISHED_ROWS = 2_500
-
-
-class Block:
-    """The dual on one set, compiled once: minimise ½δᵀKδ − t·δ over a box, with Σδ = 0.
-
-    cvxpy recompiles a problem whose bounds are parameters, so the box is mapped to the unit cube.
-    """
-
-    def __init__(self, solver: str | None) -> None:
-        self._u = cp.Variable(SIZE, bounds=[0, 1])
-        self._P = cp.Parameter((SIZE, SIZE), PSD=True)
-        self._q, self._width, self._level = cp.Parameter(SIZE), cp.Parameter(SIZE), cp.Parameter()
-        objective = cp.quad_form(self._u, self._P) / 2 + self._q @ self._u
-        self._problem = cp.Problem(cp.Minimize(objective), [self._width @ self._u == self._level])
-        defaults = [("DAQP", {"eps_prox": 0, "primal_tol": 1e-10}), ("PIQP", {"backend": "dense"})]
-        self._solvers = defaults if solver is None else [(solver, {})]
-        self.used = self._solvers[0][0]
-
-    def step(self, K: Array, t: Array, low: Array, high: Array) -> Array:
-        """The best δ between `low` and `high`. One that ends on a bound equals it exactly."""
-        K = K + _RIDGE * np.diag(K).mean() * np.eye(SIZE) + 1e-12 * np.eye(SIZE)
-        scale = float((high - low).max())
-        width = (high - low) / scale
-        # Assigning to .value would prove P positive semidefinite again, at three times the cost of solving.
-        self._P.save_value(K * np.outer(width, width))
-        self._q.save_value(width * (K @ low - t) / scale)
-        self._width.save_value(width)
-        self._level.save_value(-low.sum() / scale)
-        for solver, options in self._solvers:
-            try:
-                backend.run(self._problem, solver, **options)  # type: ignore[arg-type]
-                break
-            except SolveError:
-                if solver == self._solvers[-1][0]:
-                    raise
-        u = self._u.value
-        residue = 1e-11 if solver == "DAQP" else 1e-7  # an interior-point answer stops short of its bounds
-        delta = np.where(u < residue, low, np.where(u > 1 - residue, high, low + u * (high - low)))
-        room = np.minimum(delta - low, high - delta)
-        if room.sum() > abs(delta.sum()):
-            delta -= delta.sum() * room / room.sum()
-        return delta
 
 
 class WorkingSets:
@@ -71,10 +27,11 @@ class WorkingSets:
 
     good_enough = np.inf  # any certified answer
     doubts_allowed = 0
+    dearest = 1e6
     shortest_secant = 0.01  # in log cost; over less, the fits' own error would swamp the slope
 
     def __init__(self, solver: str | None) -> None:
-        self._block = Block(solver)
+        self._solver, self._block = solver, Block(min(_SETS), solver)
         self._last: Candidate | None = None
         self._steps = 0
         self.failure = ""
@@ -90,7 +47,7 @@ class WorkingSets:
         stalled = False
         while not stalled:
             stalled = not self._descend(task, a, g, low, high, limit) or limit < 1e-12
-            method = f"kernel_dual, in {self._steps:,} working sets of {SIZE} points, by {self._block.used}"
+            method = f"kernel_dual, in {self._steps:,} working sets of up to {self._block.size:,} points, by {self._block.used}"
             fit = self._last = assess(task, a * y, None, method, g.copy())
             if not fit.certificate.ok and (stalled or limit < 1e-4) and _few_free(fit):
                 fit = polish(task, fit)
@@ -117,6 +74,8 @@ class WorkingSets:
         if last is None or task.budget is None:
             return 1e-2
         miss = last.price * abs(last.bought - task.budget) / last.primal
+        if last.price <= task.floor and last.bought < task.budget:
+            miss = 0  # no other cost will be tried: this fit is scaled down
         needed = max(task.tol, 1e-6) * last.squared_norm / 2 / last.primal
         return min(last.task.tol, miss / 30) if miss / 30 > needed else min(needed, last.task.tol / 2)
 
@@ -136,15 +95,24 @@ class WorkingSets:
         rows = np.empty(0, dtype=np.intp)
         record, patience = np.inf, 0
         with progress(None, "Solving", "sets") as bar:
-            while patience < _PATIENCE * len(a) / 1000:
+            while True:
                 t = task.y - g  # the b that would put each point on its edge
                 rising, falling = np.where(a < high, t, -np.inf), np.where(a > low, t, np.inf)
                 violation = rising.max() - falling.min()
                 if violation <= limit:
                     return True
                 record, patience = (violation, 0) if violation < record / 2 else (record, patience + 1)
+                if patience > 60 + 6 * len(a) / self._block.size:
+                    size = self._block.size
+                    crowded = np.count_nonzero((low < a) & (a < high)) > _SETS[size] * size
+                    if crowded and size < max(_SETS):
+                        self._block = Block(min(larger for larger in _SETS if larger > size), self._solver)
+                        record, patience = violation, 0
+                    elif patience > 100 + 100 * len(a) * min(_SETS) / size**2:
+                        return False
 
-                rows = _choose(rising, falling, rows, (a[rows] > low[rows]) & (a[rows] < high[rows]))
+                free = rows[(a[rows] > low[rows]) & (a[rows] < high[rows])]
+                rows = _choose(self._block.size, rising, falling, free)
                 down, up, furthest = low[rows] - a[rows], high[rows] - a[rows], 1e5 * violation
                 try:
                     delta = self._block.step(
@@ -165,7 +133,6 @@ class WorkingSets:
                 self._steps += 1
                 bar.set_postfix_str(f"KKT violation {violation:.1e}", refresh=False)
                 bar.update()
-        return False
 
 
 def _few_free(fit: Candidate) -> bool:
@@ -173,12 +140,12 @@ def _few_free(fit: Candidate) -> bool:
     return np.count_nonzero((fit.alpha > 0) & (fit.alpha < fit.price * fit.task.s)) <= _POLISHED_ROWS
 
 
-def _choose(rising: Array, falling: Array, last: Indices, free: Mask) -> Indices:
+def _choose(size: int, rising: Array, falling: Array, free: Indices) -> Indices:
     """Some free points of the last set, then the worst violators in each direction, in turn."""
     worst = []
     for urgency in (-rising, falling):
-        first = np.argpartition(urgency, SIZE)[:SIZE]
+        first = np.argpartition(urgency, size)[:size]
         worst.append(first[np.argsort(urgency[first])])
-    kept = last[free][::-1][: int(KEPT * SIZE)]  # the newest first
-    queue = np.concatenate([kept[::-1], np.column_stack(worst).ravel()])
-    return queue[np.sort(np.unique(queue, return_index=True)[1])[:SIZE]]
+    kept = free[-int(_SETS[size] * size) :]  # the newest, so that old ones make room
+    queue = np.concatenate([kept, np.column_stack(worst).ravel()])
+    return queue[np.sort(np.unique(queue, return_index=True)[1])[:size]]

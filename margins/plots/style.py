@@ -1,0 +1,99 @@
+"""Colours, markers, labels and legends, alike in every picture."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+from numpy.typing import NDArray
+
+from margins.arrays import Array
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_MARKERS = "os^DvP<X>*"
+_DASHES = ("-", "--", "-.", ":")
+INK = "#1a1a1a"
+
+
+def colour(k: int) -> str:
+    return _COLOURS[k % len(_COLOURS)]
+
+
+def marker(k: int) -> str:
+    return _MARKERS[k % len(_MARKERS)]
+
+
+def dashes(k: int) -> str:
+    return _DASHES[k % len(_DASHES)]
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 5.6)) -> Axes:
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def literal(text: object) -> str:
+    """A user's own words, with nothing that matplotlib would read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def class_name(label: Any) -> str:
+    return {"1": "+1", "-1": "−1"}.get(str(label), literal(label))
+
+
+def label_axes(ax: Axes, names: Sequence[object]) -> None:
+    known = {"x1": "$x_1$", "x2": "$x_2$"}
+    ax.set_xlabel(known.get(str(names[0]), literal(names[0])))
+    ax.set_ylabel(known.get(str(names[1]), literal(names[1])))
+
+
+def scatter_classes(ax: Axes, xy: Array, labels: NDArray[Any], classes: NDArray[Any]) -> None:
+    signed = classes.tolist() == [-1, 1]
+    for k, name in enumerate(classes):
+        ax.scatter(
+            *xy[labels == name].T, s=point_size(len(xy)), color=colour(k), marker=marker(k), zorder=4,
+            edgecolors="white", linewidths=0.4, gid="class", label=class_name(name) if signed else literal(name),
+        )  # fmt: skip
+
+
+def mark_witness(ax: Axes, point: Array) -> None:
+    look: dict[str, Any] = {"markersize": 18, "markerfacecolor": "#F0E442", "color": INK, "zorder": 6}
+    ax.plot(*point[:, None], "*", label="a point in both hulls", gid="witness", **look)
+
+
+def point_size(count: int) -> float:
+    return float(np.clip(360 / np.sqrt(count), 5, 42))
+
+
+def legend_entries(*panels: Axes) -> tuple[list[Artist], list[str]]:
+    """Each labelled artist once. A class whose name starts with an underscore is included."""
+    entries: dict[str, Artist] = {}
+    for ax in panels:
+        for artist in sorted([*ax.collections, *ax.lines, *ax.patches], key=lambda a: a.get_gid() != "class"):
+            label = str(artist.get_label())
+            if label and not label.startswith(("_child", "_nolegend")):
+                entries.setdefault(label, artist)
+    return list(entries.values()), list(entries)
+
+
+def legend_below(ax: Axes, columns: int = 3) -> None:
+    """Under the axis label, where it can cover no point."""
+    below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
+    handles, labels = legend_entries(ax)
+    columns = 6 if len(labels) > 12 else columns
+    ax.legend(
+        handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=columns,
+        frameon=False, columnspacing=1.2, handletextpad=0.5,
+    )  # fmt: skip
+
+
+def window(xy: Array, units: Array | None) -> Array:
+    """[[left, bottom], [right, top]] around the points; with `units`, never far from square in those."""
+    middle, span = (xy.max(axis=0) + xy.min(axis=0)) / 2, np.ptp(xy, axis=0)
+    if units is not None:
+        span = np.maximum(span, 0.7 * (span / units).max() * units)
+    span = np.where(span > 0, span, 1)
+    return np.array([middle - 0.6 * span, middle + 0.6 * span])
