@@ -46,16 +46,28 @@ def numbered() -> pd.DataFrame:
     return points.iloc[[0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 6]]
 
 
+def clouds(seed: int, *groups: tuple[tuple[float, float], float, int], apart: float = 0) -> list[np.ndarray]:
+    """Normal draws for each (centre, deviation, count), less any that would crowd another or leave the picture."""
+    rng = np.random.default_rng(seed)
+    points, ends = np.empty((0, 2)), np.cumsum([count for _, _, count in groups])
+    for (centre, deviation, _), end in zip(groups, ends, strict=True):
+        room = np.full(end, 0.44)
+        room[: len(points)] += apart  # from the earlier groups
+        while len(points) < end:
+            point = rng.normal(centre, deviation)
+            if np.abs(point).max() < 3.5 and (np.linalg.norm(points - point, axis=1) > room[: len(points)]).all():
+                points = np.vstack([points, point])
+    return np.split(points, ends[:-1])
+
+
 def overlapping() -> pd.DataFrame:
-    rng = np.random.default_rng(14)
-    return table(rng.normal((-0.7, -0.9), 1, (20, 2)), rng.normal((0.7, 0.9), 1, (20, 2)))
+    return table(*clouds(8, ((-0.8, -1), 1.1, 20), ((0.8, 1), 1.1, 20)))
 
 
 def curved() -> pd.DataFrame:
     """One class in the middle, and the other on both sides of it."""
-    rng = np.random.default_rng(2)
-    sides = [rng.normal(centre, 0.65, (18, 2)) for centre in ((-2.3, -1.7), (2.3, 1.7))]
-    return table(np.vstack(sides), rng.normal(0, 0.65, (36, 2)))
+    middle, left, right = clouds(3, ((0, 0), 0.6, 24), ((-2.4, -1.9), 0.6, 16), ((2.4, 1.9), 0.6, 13), apart=0.3)
+    return table(np.vstack([left, right]), middle)
 
 
 def xor() -> pd.DataFrame:

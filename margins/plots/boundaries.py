@@ -29,6 +29,8 @@ def boundary(
     at: Mapping[Any, Any] | None = None,
     margin: float | None = None,
     numbers: bool | Sequence[Any] = False,
+    slack: bool = True,
+    rings: bool = True,
     limits: ArrayLike | None = None,
     legend: bool = True,
 ) -> Axes:
@@ -37,6 +39,7 @@ def boundary(
     columns   of wider data, the two to show. The others are held at their means, or at the values in `at`.
     margin    for a Hyperplane, where to draw its edges. By default, its margin on X and y if it has one.
     numbers   True writes each point's index beside it; a sequence gives the words to write.
+    slack, rings, legend   False leaves out the slack's segments, the support vectors' rings, or the legend.
     limits    ((left, right), (bottom, top)).
     """
     fit = None
@@ -68,15 +71,15 @@ def boundary(
         ax.set_facecolor((style.colour(int(fit.intercept_[0] > 0)), _TINT))
         ax.set_title("w = 0: one class is predicted everywhere")
     elif straight:
-        _draw_straight(ax, plane, box, edge, margin, measured=whole)
+        _draw_straight(ax, plane, box, edge, margin, whole, slack)
     else:
         _draw_curved(ax, plane, box, margin)
-    if fit is not None and plane.is_training:
+    if rings and fit is not None and plane.is_training:
         _ring_support_vectors(ax, plane, fit)
     if numbers is not False:
         for word, point in zip(plane.index if numbers is True else numbers, plane.xy, strict=True):
             ax.annotate(
-                style.literal(word), point, (9, 7), textcoords="offset points", zorder=6, gid="number"
+                style.literal(word), point, (5, 10), textcoords="offset points", zorder=6, gid="number"
             )
 
     ax.set(xlim=box[:, 0], ylim=box[:, 1])
@@ -143,7 +146,7 @@ def _draw_curved(ax: Axes, plane: Plane, box: Array, margin: float) -> None:
     ax.plot([], [], "--", color=style.INK, linewidth=1, label=f"edges (M = {margin:.3g})")
 
 
-def _draw_straight(ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool) -> None:
+def _draw_straight(ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool, slack: bool) -> None:
     """The lines f = 0 and f = ±`edge`. If distances in the picture are `measured` truly, also M and the slack."""
     x, y, f = _grid(plane, box, 2)
     _tint_sides(ax, x, y, f)
@@ -165,7 +168,7 @@ def _draw_straight(ax: Axes, plane: Plane, box: Array, edge: float, margin: floa
     signs = np.where(plane.labels == plane.classes[-1], 1, -1)
     short = edge - signs * plane.f(plane.xy) if len(plane.xy) else np.empty(0)
     starts, moves = plane.xy[short > 1e-6 * edge], np.outer(signs * short, across)[short > 1e-6 * edge]
-    if len(starts):
+    if slack and len(starts):
         segments = list(np.stack([starts, starts + moves], axis=1))
         thin = len(starts) > 60
         ax.add_collection(

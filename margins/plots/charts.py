@@ -193,7 +193,7 @@ def gram(
             ax.axhline(end, color=style.INK, linewidth=0.8)
             ax.axvline(end, color=style.INK, linewidth=0.8)
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_ticks(ends - counts / 2, [style.literal(name) for name in classes])
+            axis.set_ticks(ends - counts / 2, style.class_names(classes))
     top = np.abs(K).max() or 1
     image = ax.imshow(K, cmap="RdBu_r" if K.min() < 0 else "Blues", vmin=-top * (K.min() < 0), vmax=top)
     ax.figure.colorbar(image, ax=ax, label="K(x, x′)")

@@ -35,7 +35,7 @@ def comparison(
         raise ValueError(f"A comparison is drawn for one machine: {choices}.")
     primal, dual = result._fits[machine]
     if ax is None:
-        panels = plt.subplots(1, 2, figsize=(11, 5.6), layout="constrained")[1]
+        panels = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")[1]
     elif isinstance(ax, Axes):
         ax.set_axis_off()
         panels = np.array([ax.inset_axes((left, 0.1, 0.42, 0.85)) for left in (0.04, 0.58)])
@@ -44,10 +44,8 @@ def comparison(
     left, right = panels
 
     if _fits_in_a_plane(primal):
-        for panel, fit, hidden in ((left, primal, "support"), (right, dual, "slack")):
-            boundary(fit, ax=panel, legend=False)
-            for artist in [artist for artist in panel.collections if artist.get_gid() == hidden]:
-                artist.remove()
+        boundary(primal, ax=left, rings=False, legend=False)
+        boundary(dual, ax=right, slack=False, legend=False)
     else:
         _against_margin(left, primal, primal.slack_, "slack ε")
         _against_margin(right, dual, dual.alpha_, "multiplier α")
@@ -67,7 +65,7 @@ def overview(fit: MarginClassifier) -> Figure:
     encoding = fit._fitted.encoding
     drawable = len(encoding.levels) < len(encoding.columns)
     with_alpha = len(fit.classes_) == 2 and not _fits_in_a_plane(fit)
-    figure = Figure((6.4 * max(1, drawable + with_alpha), 5.8), layout="constrained")
+    figure = Figure((6.4 * max(1, drawable + with_alpha), 5.8), layout="compressed")
     panels = figure.subplots(1, max(1, drawable + with_alpha), squeeze=False)[0]
     if drawable or not with_alpha:
         boundary(fit, ax=panels[0], columns=_telling_columns(fit))

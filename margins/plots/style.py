@@ -32,7 +32,7 @@ def dashes(k: int) -> str:
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 5.6)) -> Axes:
-    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+    return plt.subplots(figsize=size, layout="compressed")[1] if ax is None else ax
 
 
 def literal(text: object) -> str:
@@ -40,8 +40,8 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def class_name(label: Any) -> str:
-    return {"1": "+1", "-1": "−1"}.get(str(label), literal(label))
+def class_names(classes: NDArray[Any]) -> list[str]:
+    return ["−1", "+1"] if classes.tolist() == [-1, 1] else [literal(name) for name in classes]
 
 
 def label_axes(ax: Axes, names: Sequence[object]) -> None:
@@ -51,11 +51,10 @@ def label_axes(ax: Axes, names: Sequence[object]) -> None:
 
 
 def scatter_classes(ax: Axes, xy: Array, labels: NDArray[Any], classes: NDArray[Any]) -> None:
-    signed = classes.tolist() == [-1, 1]
     for k, name in enumerate(classes):
         ax.scatter(
             *xy[labels == name].T, s=point_size(len(xy)), color=colour(k), marker=marker(k), zorder=4,
-            edgecolors="white", linewidths=0.4, gid="class", label=class_name(name) if signed else literal(name),
+            edgecolors="white", linewidths=0.4, gid="class", label=class_names(classes)[k],
         )  # fmt: skip
 
 
@@ -83,7 +82,7 @@ def legend_below(ax: Axes, columns: int = 3) -> None:
     """Under the axis label, where it can cover no point."""
     below = ax.transAxes + ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
     handles, labels = legend_entries(ax)
-    columns = 6 if len(labels) > 12 else columns
+    columns = 6 if len(labels) > 12 else 4 if len(labels) == 4 and sum(map(len, labels)) < 40 else columns
     ax.legend(
         handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=columns,
         frameon=False, columnspacing=1.2, handletextpad=0.5,

@@ -27,7 +27,7 @@ class Certificate:
         within = all(residual <= self.tolerance for residual in self.residuals.values())
         return within and not self.gap > self.tolerance and self.violation <= self.tolerance**0.5
 
-    def __str__(self) -> str:
+    def one_line(self) -> str:
         name = max(self.residuals, key=self.residuals.__getitem__)
         gap = "no dual to give a gap" if np.isnan(self.gap) else f"duality gap {self.gap:.1e}"
         return (

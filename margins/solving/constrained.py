@@ -52,7 +52,7 @@ def solve_constrained(f: Formulation, trainer: Trainer, solver: str | None, tol:
 
     certificate = _feasibility(f, checked_tolerance(tol, 1e-6))
     if f.problem.status != cp.OPTIMAL:  # with no dual, the status is all that speaks for optimality
-        message = f"{solver} ended with the status {f.problem.status!r}: {certificate}."
+        message = f"{solver} ended with the status {f.problem.status!r}: {certificate.one_line()}."
         warnings.warn(f"This answer could not be certified. {message}", CertificateWarning, stacklevel=3)
     decision_values = g + float(b)
     slack = (1 - f.y * decision_values).clip(0)

@@ -49,7 +49,7 @@ def out_of_reach(budget: float, low: float, high: float, closest: Certificate) -
         )
     return BudgetError(
         f"Budget {budget:.10g} lies in {written_range(low, high)}, but the solver cannot reach it in "
-        f"double precision. The closest answer has {closest}. {advice}",
+        f"double precision. The closest answer has {closest.one_line()}. {advice}",
         low,
         high,
     )

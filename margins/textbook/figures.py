@@ -21,7 +21,8 @@ _SQUARE = ((-4, 4), (-4, 4))
 
 def _panels(title: str, columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
     size = (6.6, 7.0) if columns == 1 else (10.4, 1.1 + 4.9 * rows)
-    figure = Figure(size, layout="constrained")
+    figure = Figure(size)
+    figure.set_layout_engine("constrained", h_pad=0.1, w_pad=0.08)
     figure.suptitle(title, fontsize="x-large")
     return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
 
@@ -53,7 +54,7 @@ def hyperplane() -> Figure:
     ax.plot(*foot, "o", color=style.INK)
     ax.text(0.8, -1.2, "(1, −1)", ha="right", va="top", fontsize="large")
     ax.text(2.15, 0.3, "β = (2, 3)", fontsize="large")
-    ax.text(-2.2, 1.35, "$1 + 2x_1 + 3x_2 = 0$", ha="center", va="center", fontsize="large", rotation=-33.7)
+    ax.text(-2.1, 1.45, "$1 + 2x_1 + 3x_2 = 0$", ha="center", va="center", fontsize="large", rotation=-33.7)
     ax.text(0.3, 3, "$1 + 2x_1 + 3x_2 > 0$", ha="center", fontsize="x-large", color=style.colour(1))
     ax.text(-1.3, -3, "$1 + 2x_1 + 3x_2 < 0$", ha="center", fontsize="x-large", color=style.colour(0))
     return figure
@@ -100,13 +101,13 @@ def sensitivity() -> Figure:
     figure, (left, right) = _panels("One more point swings the maximal margin", 2)
     X, y = datasets.sample("outlier").train
     before = MaximalMarginClassifier()
-    _fit(left, "Before: M = {M:.2f}", before, X[:-1], y[:-1])
-    _fit(right, "After: M = {M:.2f}", MaximalMarginClassifier(), X, y)
+    _fit(left, "Before: a wide margin", before, X[:-1], y[:-1])
+    _fit(right, "After: turned, and narrow", MaximalMarginClassifier(), X, y)
     ends = np.array(_SQUARE[0])
     heights = -(before.beta0_ + before.beta_[0] * ends) / before.beta_[1]
     right.plot(ends, heights, ":", color="#666666", linewidth=1.8, label="boundary before")
     arrow = {"arrowstyle": "->", "color": style.INK, "shrinkB": 10}
-    right.annotate("added", tuple(X.iloc[-1]), (-2.6, 0.9), arrowprops=arrow, ha="center", fontsize="large")
+    right.annotate("added", tuple(X.iloc[-1]), (-2.6, -1.5), arrowprops=arrow, ha="center", fontsize="large")
     return _with_legend(figure)
 
 
@@ -115,17 +116,17 @@ def slack() -> Figure:
     X, y = datasets.sample("numbered").train
     panels = (
         (left, 10, 1.0, "1 and 8 are inside the margin"),
-        (right, 12, 3.8, "11 and 12 are misclassified too"),
+        (right, 12, 3.8, "11 and 12 are misclassified"),
     )
     for ax, n, budget, words in panels:
         model = SupportVectorClassifier(budget=budget)
-        _fit(ax, f"Budget {budget:g}: {words}", model, X[:n], y[:n], numbers=range(1, n + 1))
+        _fit(ax, f"Budget {budget:g}: points {words}", model, X[:n], y[:n], numbers=range(1, n + 1))
     return _with_legend(figure)
 
 
 def budgets() -> Figure:
     figure, panels = _panels("A smaller budget: a narrower margin, and fewer support vectors", 2, 2)
-    for ax, budget in zip(panels, (20, 13, 9.5, 8), strict=True):
+    for ax, budget in zip(panels, (16, 10, 7, 5.5), strict=True):
         title = f"Budget {budget:g}: {{support}} support vectors"
         _fit(ax, title, SupportVectorClassifier(budget=budget), *datasets.toy("overlapping"))
     return _with_legend(figure)
@@ -142,9 +143,7 @@ def linear_fails() -> Figure:
     _fit(
         right,
         f"The linear classifier gets {{errors}} of {len(y)} wrong",
-        SupportVectorClassifier(cost=1),
-        X,
-        y,
+        SupportVectorClassifier(cost=1), X, y, slack=False
     )
     return _with_legend(figure)
 
