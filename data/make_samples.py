@@ -55,7 +55,10 @@ def clouds(seed: int, *groups: tuple[tuple[float, float], float, int], apart: fl
         room[: len(points)] += apart  # from the earlier groups
         while len(points) < end:
             point = rng.normal(centre, deviation)
-            if np.abs(point).max() < 3.5 and (np.linalg.norm(points - point, axis=1) > room[: len(points)]).all():
+            if (
+                np.abs(point).max() < 3.5
+                and (np.linalg.norm(points - point, axis=1) > room[: len(points)]).all()
+            ):
                 points = np.vstack([points, point])
     return np.split(points, ends[:-1])
 
@@ -66,7 +69,9 @@ def overlapping() -> pd.DataFrame:
 
 def curved() -> pd.DataFrame:
     """One class in the middle, and the other on both sides of it."""
-    middle, left, right = clouds(3, ((0, 0), 0.6, 24), ((-2.4, -1.9), 0.6, 16), ((2.4, 1.9), 0.6, 13), apart=0.3)
+    middle, left, right = clouds(
+        3, ((0, 0), 0.6, 24), ((-2.4, -1.9), 0.6, 16), ((2.4, 1.9), 0.6, 13), apart=0.3
+    )
     return table(np.vstack([left, right]), middle)
 
 

@@ -146,7 +146,9 @@ def _draw_curved(ax: Axes, plane: Plane, box: Array, margin: float) -> None:
     ax.plot([], [], "--", color=style.INK, linewidth=1, label=f"edges (M = {margin:.3g})")
 
 
-def _draw_straight(ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool, slack: bool) -> None:
+def _draw_straight(
+    ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool, slack: bool
+) -> None:
     """The lines f = 0 and f = ±`edge`. If distances in the picture are `measured` truly, also M and the slack."""
     x, y, f = _grid(plane, box, 2)
     _tint_sides(ax, x, y, f)

@@ -113,7 +113,7 @@ class Trainer:
             and self._X.size <= limits.PRIMAL_CELLS
         ):
             return Whole("canonical_primal", self._solver)
-        return WorkingSets(self._solver)
+        return WorkingSets(self._solver, self._pooled[self._rows])
 
     @cached_property
     def _least_slack(self) -> tuple[float, Array]:

@@ -5,6 +5,7 @@ solves the dual on those. Only their kernel rows are computed, so memory grows w
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -30,8 +31,9 @@ class WorkingSets:
     dearest = 1e6
     shortest_secant = 0.01  # in log cost; over less, the fits' own error would swamp the slope
 
-    def __init__(self, solver: str | None) -> None:
-        self._solver, self._block = solver, Block(min(_SETS), solver)
+    def __init__(self, solver: str | None, weights: Array) -> None:
+        self._new_block = partial(Block, solver=solver, uneven=weights.max() > 1000 * weights.min())
+        self._block = self._new_block(min(_SETS))
         self._last: Candidate | None = None
         self._steps = 0
         self.failure = ""
@@ -47,7 +49,8 @@ class WorkingSets:
         stalled = False
         while not stalled:
             stalled = not self._descend(task, a, g, low, high, limit) or limit < 1e-12
-            method = f"kernel_dual, in {self._steps:,} working sets of up to {self._block.size:,} points, by {self._block.used}"
+            sets = f"{self._steps:,} working sets of up to {self._block.size:,} points"
+            method = f"kernel_dual, in {sets}, by {self._block.used}"
             fit = self._last = assess(task, a * y, None, method, g.copy())
             if not fit.certificate.ok and (stalled or limit < 1e-4) and _few_free(fit):
                 fit = polish(task, fit)
@@ -94,24 +97,27 @@ class WorkingSets:
         """Improve a = αy and g = Ka in place until the KKT violation is within `limit`, or progress stops."""
         rows = np.empty(0, dtype=np.intp)
         record, patience = np.inf, 0
+        # So close to a bound, as a row of tiny weight always is, that the rest of the way cannot move f.
+        close = 1e-3 * limit * min(1 / task.space.reach, float(np.median(high - low)))
         with progress(None, "Solving", "sets") as bar:
             while True:
                 t = task.y - g  # the b that would put each point on its edge
-                rising, falling = np.where(a < high, t, -np.inf), np.where(a > low, t, np.inf)
+                can_rise, can_fall = a < high - close, a > low + close
+                rising, falling = np.where(can_rise, t, -np.inf), np.where(can_fall, t, np.inf)
                 violation = rising.max() - falling.min()
                 if violation <= limit:
                     return True
                 record, patience = (violation, 0) if violation < record / 2 else (record, patience + 1)
                 if patience > 60 + 6 * len(a) / self._block.size:
                     size = self._block.size
-                    crowded = np.count_nonzero((low < a) & (a < high)) > _SETS[size] * size
+                    crowded = np.count_nonzero(can_rise & can_fall) > _SETS[size] * size
                     if crowded and size < max(_SETS):
-                        self._block = Block(min(larger for larger in _SETS if larger > size), self._solver)
+                        self._block = self._new_block(min(larger for larger in _SETS if larger > size))
                         record, patience = violation, 0
                     elif patience > 100 + 100 * len(a) * min(_SETS) / size**2:
                         return False
 
-                free = rows[(a[rows] > low[rows]) & (a[rows] < high[rows])]
+                free = rows[can_rise[rows] & can_fall[rows]]
                 rows = _choose(self._block.size, rising, falling, free)
                 down, up, furthest = low[rows] - a[rows], high[rows] - a[rows], 1e5 * violation
                 try:
@@ -137,7 +143,7 @@ class WorkingSets:
 
 def _few_free(fit: Candidate) -> bool:
     """Whether the polish's dense linear system would be small enough."""
-    return np.count_nonzero((fit.alpha > 0) & (fit.alpha < fit.price * fit.task.s)) <= _POLISHED_ROWS
+    return int(np.count_nonzero((fit.alpha > 0) & (fit.alpha < fit.price * fit.task.s))) <= _POLISHED_ROWS
 
 
 def _choose(size: int, rising: Array, falling: Array, free: Indices) -> Indices:

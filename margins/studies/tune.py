@@ -159,7 +159,9 @@ def _run_fold(
             outcomes.append(_Outcome(None, f"with {share:.0%} of the rows and of the budget: {fitted}"))
             continue
         doubts = [m.certificate_ for m in fitted._machines().values() if not m.certificate_.ok]
-        outcomes.append(_Outcome(fitted._predict(held_out), f"not certified: {doubts[0].one_line()}" if doubts else ""))
+        outcomes.append(
+            _Outcome(fitted._predict(held_out), f"not certified: {doubts[0].one_line()}" if doubts else "")
+        )
     return outcomes
 
 

@@ -143,7 +143,10 @@ def linear_fails() -> Figure:
     _fit(
         right,
         f"The linear classifier gets {{errors}} of {len(y)} wrong",
-        SupportVectorClassifier(cost=1), X, y, slack=False
+        SupportVectorClassifier(cost=1),
+        X,
+        y,
+        slack=False,
     )
     return _with_legend(figure)
 

@@ -1,0 +1,103 @@
+"""The certificate is true of the returned numbers, and a bad answer is never quiet."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from support import SEPARATE, Y, blobs, close
+
+import margins as mg
+from margins.kernels import Radial
+from margins.solving import backend, whole
+from margins.solving.candidate import Task, assess
+from margins.solving.spaces import Features, Gram
+
+
+@pytest.mark.parametrize("setting", [{"cost": 2}, {"budget": 10}], ids=str)
+def test_the_public_numbers_prove_the_fit(setting):
+    X, y = blobs(0)
+    fit = mg.SupportVectorMachine(Radial(0.3), **setting).fit(X, y)
+    alpha, K = fit.alpha_, Radial(0.3)(X)
+    square = (alpha * y) @ K @ (alpha * y)
+    slack = (1 - y * (K @ (alpha * y) + fit.intercept_)).clip(0)
+    close(square / 2 + fit.cost_ * slack.sum(), alpha.sum() - square / 2)
+    close([slack.sum(), alpha.max(), alpha @ y, square**-0.5], [fit.budget_, fit.cost_, 0, fit.margin_])
+    close(fit.slack_, slack)
+    assert {"stationarity", "balance", "complementary slackness", "unit norm", "margin"} <= set(
+        fit.certificate_.residuals
+    )
+
+
+@pytest.mark.parametrize("space", [Features(SEPARATE), Gram(SEPARATE @ SEPARATE.T)], ids=["features", "gram"])
+@pytest.mark.parametrize(
+    ("alpha", "fault"),
+    [
+        ([0, 0.4, 0.4, 0], "budget"),
+        ([0, 0.6, 0.6, 0], "complementary slackness"),
+        ([0, 0.5, 0.6, 0], "balance"),
+    ],
+)
+def test_a_wrong_answer_fails(space, alpha, fault):
+    task = Task(space, Y.astype(float), np.ones(4), 1e-8, budget=0)
+    assert assess(task, space.unit * np.array([0, 0.5, 0.5, 0]), None, "").certificate.ok
+    certificate = assess(task, space.unit * np.array(alpha), None, "").certificate
+    assert not certificate.ok and certificate.residuals[fault] > 0.01
+
+
+def test_the_gap_is_relative_even_when_the_objective_is_tiny():
+    space = Features(SEPARATE)
+    task = Task(space, Y.astype(float), np.ones(4), 1e-8, cost=1e-12)
+    close(assess(task, np.full(4, 0.5e-12), None, "").certificate.gap, 0.5)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Clarabel stops after one step, and the polish does not make up for it."""
+    monkeypatch.setattr(whole, "polish", lambda task, rough: assess(task, rough.alpha, rough.w, rough.method))
+    run = backend.run
+    monkeypatch.setattr(
+        backend,
+        "run",
+        lambda problem, solver, **o: run(problem, solver, **{"max_iter": 1} if solver == "CLARABEL" else o),
+    )
+
+
+@pytest.mark.parametrize("classifier", [mg.SupportVectorClassifier, mg.SupportVectorMachine])
+def test_an_iteration_limit_is_never_quiet(hurried, heart, classifier):
+    with pytest.warns(mg.CertificateWarning, match=r"duality gap \d"):
+        fit = classifier(scale=True, solver="CLARABEL").fit(*heart.train)
+    assert not fit.certificate_.ok and "NOT certified" in fit.summary()
+    with pytest.raises(mg.BudgetError, match=r"duality gap \d"):
+        classifier(budget=60, scale=True, solver="CLARABEL").fit(*heart.train)
+
+
+def test_a_solver_that_fails_gives_our_error(monkeypatch):
+    def fail(*args, **kwargs):
+        raise cp.SolverError("out of order")
+
+    monkeypatch.setattr(cp.Problem, "solve", fail)
+    with pytest.raises(mg.SolveError, match="out of order"):
+        mg.SupportVectorClassifier().fit(SEPARATE, Y)
+
+
+@pytest.mark.parametrize("solver", ["SCS", "OSQP", "clarabel"])
+def test_a_named_solver_is_used(solver):
+    X, y = blobs(0)
+    fit = mg.SupportVectorMachine(solver=solver).fit(X, y)
+    assert solver.upper() in fit.summary()
+    close(fit.coef_, mg.SupportVectorClassifier().fit(X, y).coef_)
+
+
+def test_a_budget_beyond_double_precision_says_so():
+    X, y = blobs(0, 60, 1, shift=0.2)
+    with pytest.raises(mg.BudgetError, match="double precision.*larger γ") as caught:
+        mg.SupportVectorMachine(Radial(0.01), budget=1).fit(X, y)
+    assert caught.value.low == 0
+
+
+def test_radial_range_counts_identical_rows():
+    X, y = np.c_[[0, 0, 0, 1, 1, 2, 3, 4]], [1, -1, -1, 1, -1, 1, 1, -1]
+    assert mg.budget_range(mg.SupportVectorMachine(Radial()), X, y) == (4, 8)
+    close(mg.SupportVectorMachine(Radial(), budget=4).fit(X, y).slack_.sum(), 4)
+    with pytest.raises(mg.NotSeparableError) as caught:
+        mg.SupportVectorMachine(Radial(), budget=0).fit(X, y)
+    assert caught.value.witness is None

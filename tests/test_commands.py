@@ -1,0 +1,90 @@
+"""margins compare on Heart, and margins reproduce."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from margins import datasets
+from margins.cli import main
+from margins.textbook import printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (
+            "",
+            [
+                "convex hulls",
+                "[49.587944, 130)",
+                "1.288632",
+                "kernel_dual",
+                "quadratic",
+                "radial",
+                "test error",
+            ],
+        ),
+        ("--budget 100", ["4.069452"]),
+        ("--cost 0.1", ["0.908783", "(24/149)"]),
+        ("--kernel radial --gamma 0.001 --cost 100", ["radial classifier", "(23/149)"]),
+        ("--kernel polynomial --degree 3 --budget 20", ["polynomial classifier", "no answer: its budgets"]),
+    ],
+)
+def test_compare_on_heart(capsys, arguments, shown):
+    assert main(["compare", *arguments.split()]) == 0
+    out = capsys.readouterr().out
+    assert [words for words in shown if words not in out] == []
+    assert float(re.search(r"decision values: (\S+)", out)[1]) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--budget 10", "[49.587944, 130)"),
+        ("--budget 130", "too large"),
+        ("--budget 0", "No hyperplane separates"),
+        ("--budget nan", "must be a number"),
+        ("--cost -1", "above 0"),
+        ("--kernel linear --gamma 1", "--gamma"),
+        ("--gamma 0", "above 0"),
+        ("--target AHD", "no FILE"),
+        ("--plot fit.bmp", ".png"),
+    ],
+)
+def test_an_impossible_value_gets_one_message(capsys, arguments, words):
+    assert main(["compare", *arguments.split()]) == 2
+    out, err = capsys.readouterr()
+    assert out == "" and err.count("\n") == 1 and words in err
+
+
+def test_compare_writes_points_and_a_plot(tmp_path):
+    assert main(["compare", "--points", str(tmp_path / "p.csv"), "--plot", str(tmp_path / "p.png")]) == 0
+    assert (pd.read_csv(tmp_path / "p.csv")["position"] != "outside").sum() == 43 + 41
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_reproduce(capsys):
+    assert main(["reproduce"]) == 0
+    out = capsys.readouterr().out
+    assert "70 of 72" in out and "Known differences: 4. Errata: 4. Mismatches: 0." in out
+    assert all(subject in out for study in printed.PRINTED.values() for subject in study)
+
+
+def test_reproduce_fails_when_printed_values_are_altered(capsys, monkeypatch):
+    monkeypatch.setitem(
+        printed.PRINTED["iris"], "radial, tuned: training table", [[50, 0, 0], [0, 48, 2], [0, 0, 50]]
+    )
+    monkeypatch.setitem(printed.PRINTED["iris"], "radial, γ 0.01, cost 1: support vectors", [19, 49, 40])
+    tuning, read = datasets.read("printed_tuning.csv"), datasets.read
+    tuning.loc[tuning["study"].eq("iris_radial").idxmax(), "dispersion"] += 1e-6
+    monkeypatch.setattr(datasets, "read", lambda file: tuning if "tuning" in file else read(file))
+    assert main(["reproduce", "iris"]) == 1
+    assert "Mismatches: 3." in capsys.readouterr().out
+
+
+def test_reproduce_checks_what_it_expects_of_a_known_difference(capsys, monkeypatch):
+    subject = "cost 0.1: the other rows, from 1"
+    wrong = printed.Departure("erratum", [6, 8, 11, 19], [6, 8], "")
+    monkeypatch.setitem(printed.DEPARTURES, ("islr", subject), wrong)
+    assert main(["reproduce", "islr"]) == 1

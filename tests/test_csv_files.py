@@ -1,0 +1,127 @@
+"""margins compare FILE, on files as people save them."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from margins.cli import main
+
+CLEAN = """length,width,soil,kind
+1.5,3,clay,fern
+2.25,1,sand,fern
+0.5,2,clay,fern
+3.5,4,sand,fern
+2.75,2,clay,fern
+4.5,3,sand,moss
+3.25,5,clay,moss
+5.5,4,sand,moss
+2.5,6,sand,moss
+6.75,2,clay,moss
+"""
+HEADER, *ROWS = CLEAN.splitlines()
+
+
+def lines(header, rows):
+    return "\n".join([header, *rows]) + "\n"
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(text, *flags, encoding="utf-8", target="kind"):
+        (tmp_path / "in.csv").write_bytes(text.encode(encoding))
+        status = main(["compare", str(tmp_path / "in.csv"), "--target", target, *flags])
+        out, err = capsys.readouterr()
+        return status, re.sub(r"seconds.*", "", out), err
+
+    return run
+
+
+SAME = {
+    "semicolons": (CLEAN.replace(",", ";"), []),
+    "tabs": (CLEAN.replace(",", "\t"), []),
+    "byte-order mark and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n"), []),
+    "blank lines": ("\n \n" + CLEAN.replace("\n", "\n\n") + ",,,\n", []),
+    "spaces": (CLEAN.replace(",", " , ").replace("\n", " \n "), []),
+    "quotes": (re.sub(r"[^,\n]+", r' "\g<0>"', CLEAN), []),
+    "trailing separators": (lines(HEADER, [row + "," for row in ROWS]), []),
+    "R's write.csv": (lines('"",' + HEADER, [f'"{k}",{row}' for k, row in enumerate(ROWS, 1)]), []),
+    "R's write.table": (lines(HEADER, [f'"{k}",{row}' for k, row in enumerate(ROWS, 1)]), []),
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), ["--decimal", ","]),
+    "title": ("Plants, 2024\n\n" + CLEAN, ["--skip", "2"]),
+    "identifiers": (lines("id," + HEADER, [f"p{k},{row}" for k, row in enumerate(ROWS)]), ["--ignore", "id"]),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_gives_the_clean_result(run, name):
+    expected = run(CLEAN)
+    assert expected[0] == 0 and "Cross-validated error" in expected[1] and "predicted" in expected[1]
+    assert run(SAME[name][0], *SAME[name][1]) == expected
+
+
+REFUSED = {
+    "empty": ("", "empty"),
+    "header only": (HEADER, "no rows"),
+    "title": ("Plants, 2024\n\n" + CLEAN, "--skip 2"),
+    "missing cell": (CLEAN.replace("0.5,2", "0.5,"), "'width' at line 4"),
+    "question mark": (CLEAN.replace("0.5,2", "0.5,?"), "'?'"),
+    "short row": (CLEAN.replace("0.5,2,clay,fern", "0.5,2"), "line 4"),
+    "stray cell": (CLEAN.replace("0.5,2", "0.5,two"), "line 4 has 'two'"),
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), "--decimal"),
+    "unquoted decimal commas": (CLEAN.replace(".", ","), "more cells"),
+    "long row": (CLEAN.replace("0.5,2", "0,5,2,0"), "quotes"),
+    "letter case": (CLEAN.replace("3,sand,moss", "3,sand,Moss"), "letter case"),
+    "text identifiers": (SAME["identifiers"][0], "--ignore 'id'"),
+    "row numbers": (lines("n," + HEADER, [f"{k},{row}" for k, row in enumerate(ROWS)]), "identifiers"),
+    "repeated name": (CLEAN.replace("width", "length"), "'length'"),
+    "repeated header": (CLEAN + CLEAN, "Line 12 repeats"),
+    "total row": (CLEAN + "33,32,all,Total\n", "line 12"),
+    "misspelt target": (
+        CLEAN.replace("kind", "Kinds"),
+        "Did you mean 'Kinds'? The columns are 'length', 'width'",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_names_the_cause(run, name):
+    status, out, err = run(REFUSED[name][0])
+    assert (status, out) == (2, "") and REFUSED[name][1] in err
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_needs_its_flag(run, encoding):
+    text = CLEAN.replace("fern", "fougère")
+    assert "--encoding" in run(text, encoding=encoding)[2]
+    assert run(text, "--encoding", encoding, encoding=encoding) == run(text)
+
+
+def test_a_thousands_point_is_not_guessed(run):
+    assert "ambiguous" in run(CLEAN.replace(",", ";"), "--decimal", ",")[2]
+
+
+def test_a_target_of_measurements(run):
+    assert "measurements" in run(CLEAN, target="length")[2]
+
+
+def test_dropped_rows_are_counted_and_points_keep_their_numbers(run, tmp_path):
+    text = CLEAN.replace("0.5,2", "0.5,NA").replace("moss", "=moss()")
+    assert "Dropped 1 of 10 rows" in run(text, "--drop-missing", "--points", str(tmp_path / "out.csv"))[1]
+    points = pd.read_csv(tmp_path / "out.csv")
+    assert points["row"].tolist() == [1, 2, *range(4, 11)]
+    assert set(points["label"]) == {"fern", "'=moss()"}
+
+
+def test_scaling_is_the_default(run):
+    larger = lines(HEADER, [re.sub(r",(\d),", r",\g<1>000,", row) for row in ROWS])
+
+    def margin(*arguments):
+        return re.search(r"margin M +(\S+)", run(*arguments)[1])[1]
+
+    assert margin(larger) == margin(CLEAN) != margin(CLEAN, "--no-scale")
+
+
+def test_the_data_are_never_overwritten(run, tmp_path):
+    assert "replace the data" in run(CLEAN, "--points", str(tmp_path / "in.csv"))[2]
+    assert (tmp_path / "in.csv").read_text() == CLEAN

@@ -1,0 +1,115 @@
+"""What the plots draw, held to the mathematics."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from support import SEPARATE, Y, blobs, close, drawn, overflow
+
+import margins as mg
+from margins import plots
+from margins.kernels import Radial
+
+X, y = blobs(0, 30, 2)
+LINEAR, RADIAL = mg.SupportVectorClassifier(), mg.SupportVectorMachine(Radial())
+IRIS = mg.datasets.iris().train
+EVERY_PLOT = {
+    "boundary": lambda **ax: plots.boundary(LINEAR.fit(X, y), numbers=True, **ax),
+    "curved": lambda **ax: plots.boundary(RADIAL.fit(X, y), **ax),
+    "classes": lambda **ax: plots.boundary(mg.SupportVectorClassifier().fit(*IRIS), columns=[2, 3], **ax),
+    "hyperplane": lambda **ax: plots.boundary(mg.Hyperplane(1, [2, 3]), **ax),
+    "hulls": lambda **ax: plots.hulls(X, y, **ax),
+    "comparison": lambda **ax: plots.comparison(mg.compare(RADIAL, X, y), **ax),
+    "wide comparison": lambda **ax: plots.comparison(mg.compare(LINEAR, *blobs(0)), **ax),
+    "path": lambda **ax: plots.path(mg.path(LINEAR, X, y, cost=[0.1, 1]), show="coefficients", **ax),
+    "curve": lambda **ax: plots.tuning(mg.tune(LINEAR, X, y, folds=3, budget=[0, 15, 20]), **ax),
+    "heat map": lambda **ax: plots.tuning(mg.tune(RADIAL, X, y, folds=3, cost=[1, 2], gamma=[1, 2]), **ax),
+    "roc": lambda **ax: plots.roc([LINEAR.fit(X, y), RADIAL.fit(X, y)], X, y, **ax),
+    "gram": lambda **ax: plots.gram(Radial(), X, y, **ax),
+}
+
+
+@pytest.mark.parametrize("name", EVERY_PLOT)
+def test_every_plot_is_well_behaved(name, monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: pytest.fail("show was called"))
+    settings = dict(plt.rcParams)
+    assert overflow(np.ravel(EVERY_PLOT[name]())[0].figure) <= 0.01
+    given = plt.subplots()[1]
+    assert EVERY_PLOT[name](ax=given) is given and len(plt.get_fignums()) == 2
+    assert dict(plt.rcParams) == settings
+
+
+def test_a_scaled_fit_is_drawn_in_the_users_units():
+    table = pd.DataFrame(X * [100, 0.1] + [500, 3], columns=["mass", "depth"])
+    fit = mg.SupportVectorClassifier(scale=True).fit(table, y)
+    ax = plots.boundary(fit)
+
+    def f(points):
+        return fit.decision_function(pd.DataFrame(points, columns=table.columns))
+
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("mass", "depth")
+    close(f(drawn(ax, "boundary")[0].get_xydata()), 0)
+    close([f(edge.get_xydata()) for edge in drawn(ax, "edge")], [[-1, -1], [1, 1]])
+    close(ax.get_aspect(), table["mass"].std() / table["depth"].std(), 1e-6)
+
+    segments = np.array(drawn(ax, "slack")[0].get_segments())
+    close(segments[:, 0], table[fit.slack_ > 0])
+    lengths = np.linalg.norm((segments[:, 1] - segments[:, 0]) / table.std().to_numpy(), axis=1)
+    close(lengths, fit.margin_ * fit.slack_[fit.slack_ > 0])
+
+    rings = drawn(ax, "support")[0]
+    close(rings.get_offsets(), fit.support_vectors_)
+    close(np.corrcoef(rings.get_sizes(), fit.alpha_[fit.support_])[0, 1], 1)
+
+
+def test_a_slice_passes_through_the_values_given():
+    table = pd.DataFrame(blobs(0)[0], columns=list("abc")).assign(kind=["p", "q"] * 20)
+    fit = mg.SupportVectorClassifier(scale=True).fit(table, blobs(0)[1])
+    ax = plots.boundary(fit, columns=["c", "a"], at={"kind": "q"})
+    c, a = drawn(ax, "boundary")[0].get_xydata().T
+    close(fit.decision_function(pd.DataFrame({"a": a, "b": table["b"].mean(), "c": c, "kind": "q"})), 0)
+    assert "slice" in ax.get_title() and not drawn(ax, "slack")
+
+
+def test_one_column():
+    ax = plots.boundary(mg.MaximalMarginClassifier().fit(SEPARATE, Y))
+    close([line.get_xdata() for line in drawn(ax, "boundary") + drawn(ax, "edge")], [[2, 2], [1, 1], [3, 3]])
+
+
+def test_other_points_get_no_rings():
+    fit = mg.SupportVectorClassifier().fit(X, y)
+    assert drawn(plots.boundary(fit, X, y), "support") and not drawn(
+        plots.boundary(fit, X[:9], y[:9]), "support"
+    )
+
+
+def test_a_fit_without_a_margin_says_so():
+    with pytest.warns(mg.NoMarginWarning):
+        fit = mg.SupportVectorClassifier().fit(np.c_[[-1, 1, 0, 0]], Y)
+    assert "w = 0" in plots.boundary(fit).get_title()
+
+
+def test_classes_differ_in_marker_and_colour():
+    classes = drawn(EVERY_PLOT["classes"](), "class")
+    assert len({each.get_paths()[0].vertices.tobytes() for each in classes}) == 3
+    assert len({each.get_facecolor().tobytes() for each in classes}) == 3
+
+
+def test_users_words_stay_text():
+    table = pd.DataFrame(X, columns=[r"$\bad$", "cost in $"])
+    ax = plots.boundary(mg.SupportVectorClassifier().fit(table, np.where(y > 0, "_low", "$1_$2^")))
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.get_legend().get_texts()][:2] == [r"\$1_\$2^", "_low"]
+
+
+def test_hulls_show_the_closest_points():
+    ax = plots.hulls([[0, -1], [0, 1], [2, 0], [4, 1], [4, -1]], [0, 0, 1, 1, 1])
+    close(drawn(ax, "closest")[0].get_xydata(), [[0, 0], [2, 0]])
+
+
+def test_charts_show_their_tables():
+    path = mg.path(LINEAR, SEPARATE, Y, budget=[2, 1])
+    close(plots.path(path).lines[0].get_xydata(), [[1, 2], [2, 4.5]])
+    result = mg.tune(RADIAL, X, y, folds=3, cost=[0.01, 1, 9], gamma=[0.1, 5])
+    close(plots.tuning(result).images[0].get_array().ravel(), result.table["error"])
+    close(plots.gram(np.eye(3)).images[0].get_array(), np.eye(3))

@@ -1,0 +1,101 @@
+"""DataFrames as people have them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import blobs, close
+
+import margins as mg
+from margins.kernels import Radial
+
+y = np.array([0, 0, 1, 1, 0, 1])
+
+
+@pytest.fixture
+def table():
+    columns = {"size": [1.0, 2, 5, 7, 3, 6], "colour": list("rgbrgb"), "wet": [True, False] * 3}
+    return pd.DataFrame(columns, index=list("uvwxyz"))
+
+
+def fitted(table):
+    return mg.SupportVectorClassifier(scale=True).fit(table, y)
+
+
+def test_only_measurements_are_scaled(table):
+    features = fitted(table).features(table)
+    assert list(features) == ["size", "colour_b", "colour_g", "colour_r", "wet"]
+    close(features["size"], (table["size"] - 4) / np.sqrt(28 / 5))
+    close(features.iloc[0, 1:], [0, 0, 1, 1])
+
+
+def test_expansion_comes_after_scaling(table):
+    features = mg.QuadraticClassifier(scale=True).fit(table, y).features(table)
+    close(features.iloc[:, 5:], features.iloc[:, :5] ** 2)
+
+
+def test_other_dtypes_give_the_same_fit(table):
+    expected = fitted(table).decision_function(table)
+    for other in (
+        table.convert_dtypes(),
+        table.astype(object),
+        table.astype({"size": str}),
+        table.to_numpy(),
+    ):
+        close(fitted(other).decision_function(other), expected)
+
+
+@pytest.mark.parametrize(
+    "model", [mg.SupportVectorClassifier(), mg.SupportVectorMachine(Radial(0.5))], ids=repr
+)
+def test_a_constant_column_changes_nothing(model):
+    X, labels = blobs(0)
+    wider = np.c_[X * 100, np.full(len(X), 0.1)]
+    model.set_params(scale=True)
+    close(model.fit(wider, labels).decision_function(wider), model.fit(X, labels).decision_function(X))
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("size", np.nan), ("size", np.inf), ("colour", None), ("colour", " ")]
+)
+def test_missing_cells_are_named(table, column, cell):
+    fit = fitted(table)
+    table.loc["w", column] = cell
+    for use in (fitted, fit.predict):
+        with pytest.raises(ValueError, match=f"column '{column}', at row 'w'"):
+            use(table)
+
+
+def test_levels_at_predict(table):
+    fit = fitted(table)
+    close(fit.decision_function(table.iloc[:1]), fit.decision_function(table)[:1])
+    with pytest.raises(ValueError, match="'colour' has the level 'pink'"):
+        fit.predict(table.assign(colour="pink"))
+    declared = fitted(table.astype({"colour": pd.CategoricalDtype(["r", "g", "b", "pink"])}))
+    assert declared.features(table.assign(colour="pink"))["colour_pink"].all()
+
+
+def test_tune_takes_levels_from_the_whole_table(table):
+    table.loc["u", "colour"] = "only here"
+    assert len(mg.tune(mg.SupportVectorClassifier(), table, y, folds=3).predictions) == 6
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c"], [0, 1, 2]])
+def test_columns_in_another_order_are_refused(names):
+    X, labels = blobs(0)
+    table = pd.DataFrame(X, columns=names)
+    with pytest.raises(ValueError, match="order|columns"):
+        mg.SupportVectorClassifier().fit(table, labels).predict(table[names[::-1]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["1", "2", "?", "7", "3", "6"], r"'size'.*row 'w' has '\?'"),
+        (["1", "1", "?", "1", "1", "1"], r"'size'.*row 'w' has '\?'"),
+        (["1,5", "2,5", "5,0", "7,1", "3,2", "6,3"], "'size'.*'1,5'.*decimal"),
+        (pd.date_range("2020", periods=6), "'size' holds dates"),
+    ],
+)
+def test_spoilt_numbers_never_become_indicators(table, cells, words):
+    with pytest.raises(ValueError, match=words):
+        fitted(table.assign(size=cells))
