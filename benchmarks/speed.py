@@ -101,9 +101,7 @@ def growth(threads: int) -> None:
             command = [sys.executable, __file__, "--threads", str(threads), "--one-fit", side, str(rows)]
             figures += map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())
         ours, our_peak, peer, peer_peak = figures
-        print(
-            f"{rows:<24,}{ours:9.2f}{peer:9.2f}{ours / peer:8.2f}{our_peak:9.0f}{peer_peak:7.0f}", flush=True
-        )
+        print(f"{rows:<24,}{ours:9.2f}{peer:9.2f}{ours / peer:8.2f}{our_peak:9.0f}{peer_peak:7.0f}", flush=True)
 
 
 def one_fit(side: str, rows: int) -> None:

@@ -41,9 +41,7 @@ def random_points(rng: np.random.Generator, shape: str) -> tuple[np.ndarray, np.
         n = 201
     y = np.where(rng.random(n) < rng.uniform(0.2, 0.8), 1, -1) if n < 201 else np.full(n, -1)
     y[:2] = 1, -1
-    X = rng.normal(size=(n, p)) + np.outer(y, rng.normal(size=p)) * (
-        4 if shape == "separable" else rng.random()
-    )
+    X = rng.normal(size=(n, p)) + np.outer(y, rng.normal(size=p)) * (4 if shape == "separable" else rng.random())
     if shape == "repeated":
         X = X[rng.integers(0, max(2, n // 3), n)]
     elif shape == "collinear":
@@ -124,9 +122,7 @@ def outcome(seed: int) -> tuple[str, str, float]:
         description, X, kernel = problem.description, problem.X, problem.kernel
         ending, dual = fitted(mg.SupportVectorMachine(kernel, **problem.setting), X, problem)
         if dual is not None:
-            other, primal = fitted(
-                mg.SupportVectorClassifier(**problem.setting), features(kernel, X), problem
-            )
+            other, primal = fitted(mg.SupportVectorClassifier(**problem.setting), features(kernel, X), problem)
             if primal is None:
                 ending = f"dual certified; primal {other}"
             elif (difference := np.abs(primal - dual).max() / max(1, np.abs(dual).max())) > 1e-4:

@@ -25,8 +25,7 @@ def separable() -> pd.DataFrame:
     rng = np.random.default_rng(3)
     along = np.linspace(-2.6, 2.6, 8)
     below, above = (
-        np.column_stack([along + rng.uniform(-0.2, 0.2, 8), side * rng.uniform(1.4, 2.8, 8)])
-        for side in (-1, 1)
+        np.column_stack([along + rng.uniform(-0.2, 0.2, 8), side * rng.uniform(1.4, 2.8, 8)]) for side in (-1, 1)
     )
     negative, positive = np.vstack([[[0.4, -1]], below]), np.vstack([[[-1.8, 1], [1.9, 1]], above])
     return table(tilted(negative.round(2)), tilted(positive.round(2)), 4)
@@ -55,10 +54,7 @@ def clouds(seed: int, *groups: tuple[tuple[float, float], float, int], apart: fl
         room[: len(points)] += apart  # from the earlier groups
         while len(points) < end:
             point = rng.normal(centre, deviation)
-            if (
-                np.abs(point).max() < 3.5
-                and (np.linalg.norm(points - point, axis=1) > room[: len(points)]).all()
-            ):
+            if np.abs(point).max() < 3.5 and (np.linalg.norm(points - point, axis=1) > room[: len(points)]).all():
                 points = np.vstack([points, point])
     return np.split(points, ends[:-1])
 
@@ -69,9 +65,7 @@ def overlapping() -> pd.DataFrame:
 
 def curved() -> pd.DataFrame:
     """One class in the middle, and the other on both sides of it."""
-    middle, left, right = clouds(
-        3, ((0, 0), 0.6, 24), ((-2.4, -1.9), 0.6, 16), ((2.4, 1.9), 0.6, 13), apart=0.3
-    )
+    middle, left, right = clouds(4, ((0, 0), 0.6, 24), ((-2.4, -1.9), 0.6, 14), ((2.4, 1.9), 0.6, 10), apart=0.3)
     return table(np.vstack([left, right]), middle)
 
 

@@ -39,7 +39,7 @@ def row_word(rows: Any) -> str:
 def require_finite(bad: Mask, columns: Sequence[Any], rows: Any, name: str = "X") -> None:
     """Name the columns and the first rows in which `bad` marks a cell."""
     if bad.any():
-        where = [columns[j] for j in np.flatnonzero(bad.any(axis=0))]
+        where = [column for column, faulty in zip(columns, bad.T, strict=True) if faulty.any()]
         raise ValueError(
             f"{name} has missing or infinite values (NaN, inf) in column{'s' * (len(where) > 1)} "
             f"{listed(where, 10)}, at {row_word(rows)}{'s' * int(bad.any(axis=1).sum() > 1)} "
@@ -60,9 +60,7 @@ def as_points(X: ArrayLike, name: str = "X") -> Array:
     if points.ndim == 1:
         points = points[:, None]
     if points.ndim != 2 or points.size == 0:
-        raise ValueError(
-            f"{name} needs a row per point and at least one column; its shape is {points.shape}."
-        )
+        raise ValueError(f"{name} needs a row per point and at least one column; its shape is {points.shape}.")
     finite = np.isfinite(points)
     if not finite.all():
         columns = getattr(X, "columns", column_names(points.shape[1]))

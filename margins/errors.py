@@ -34,9 +34,7 @@ class KernelError(ValueError):
     Where a Gram matrix K has a negative `eigenvalue`, `witness` is a vector c with cᵀKc < 0.
     """
 
-    def __init__(
-        self, message: str, witness: NDArray[Any] | None = None, eigenvalue: float | None = None
-    ) -> None:
+    def __init__(self, message: str, witness: NDArray[Any] | None = None, eigenvalue: float | None = None) -> None:
         super().__init__(message)
         self.witness = witness
         self.eigenvalue = eigenvalue

@@ -33,9 +33,7 @@ def hard_margin(X: ArrayLike, y: ArrayLike) -> Formulation:
     return Formulation("hard_margin", cp.Maximize(M), constraints, X=X, y=y, budget=0.0)
 
 
-def soft_margin(
-    X: ArrayLike, y: ArrayLike, budget: Setting, *, weights: ArrayLike | None = None
-) -> Formulation:
+def soft_margin(X: ArrayLike, y: ArrayLike, budget: Setting, *, weights: ArrayLike | None = None) -> Formulation:
     """The support vector classifier: points may cross the margin, within a budget C.
 
         maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M(1 − εᵢ),   εᵢ ≥ 0,   Σεᵢ ≤ C,   ‖β‖ = 1
@@ -74,11 +72,7 @@ def quadratic_margin(
     X, y, s = primal_data(X, y, weights)
     C, _ = one_setting(budget)
     X2, p = second_order(X, cross_terms), X.shape[1]
-    beta0, beta, M = (
-        cp.Variable(name="beta0"),
-        cp.Variable(p + X2.shape[1], name="beta"),
-        cp.Variable(name="M"),
-    )
+    beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(p + X2.shape[1], name="beta"), cp.Variable(name="M")
     beta1, beta2 = beta[:p], beta[p:]
     xi = cp.Variable(len(y), name="xi")
 
@@ -159,6 +153,4 @@ def kernel_dual(
             constraints["left_out"] = alpha[s == 0] <= 0
     else:
         constraints["cost"] = alpha <= cost * s
-    return Formulation(
-        "kernel_dual", cp.Maximize(objective), constraints, K=K, y=y, weights=s, budget=C, cost=cost
-    )
+    return Formulation("kernel_dual", cp.Maximize(objective), constraints, K=K, y=y, weights=s, budget=C, cost=cost)

@@ -52,9 +52,7 @@ def with_class_weights(labels: NDArray[Any], weights: Array, class_weight: Any) 
         totals = np.bincount(codes, weights)
         return weights * totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)[codes]
     if not isinstance(class_weight, Mapping):
-        raise ValueError(
-            f'class_weight is None, "balanced" or a dict from class to weight, not {class_weight!r}.'
-        )
+        raise ValueError(f'class_weight is None, "balanced" or a dict from class to weight, not {class_weight!r}.')
     names = classes.tolist()
     strangers = [name for name in class_weight if name not in names]
     if strangers and any(name not in class_weight for name in names):  # a fold may lack a class

@@ -102,9 +102,7 @@ def primal_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) ->
     return points, signs, s
 
 
-def dual_data(
-    K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool
-) -> tuple[Array, Array, Array]:
+def dual_data(K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool) -> tuple[Array, Array, Array]:
     limits.check_gram(np.size(y))
     gram, signs, s = as_sample(K, y, weights)
     if check:

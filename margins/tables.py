@@ -126,9 +126,7 @@ def _levels(column: pd.Series) -> pd.Index | None:
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {column.name!r} holds complex numbers.")
     if column.dtype.kind in "mM" or _kind(column) in ("date", "datetime", "time", "timedelta", "period"):
-        raise ValueError(
-            f"Column {column.name!r} holds dates or times. Turn them into numbers, such as days."
-        )
+        raise ValueError(f"Column {column.name!r} holds dates or times. Turn them into numbers, such as days.")
     for row, cell in column.dropna().items() if _kind(column) != "string" else ():
         if not isinstance(cell, str | Real | Decimal | np.bool_):
             raise TypeError(
@@ -143,9 +141,7 @@ def _levels(column: pd.Series) -> pd.Index | None:
     if 2 * numeric.sum() >= len(counts) or 2 * counts[numeric].sum() >= len(cells):
         return None
     if _kind(cells) != "string":
-        raise ValueError(
-            f"Column {column.name!r} mixes text with other values. Make it all one or the other."
-        )
+        raise ValueError(f"Column {column.name!r} mixes text with other values. Make it all one or the other.")
     return pd.Index(sorted(counts.index))
 
 
@@ -154,14 +150,11 @@ def _numbers(column: pd.Series) -> Array:
     stray = column[numbers.isna().to_numpy() & ~is_empty(column).to_numpy()]
     if len(stray):
         cell = plain(stray.iloc[0])
-        hint = (
-            "For decimal commas, read with decimal=',' (--decimal , in a command). "
-            if "," in str(cell)
-            else ""
-        )
+        hint = "For decimal commas, read with decimal=',' (--decimal , in a command). " if "," in str(cell) else ""
         raise ValueError(
             f"Column {column.name!r} holds numbers, but {row_word(column.index)} {plain(stray.index[0])!r} has "
-            f"{cell!r}, which is not one. {hint}Correct the cell or, if the values are labels, make the column a pandas categorical."
+            f"{cell!r}, which is not one. {hint}Correct the cell or, if the values are labels, "
+            "make the column a pandas categorical."
         )
     return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
 

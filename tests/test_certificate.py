@@ -30,11 +30,7 @@ def test_the_public_numbers_prove_the_fit(setting):
 @pytest.mark.parametrize("space", [Features(SEPARATE), Gram(SEPARATE @ SEPARATE.T)], ids=["features", "gram"])
 @pytest.mark.parametrize(
     ("alpha", "fault"),
-    [
-        ([0, 0.4, 0.4, 0], "budget"),
-        ([0, 0.6, 0.6, 0], "complementary slackness"),
-        ([0, 0.5, 0.6, 0], "balance"),
-    ],
+    [([0, 0.4, 0.4, 0], "budget"), ([0, 0.6, 0.6, 0], "complementary slackness"), ([0, 0.5, 0.6, 0], "balance")],
 )
 def test_a_wrong_answer_fails(space, alpha, fault):
     task = Task(space, Y.astype(float), np.ones(4), 1e-8, budget=0)

@@ -34,9 +34,7 @@ def test_2_slack_tells_the_position(seed):
     position = fit.points()["position"]
     assert (height[slack == 0] >= 1 - 1e-9).all() and set(position[slack == 0]) <= {"outside", "on margin"}
     assert np.array_equal((slack > 0) & (slack < 1), position == "inside")
-    assert np.array_equal(slack > 1, fit.predict(X) != y) and np.array_equal(
-        slack > 1, position == "misclassified"
-    )
+    assert np.array_equal(slack > 1, fit.predict(X) != y) and np.array_equal(slack > 1, position == "misclassified")
 
 
 def test_3_and_4_errors_are_capped_and_the_margin_widens(seed):

@@ -20,12 +20,7 @@ every_model = pytest.mark.parametrize("model", SOFT, ids=repr)
 
 @pytest.mark.parametrize(
     "labels",
-    [
-        [1, 1, 0, 0],
-        [True, True, False, False],
-        list("yynn"),
-        pd.Categorical(list("yynn"), categories=["y", "n"]),
-    ],
+    [[1, 1, 0, 0], [True, True, False, False], list("yynn"), pd.Categorical(list("yynn"), categories=["y", "n"])],
     ids=repr,
 )
 def test_any_labels(labels):
@@ -86,12 +81,7 @@ def test_points_and_support_vectors_keep_the_index():
     X = pd.DataFrame({"x": SEPARATE[:, 0]}, index=list("abcd"))
     fit = mg.SupportVectorClassifier(budget=0.5).fit(X, list("nnyy"))
     assert list(fit.points().columns) == ["label", "distance", "slack", "alpha", "position"]
-    assert fit.points()["position"].to_dict() == {
-        "a": "outside",
-        "b": "inside",
-        "c": "inside",
-        "d": "outside",
-    }
+    assert fit.points()["position"].to_dict() == {"a": "outside", "b": "inside", "c": "inside", "d": "outside"}
     close(fit.points()["distance"], [-2, -1, 1, 5])
     close(fit.signed_distance(X), [-2, -1, 1, 5])
     pd.testing.assert_frame_equal(fit.support_vectors_, X.loc[["b", "c"]])

@@ -13,18 +13,7 @@ from margins.textbook import printed
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        (
-            "",
-            [
-                "convex hulls",
-                "[49.587944, 130)",
-                "1.288632",
-                "kernel_dual",
-                "quadratic",
-                "radial",
-                "test error",
-            ],
-        ),
+        ("", ["convex hulls", "[49.587944, 130)", "1.288632", "kernel_dual", "quadratic", "radial", "test error"]),
         ("--budget 100", ["4.069452"]),
         ("--cost 0.1", ["0.908783", "(24/149)"]),
         ("--kernel radial --gamma 0.001 --cost 100", ["radial classifier", "(23/149)"]),
@@ -72,9 +61,7 @@ def test_reproduce(capsys):
 
 
 def test_reproduce_fails_when_printed_values_are_altered(capsys, monkeypatch):
-    monkeypatch.setitem(
-        printed.PRINTED["iris"], "radial, tuned: training table", [[50, 0, 0], [0, 48, 2], [0, 0, 50]]
-    )
+    monkeypatch.setitem(printed.PRINTED["iris"], "radial, tuned: training table", [[50, 0, 0], [0, 48, 2], [0, 0, 50]])
     monkeypatch.setitem(printed.PRINTED["iris"], "radial, γ 0.01, cost 1: support vectors", [19, 49, 40])
     tuning, read = datasets.read("printed_tuning.csv"), datasets.read
     tuning.loc[tuning["study"].eq("iris_radial").idxmax(), "dispersion"] += 1e-6

@@ -77,10 +77,7 @@ REFUSED = {
     "repeated name": (CLEAN.replace("width", "length"), "'length'"),
     "repeated header": (CLEAN + CLEAN, "Line 12 repeats"),
     "total row": (CLEAN + "33,32,all,Total\n", "line 12"),
-    "misspelt target": (
-        CLEAN.replace("kind", "Kinds"),
-        "Did you mean 'Kinds'? The columns are 'length', 'width'",
-    ),
+    "misspelt target": (CLEAN.replace("kind", "Kinds"), "Did you mean 'Kinds'? The columns are 'length', 'width'"),
 }
 
 

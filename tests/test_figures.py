@@ -85,9 +85,7 @@ def test_2_three_separating_lines_and_one_with_regions():
 
 def test_3_three_support_vectors_at_the_margin():
     fit = shows(panels(3)[0], mg.MaximalMarginClassifier())
-    close(
-        np.abs(fit.signed_distance(fit.support_vectors_)), [1, 1, 1]
-    )  # the sample was built on a band of ±1
+    close(np.abs(fit.signed_distance(fit.support_vectors_)), [1, 1, 1])  # the sample was built on a band of ±1
 
 
 def test_4_a_point_in_both_hulls():
@@ -105,7 +103,7 @@ def test_5_one_point_swings_and_narrows():
 @pytest.mark.parametrize(("panel", "budget", "wrong"), [(0, 1, []), (1, 3.8, [11, 12])])
 def test_6_the_numbered_points_play_their_parts(panel, budget, wrong):
     ax = panels(6)[panel]
-    fit, (X, y) = shows(ax, mg.SupportVectorClassifier(budget=budget)), points(ax)
+    fit, (X, _) = shows(ax, mg.SupportVectorClassifier(budget=budget)), points(ax)
     parts = {}
     for label in drawn(ax, "number"):
         row = np.linalg.norm(X - label.xy, axis=1).argmin()
@@ -118,10 +116,7 @@ def test_6_the_numbered_points_play_their_parts(panel, budget, wrong):
 
 def test_7_smaller_budgets_narrow_the_margin():
     budgets = [float(ax.get_title().split()[1].rstrip(":")) for ax in panels(7)]
-    fits = [
-        shows(ax, mg.SupportVectorClassifier(budget=budget))
-        for ax, budget in zip(panels(7), budgets, strict=True)
-    ]
+    fits = [shows(ax, mg.SupportVectorClassifier(budget=budget)) for ax, budget in zip(panels(7), budgets, strict=True)]
     assert len(fits) == 4
     assert (np.diff([[fit.budget_, fit.margin_, len(fit.support_)] for fit in fits], axis=0) < 0).all()
 
@@ -160,6 +155,4 @@ def test_the_command_writes_ten_files(tmp_path, flags, start):
 def test_the_script_makes_the_stored_samples(tmp_path):
     subprocess.run([sys.executable, ROOT / "data/make_samples.py", tmp_path], check=True)
     made = list(tmp_path.iterdir())
-    assert len(made) == 6 and all(
-        file.read_text() == (ROOT / "data" / file.name).read_text() for file in made
-    )
+    assert len(made) == 6 and all(file.read_text() == (ROOT / "data" / file.name).read_text() for file in made)

@@ -83,11 +83,7 @@ def test_an_added_constraint_overrides_the_midpoint_rule():
 
 def test_the_dual_takes_constraints_too():
     f = kernel_dual(SEPARATE @ SEPARATE.T, Y, cost=1)
-    close(
-        mg.solve(f.subject_to(f.variables["alpha"] <= 0.01)).decision_values,
-        0.09 * SEPARATE[:, 0] - 0.315,
-        1e-5,
-    )
+    close(mg.solve(f.subject_to(f.variables["alpha"] <= 0.01)).decision_values, 0.09 * SEPARATE[:, 0] - 0.315, 1e-5)
 
 
 @pytest.mark.parametrize(("budget", "error"), [(0, mg.NotSeparableError), (1, mg.BudgetError)])

@@ -61,9 +61,7 @@ def test_budget_range(heart):
     ids=repr,
 )
 def test_three_formulations_agree(heart, model, setting):
-    result = mg.compare(
-        model.set_params(scale=True, **{"budget": None, "cost": None} | setting), *heart.train
-    )
+    result = mg.compare(model.set_params(scale=True, **{"budget": None, "cost": None} | setting), *heart.train)
     assert result.max_difference <= 1e-6 and result.round_trip <= 1e-6 and result.same_support
     assert (result.table["gap"] <= 1e-8).all()
 
@@ -71,12 +69,7 @@ def test_three_formulations_agree(heart, model, setting):
 def test_islr_lab_support_vectors():
     X, y = mg.datasets.toy("islr").train
     assert (mg.SupportVectorClassifier(cost=10).fit(X, y).support_ + 1).tolist() == [1, 2, 5, 7, 14, 16, 17]
-    assert set(range(1, 21)) - set(mg.SupportVectorClassifier(cost=0.1).fit(X, y).support_ + 1) == {
-        6,
-        8,
-        11,
-        19,
-    }
+    assert set(range(1, 21)) - set(mg.SupportVectorClassifier(cost=0.1).fit(X, y).support_ + 1) == {6, 8, 11, 19}
 
 
 def test_heart_as_a_table_with_text_gives_the_same_linear_fit(heart):
@@ -84,10 +77,7 @@ def test_heart_as_a_table_with_text_gives_the_same_linear_fit(heart):
     raw = pd.read_csv(ROOT / "data/heart.csv", index_col="row").loc[X.index].drop(columns="AHD")
     fit = mg.SupportVectorClassifier(scale=True).fit(raw, y)
     by_hand = pd.get_dummies(raw)
-    close(
-        fit.decision_function(raw),
-        mg.SupportVectorClassifier(scale=True).fit(by_hand, y).decision_function(by_hand),
-    )
+    close(fit.decision_function(raw), mg.SupportVectorClassifier(scale=True).fit(by_hand, y).decision_function(by_hand))
     assert set(fit.features(raw).columns) == set(by_hand.columns)
 
 

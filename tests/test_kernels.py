@@ -91,9 +91,7 @@ def test_normalisation_is_0_at_a_point_without_features():
 def test_the_gaussian_from_the_algebra():
     inner = Linear() / 1.5**2
     close(inner.exp().normalized()(A, B), Gaussian(1.5)(A, B), 1e-12)
-    partial_sums = [
-        inner.series([1 / math.factorial(j) for j in range(n)]).normalized() for n in (4, 8, 16, 40)
-    ]
+    partial_sums = [inner.series([1 / math.factorial(j) for j in range(n)]).normalized() for n in (4, 8, 16, 40)]
     errors = [np.abs(kernel(A, B) - Gaussian(1.5)(A, B)).max() for kernel in partial_sums]
     assert errors == sorted(errors, reverse=True) and errors[-1] < 1e-12
 

@@ -120,9 +120,7 @@ def test_any_large_cost(solve, cost):
 
 
 @each(BY_COST)
-@pytest.mark.parametrize(
-    ("x", "cost", "w", "b"), [((0, 1, 3, 7), 0.01, 0.09, -0.315), ((0, 2, 6, 1), 1, 1 / 3, -1)]
-)
+@pytest.mark.parametrize(("x", "cost", "w", "b"), [((0, 1, 3, 7), 0.01, 0.09, -0.315), ((0, 2, 6, 1), 1, 1 / 3, -1)])
 def test_intercept_by_cost(solve, x, cost, w, b):
     close(solve(np.c_[list(x)], Y, cost=cost).decision_values, w * np.array(x) + b)
 
@@ -199,14 +197,11 @@ def test_order_and_repeats_do_not_matter(solve):
 
 def test_singular_gram_matrix_is_accepted():
     X, y = blobs(0, 100, 2)
-    close(
-        mg.solve(dual(X, y, cost=1)).decision_values, mg.solve(canonical_primal(X, y, cost=1)).decision_values
-    )
+    close(mg.solve(dual(X, y, cost=1)).decision_values, mg.solve(canonical_primal(X, y, cost=1)).decision_values)
 
 
 @pytest.mark.parametrize(
-    ("kernel", "words"),
-    [(lambda A, B: np.tanh(A @ B.T), "-0.0909"), (lambda A, B: A @ B.T + A, "not symmetric")],
+    ("kernel", "words"), [(lambda A, B: np.tanh(A @ B.T), "-0.0909"), (lambda A, B: A @ B.T + A, "not symmetric")]
 )
 def test_false_kernels_are_refused(kernel, words):
     X, y = np.c_[[1.0, 2]], [-1, 1]

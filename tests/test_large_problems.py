@@ -42,9 +42,7 @@ def test_working_sets_by_cost_and_by_budget(tol):
 
 def test_every_step_is_a_small_cvxpy_problem_and_no_gram_matrix_is_made(monkeypatch):
     sizes, solve = [], cp.Problem.solve
-    monkeypatch.setattr(
-        cp.Problem, "solve", lambda p, **o: (sizes.append(p.variables()[0].size), solve(p, **o))[1]
-    )
+    monkeypatch.setattr(cp.Problem, "solve", lambda p, **o: (sizes.append(p.variables()[0].size), solve(p, **o))[1])
     data = blobs(0, 5000, 5)
     tracemalloc.start()
     mg.SupportVectorMachine(Radial()).fit(*data)
@@ -118,9 +116,7 @@ TALL, WIDE = blobs(0, 6000, 2, shift=3), blobs(0, 100, 1000)
         (lambda: mg.SupportVectorMachine().fit(*TALL).formulation(), "sample"),
         (lambda: mg.SupportVectorClassifier().fit(TALL[0], np.arange(6000) % 300), "Merge"),
         (
-            lambda: mg.SupportVectorClassifier().fit(
-                pd.DataFrame({"id": [f"p{i}" for i in range(6000)]}), TALL[1]
-            ),
+            lambda: mg.SupportVectorClassifier().fit(pd.DataFrame({"id": [f"p{i}" for i in range(6000)]}), TALL[1]),
             "'id'",
         ),
     ],

@@ -38,10 +38,7 @@ def test_page(page, tmp_path, monkeypatch, capsys):
         elif language == "python":
             exec(code, names)
         else:
-            assert language == "console" or page.name in (
-                "README.md",
-                "performance.md",
-            )  # set-up and benchmarks
+            assert language == "console" or page.name in ("README.md", "performance.md")  # set-up and benchmarks
             for command in re.findall(r"(?m)^\$ margins (.*)", code):
                 assert main(shlex.split(command)) == 0
         out = capsys.readouterr().out

@@ -17,9 +17,7 @@ def playground():
 
 
 def send(ax, name, point, button=1):
-    ax.figure.canvas.callbacks.process(
-        name, MouseEvent(name, ax.figure.canvas, *ax.transData.transform(point), button)
-    )
+    ax.figure.canvas.callbacks.process(name, MouseEvent(name, ax.figure.canvas, *ax.transData.transform(point), button))
 
 
 def click(ax, point, button=1):

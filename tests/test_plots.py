@@ -78,9 +78,7 @@ def test_one_column():
 
 def test_other_points_get_no_rings():
     fit = mg.SupportVectorClassifier().fit(X, y)
-    assert drawn(plots.boundary(fit, X, y), "support") and not drawn(
-        plots.boundary(fit, X[:9], y[:9]), "support"
-    )
+    assert drawn(plots.boundary(fit, X, y), "support") and not drawn(plots.boundary(fit, X[:9], y[:9]), "support")
 
 
 def test_a_fit_without_a_margin_says_so():

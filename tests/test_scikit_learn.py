@@ -43,12 +43,9 @@ def test_grid_search_over_a_pipeline_agrees_with_libsvm():
     X, y = blobs(0, 60)
     ours = make_pipeline(StandardScaler(), mg.SupportVectorMachine(Radial()))
     grid = {"supportvectormachine__cost": [0.1, 10], "supportvectormachine__kernel__gamma": [0.1, 2]}
-    peer = GridSearchCV(
-        make_pipeline(StandardScaler(), SVC(tol=1e-9)), {"svc__C": [0.1, 10], "svc__gamma": [0.1, 2]}
-    )
+    peer = GridSearchCV(make_pipeline(StandardScaler(), SVC(tol=1e-9)), {"svc__C": [0.1, 10], "svc__gamma": [0.1, 2]})
     close(
-        GridSearchCV(ours, grid).fit(X, y).cv_results_["mean_test_score"],
-        peer.fit(X, y).cv_results_["mean_test_score"],
+        GridSearchCV(ours, grid).fit(X, y).cv_results_["mean_test_score"], peer.fit(X, y).cv_results_["mean_test_score"]
     )
 
 

@@ -20,9 +20,7 @@ X, y = blobs(0, 60)
 def solved(monkeypatch):
     """Every cvxpy problem that is solved, in order."""
     problems, solve = [], cp.Problem.solve
-    monkeypatch.setattr(
-        cp.Problem, "solve", lambda self, **options: (problems.append(self), solve(self, **options))[1]
-    )
+    monkeypatch.setattr(cp.Problem, "solve", lambda self, **options: (problems.append(self), solve(self, **options))[1])
     return problems
 
 
@@ -35,9 +33,7 @@ def test_compare_solves_each_form_itself(solved):
 
 
 @pytest.mark.parametrize(
-    "model",
-    [mg.MaximalMarginClassifier(), mg.QuadraticClassifier(budget=1), mg.SupportVectorMachine()],
-    ids=repr,
+    "model", [mg.MaximalMarginClassifier(), mg.QuadraticClassifier(budget=1), mg.SupportVectorMachine()], ids=repr
 )
 def test_compare_counts_what_the_formulations_hold(model):
     table = mg.compare(model, SEPARATE, Y).table
@@ -55,9 +51,7 @@ def test_compare_says_where_the_budget_came_from():
 
 
 @pytest.mark.parametrize(
-    "model",
-    [mg.SupportVectorClassifier(cost=5), mg.QuadraticClassifier(), mg.SupportVectorMachine(Radial())],
-    ids=repr,
+    "model", [mg.SupportVectorClassifier(cost=5), mg.QuadraticClassifier(), mg.SupportVectorMachine(Radial())], ids=repr
 )
 @pytest.mark.parametrize("sweep", [{"budget": [30, 20, 45]}, {"cost": [0.1, 10, 1]}], ids=str)
 def test_path_rows_are_separate_fits_from_one_problem(solved, model, sweep):
@@ -80,9 +74,7 @@ def test_the_default_path_spans_what_can_be_certified():
 
 def test_tune_agrees_with_libsvm_and_varies_the_first_name_fastest():
     splitter = KFold(4, shuffle=True, random_state=0)
-    result = mg.tune(
-        mg.SupportVectorMachine(Radial(), budget=3), X, y, folds=splitter, gamma=[0.1, 3], cost=[0.3, 30]
-    )
+    result = mg.tune(mg.SupportVectorMachine(Radial(), budget=3), X, y, folds=splitter, gamma=[0.1, 3], cost=[0.3, 30])
     assert list(result.table) == ["gamma", "cost", "error", "dispersion"]
     assert result.table[["gamma", "cost"]].to_numpy().tolist() == [[0.1, 0.3], [3, 0.3], [0.1, 30], [3, 30]]
     for row in result.table.itertuples():
@@ -98,9 +90,7 @@ def test_tune_compiles_once_for_each_fold_and_kernel(solved):
 
 
 def test_tune_takes_the_first_of_a_tie(heart):
-    result = mg.tune(
-        mg.SupportVectorClassifier(scale=True), *heart.train, folds=heart.folds, cost=[1, 0.01, 0.1]
-    )
+    result = mg.tune(mg.SupportVectorClassifier(scale=True), *heart.train, folds=heart.folds, cost=[1, 0.01, 0.1])
     assert result.best_params == {"cost": 0.01} and result.ties == [{"cost": 0.01}, {"cost": 0.1}]
 
 

@@ -35,18 +35,11 @@ def test_expansion_comes_after_scaling(table):
 
 def test_other_dtypes_give_the_same_fit(table):
     expected = fitted(table).decision_function(table)
-    for other in (
-        table.convert_dtypes(),
-        table.astype(object),
-        table.astype({"size": str}),
-        table.to_numpy(),
-    ):
+    for other in (table.convert_dtypes(), table.astype(object), table.astype({"size": str}), table.to_numpy()):
         close(fitted(other).decision_function(other), expected)
 
 
-@pytest.mark.parametrize(
-    "model", [mg.SupportVectorClassifier(), mg.SupportVectorMachine(Radial(0.5))], ids=repr
-)
+@pytest.mark.parametrize("model", [mg.SupportVectorClassifier(), mg.SupportVectorMachine(Radial(0.5))], ids=repr)
 def test_a_constant_column_changes_nothing(model):
     X, labels = blobs(0)
     wider = np.c_[X * 100, np.full(len(X), 0.1)]
@@ -54,9 +47,7 @@ def test_a_constant_column_changes_nothing(model):
     close(model.fit(wider, labels).decision_function(wider), model.fit(X, labels).decision_function(X))
 
 
-@pytest.mark.parametrize(
-    ("column", "cell"), [("size", np.nan), ("size", np.inf), ("colour", None), ("colour", " ")]
-)
+@pytest.mark.parametrize(("column", "cell"), [("size", np.nan), ("size", np.inf), ("colour", None), ("colour", " ")])
 def test_missing_cells_are_named(table, column, cell):
     fit = fitted(table)
     table.loc["w", column] = cell

@@ -92,15 +92,9 @@ print("w, from SVC at cost:", peer.coef_[0])
 safest = np.argmax(y * classifier.decision_function(X))
 moved = X.copy()
 moved[safest] += y[safest] * np.array([10, 2])
-for model in (
-    LinearDiscriminantAnalysis(),
-    LogisticRegression(tol=1e-10),
-    mg.SupportVectorClassifier(budget=7),
-):
+for model in (LinearDiscriminantAnalysis(), LogisticRegression(tol=1e-10), mg.SupportVectorClassifier(budget=7)):
     before, after = model.fit(X, y).coef_.copy(), model.fit(moved, y).coef_
-    print(
-        f"{type(model).__name__:<28} w changes by {np.linalg.norm(after - before) / np.linalg.norm(before):.4%}"
-    )
+    print(f"{type(model).__name__:<28} w changes by {np.linalg.norm(after - before) / np.linalg.norm(before):.4%}")
 
 # %% [markdown]
 # ## Exercises
@@ -116,9 +110,7 @@ errors = np.sum(mg.SupportVectorClassifier(budget=5.5).fit(X, y).predict(X) != y
 assert 0 < errors <= 5  # 1. At most 5, since each error spends more than 1.
 
 by_cost = mg.path(classifier, X, y, cost=[0.1, 1, 10])
-assert (
-    by_cost["budget"].is_monotonic_decreasing and by_cost["margin"].is_monotonic_decreasing
-)  # 2. Both fall.
+assert by_cost["budget"].is_monotonic_decreasing and by_cost["margin"].is_monotonic_decreasing  # 2. Both fall.
 
 doubled = mg.SupportVectorClassifier(budget=14).fit(X, y, sample_weight=np.full(len(y), 2))
 assert np.allclose(doubled.coef_, classifier.coef_)  # 3. 14: every unit of slack counts twice.

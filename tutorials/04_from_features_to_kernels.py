@@ -75,9 +75,7 @@ print(mg.compare(mg.SupportVectorMachine(Polynomial(3), cost=1), X, y))
 _, panels = plt.subplots(1, 3, figsize=(13, 4.4), layout="compressed")
 for ax, gamma in zip(panels, (0.05, 0.5, 8), strict=True):
     radial = mg.SupportVectorMachine(Radial(gamma), cost=1).fit(X, y)
-    mg.plots.boundary(radial, ax=ax, legend=False).set_title(
-        f"γ = {gamma}: {len(radial.support_)} support vectors"
-    )
+    mg.plots.boundary(radial, ax=ax, legend=False).set_title(f"γ = {gamma}: {len(radial.support_)} support vectors")
 plt.show()
 
 # %% [markdown]
@@ -93,9 +91,7 @@ plt.show()
 assert len(feature_map(Polynomial(3), X).names) == 10  # 1. 1 + 2 + 3 + 4, for the degrees 0 to 3.
 
 first_degree = mg.SupportVectorMachine(Polynomial(1), cost=1).fit(X, y)
-assert np.allclose(
-    first_degree.decision_function(X), linear.decision_function(X)
-)  # 2. No: Σαy = 0 cancels it.
+assert np.allclose(first_degree.decision_function(X), linear.decision_function(X))  # 2. No: Σαy = 0 cancels it.
 
 assert np.allclose(radial.decision_function(X + 100), radial.intercept_)  # 3. The intercept b.
 print("All three answers check.")

@@ -89,9 +89,7 @@ plt.show()
 
 # %%
 meant = mg.SupportVectorMachine(Polynomial(2, gamma=1 / 17), cost=1, scale=True).fit(X, y)
-assert meant.score(X_test, y_test) > models["polynomial"].score(
-    X_test, y_test
-)  # 1. Yes: it has linear terms.
+assert meant.score(X_test, y_test) > models["polynomial"].score(X_test, y_test)  # 1. Yes: it has linear terms.
 
 by_budget = mg.tune(linear, X, y, folds=heart.folds, budget=[30, 60, 100]).table
 assert by_budget["error"].isna().tolist() == [True, False, False]  # 2. 30 cannot pay for the overlap.

@@ -67,9 +67,7 @@ primal = mg.SupportVectorClassifier(cost=0.001, scale=True).fit(genes, tumour)
 print("the same predictions:", np.array_equal(primal.predict(genes_test), dual.predict(genes_test)))
 for fit in (primal, dual):
     problem = fit.machines_[1, 2].formulation()
-    print(
-        f"{problem.name}: {problem.problem.size_metrics.num_scalar_variables} variables for tumours 1 and 2"
-    )
+    print(f"{problem.name}: {problem.problem.size_metrics.num_scalar_variables} variables for tumours 1 and 2")
 
 # %% [markdown]
 # ## Exercises

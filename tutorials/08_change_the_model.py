@@ -43,8 +43,7 @@ print(coefficients.round(3))
 w, b, epsilon = cp.Variable(X.shape[1]), cp.Variable(), cp.Variable(len(y))
 cost = cp.Parameter(nonneg=True)
 sparse = cp.Problem(
-    cp.Minimize(cp.norm1(w) + cost * cp.sum(epsilon)),
-    [cp.multiply(y, b + X @ w) >= 1 - epsilon, epsilon >= 0],
+    cp.Minimize(cp.norm1(w) + cost * cp.sum(epsilon)), [cp.multiply(y, b + X @ w) >= 1 - epsilon, epsilon >= 0]
 )
 for cost.value in (0.05, 0.07, 0.1, 1):
     sparse.solve(solver="CLARABEL")

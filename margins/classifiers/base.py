@@ -24,6 +24,9 @@ from margins.tables import Encoding, as_table
 
 Setting = tuple[float | None, float | None]  # (budget, None) or (None, cost)
 
+_OFF = {"scale": False, "class_weight": None}
+_FITTED_STATE = {"_sample", "_setting", "_answer", "n_features_in_", "feature_names_in_"}
+
 
 class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
     """What the four classifiers share. Each supplies its parameters and a Recipe."""
@@ -39,7 +42,7 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
         (fitted,) = self._fit_each(self._read(X, y, sample_weight), [self._given_setting()])
         if isinstance(fitted, Exception):
             raise fitted
-        vars(self).update({name: value for name, value in vars(fitted).items() if _is_fitted_state(name)})
+        self.__dict__.update({name: value for name, value in vars(fitted).items() if name in _FITTED_STATE})
         self._warn()
         return self
 
@@ -78,15 +81,13 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
         return as_setting(vars(self)["budget"], vars(self)["cost"])
 
     def _forget(self) -> None:
-        for name in [name for name in vars(self) if _is_fitted_state(name)]:
+        for name in _FITTED_STATE & vars(self).keys():
             delattr(self, name)
 
     def _read(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Sample:
         """The data as numbers, checked. Changes nothing."""
         if self.multiclass not in ("ovo", "ovr"):
-            raise ValueError(
-                f'multiclass is "ovo" (one versus one) or "ovr" (the rest), not {self.multiclass!r}.'
-            )
+            raise ValueError(f'multiclass is "ovo" (one versus one) or "ovr" (the rest), not {self.multiclass!r}.')
         if not isinstance(self.scale, bool | np.bool_):
             raise ValueError(f"scale is True or False, not {self.scale!r}.")
         recipe, table = self._recipe(), as_table(X)
@@ -120,7 +121,7 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
 
     def _fit_machines(self, sample: Sample, settings: Sequence[Setting]) -> list[Self | Exception]:
         plain = copy(self)  # the rows are scaled and weighted already
-        vars(plain).update({name: off for name, off in _OFF.items() if name in vars(self)})
+        plain.__dict__.update({name: off for name, off in _OFF.items() if name in vars(self)})
         results: list[dict[Any, Self] | Exception] = [{} for _ in settings]
         with progress(None, "Fitting", "machines") as bar:
             for key, part in voting.machine_samples(sample, self.multiclass):
@@ -133,9 +134,7 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
                 bar.update()
         if any(isinstance(result, BudgetError) for result in results):
             ranges = self._ranges(sample)
-            results = [
-                voting.with_all_ranges(r, ranges) if isinstance(r, BudgetError) else r for r in results
-            ]
+            results = [voting.with_all_ranges(r, ranges) if isinstance(r, BudgetError) else r for r in results]
         return [
             result if isinstance(result, Exception) else self._holding(sample, setting, result)
             for setting, result in zip(settings, results, strict=True)
@@ -143,11 +142,7 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
 
     def _parts(self, sample: Sample) -> dict[Any, Sample]:
         """The two-class samples by machine; with two classes, the sample itself under None."""
-        return (
-            dict(voting.machine_samples(sample, self.multiclass))
-            if len(sample.classes) > 2
-            else {None: sample}
-        )
+        return dict(voting.machine_samples(sample, self.multiclass)) if len(sample.classes) > 2 else {None: sample}
 
     def _ranges(self, sample: Sample) -> dict[Any, tuple[float, float]]:
         return {key: part.trainer(None, None).budget_range() for key, part in self._parts(sample).items()}
@@ -157,7 +152,7 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
         fitted = copy(self)
         fitted._forget()
         if "budget" in vars(self):
-            vars(fitted).update(budget=setting[0], cost=setting[1])
+            fitted.__dict__.update(budget=setting[0], cost=setting[1])
         validate_data(fitted, sample.given, skip_check_array=True)
         fitted._sample, fitted._setting, fitted._answer = sample, setting, answer
         return fitted
@@ -188,10 +183,3 @@ class MarginClassifier(FittedAttributes, ClassifierMixin, BaseEstimator):
     def _predict(self, rows: Array) -> NDArray[Any]:
         f = self._decide(rows)
         return self.classes_[(f > 0).astype(int) if f.ndim == 1 else f.argmax(axis=1)]
-
-
-_OFF = {"scale": False, "class_weight": None}
-
-
-def _is_fitted_state(name: str) -> bool:
-    return name in ("_sample", "_setting", "_answer", "n_features_in_", "feature_names_in_")

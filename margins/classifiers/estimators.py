@@ -154,9 +154,7 @@ class SupportVectorMachine(MarginClassifier):
             raise UnavailableError("A precomputed Gram matrix gives no kernel to evaluate at other points.")
         a = self.alpha_ * sample.y
         used = np.flatnonzero(a)
-        return KernelFunction(
-            sample.recipe.kernel or Linear(), sample.rows[used], a[used] * (solution.margin < np.inf)
-        )
+        return KernelFunction(sample.recipe.kernel or Linear(), sample.rows[used], a[used] * (solution.margin < np.inf))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

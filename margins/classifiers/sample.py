@@ -36,9 +36,7 @@ class Recipe:
         return np.hstack([rows, second_order(rows, self.cross_terms)])
 
     def names(self, names: list[str]) -> list[str]:
-        return (
-            names + second_order_names(names, self.cross_terms) if self.form == "quadratic_margin" else names
-        )
+        return names + second_order_names(names, self.cross_terms) if self.form == "quadratic_margin" else names
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,9 +47,7 @@ def summarise(
         for key, solution in solutions.items():
             figures = f"M {solution.margin:.6g}, budget {solution.budget:.6g}, cost {solution.cost:.6g}"
             rows.append(("", f"{describe(key)}: {figures}, gap {_gap(solution)}"))
-        rows += [
-            ("solved as", method) for method in list(dict.fromkeys(s.method for s in solutions.values()))[:3]
-        ]
+        rows += [("solved as", method) for method in list(dict.fromkeys(s.method for s in solutions.values()))[:3]]
     scaled = ", scaled" if np.ndim(sample.encoding.spread) else ""
     heading = f"{name} on {len(sample.rows):,} rows and {features:,} feature{'s' * (features > 1)}{scaled}"
     return Text("\n".join([heading, *(f"  {label:<17}{value}" for label, value in rows)]))

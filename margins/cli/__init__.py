@@ -21,9 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     for module in (compare, reproduce, figures, playground):
         summary = str(module.__doc__).splitlines()[0]
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=summary, description=module.__doc__
-        )
+        command = commands.add_parser(module.__name__.rpartition(".")[2], help=summary, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)

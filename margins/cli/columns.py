@@ -14,9 +14,7 @@ def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFram
     """The table less those columns. An argument that is not a name may be several, with commas between."""
     names = [part for name in ignored for part in ([name] if name in cells else name.split(","))]
     if unknown := [name for name in names if name not in cells]:
-        raise ValueError(
-            f"There is no column {listed(unknown)} to ignore. The columns are {listed(cells, 60)}."
-        )
+        raise ValueError(f"There is no column {listed(unknown)} to ignore. The columns are {listed(cells, 60)}.")
     if target in names or len(set(names)) + 1 == cells.shape[1]:
         raise ValueError("--ignore must leave the target and at least one other column.")
     return cells.drop(columns=names)
@@ -25,9 +23,7 @@ def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFram
 def complete_rows(cells: pd.DataFrame, drop: bool) -> pd.DataFrame:
     missing = cells.isin(_MISSING)
     if len(empty := cells.columns[missing.all()]):
-        raise ValueError(
-            f"Column {empty[0]!r} has only missing cells. Leave it out with --ignore {empty[0]!r}."
-        )
+        raise ValueError(f"Column {empty[0]!r} has only missing cells. Leave it out with --ignore {empty[0]!r}.")
     bad = missing.any(axis=1)
     if bad.all() or (bad.any() and not drop):
         places = [

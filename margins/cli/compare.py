@@ -26,34 +26,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     setting = model.add_mutually_exclusive_group()
     setting.add_argument("--budget", type=float, help="the text's C: a cap on the total slack")
     setting.add_argument("--cost", type=float, help="the C of scikit-learn and e1071: the price of slack")
-    model.add_argument(
-        "--kernel", choices=["linear", "quadratic", "polynomial", "radial"], help="default: linear"
-    )
-    model.add_argument(
-        "--gamma", type=float, help="γ of the radial (default 1/columns) or polynomial kernel (1)"
-    )
+    model.add_argument("--kernel", choices=["linear", "quadratic", "polynomial", "radial"], help="default: linear")
+    model.add_argument("--gamma", type=float, help="γ of the radial (default 1/columns) or polynomial kernel (1)")
     model.add_argument("--degree", type=int, help="of the polynomial kernel (default 2)")
     model.add_argument("--no-scale", action="store_true", help="leave the columns in their own units")
     file = parser.add_argument_group("reading FILE")
     file.add_argument("--target", metavar="COLUMN", help="the column of labels")
     file.add_argument("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
     file.add_argument(
-        "--keep",
-        metavar="COLUMN",
-        nargs="+",
-        action="extend",
-        help="use these, though they look like identifiers",
+        "--keep", metavar="COLUMN", nargs="+", action="extend", help="use these, though they look like identifiers"
     )
     file.add_argument("--drop-missing", action="store_true", help="leave out rows that have missing cells")
     file.add_argument("--skip", type=int, metavar="LINES", help="how many lines stand above the header")
-    file.add_argument(
-        "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . (default) or ,"
-    )
+    file.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . (default) or ,")
     file.add_argument("--encoding", help="default: utf-8")
     output = parser.add_argument_group("writing")
-    output.add_argument(
-        "--points", type=Path, metavar="OUT.csv", help="each row's distance, slack, α and position"
-    )
+    output.add_argument("--points", type=Path, metavar="OUT.csv", help="each row's distance, slack, α and position")
     output.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the fit: .png, .svg or .pdf")
 
 
@@ -62,9 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     kind, model = _model(arguments)
     if arguments.file is None:
         if given := [name for name in _FILE_OPTIONS if getattr(arguments, name)]:
-            raise ValueError(
-                f"--{given[0].replace('_', '-')} applies to a CSV file, but no FILE is named before it."
-            )
+            raise ValueError(f"--{given[0].replace('_', '-')} applies to a CSV file, but no FILE is named before it.")
         report, fitted = heart_report(model, kind)
         print(report)
     else:

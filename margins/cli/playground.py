@@ -5,9 +5,7 @@ import argparse
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     samples = ["overlapping", "separable", "curved", "xor", "islr"]
-    parser.add_argument(
-        "sample", nargs="?", choices=samples, default=samples[0], help="the points to start from"
-    )
+    parser.add_argument("sample", nargs="?", choices=samples, default=samples[0], help="the points to start from")
 
 
 def run(arguments: argparse.Namespace) -> int:

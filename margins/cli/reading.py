@@ -23,9 +23,7 @@ def read_cells(file: Path, target: str | None, encoding: str, skip: int) -> pd.D
     _require_target(target, header, first)
 
     width = len(header)
-    cells = _read(
-        file, encoding, first.index[0], sep=separator, names=range(width + 1), skipinitialspace=True
-    )
+    cells = _read(file, encoding, first.index[0], sep=separator, names=range(width + 1), skipinitialspace=True)
     cells = cells.apply(lambda column: column.str.strip())
     cells = cells[(cells != "").any(axis=1)].rename_axis("line")
     if cells.empty:
@@ -52,9 +50,7 @@ def _read(file: Path, encoding: str, skip: int, **options: Any) -> pd.DataFrame:
     except LookupError:
         raise ValueError(f"There is no encoding named {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
     except pd.errors.ParserError as error:
-        raise _ragged(
-            f"{file} is not a regular table: {str(error).rpartition('error: ')[2].strip()}."
-        ) from None
+        raise _ragged(f"{file} is not a regular table: {str(error).rpartition('error: ')[2].strip()}.") from None
     if not isinstance(cells.index, pd.RangeIndex):  # pandas takes surplus cells in the first row for an index
         raise _ragged(f"Line {skip + 1} has more cells than the header.")
     return cells.fillna("").set_axis(cells.index + skip + 1)
@@ -67,9 +63,7 @@ def _ragged(finding: str) -> ValueError:
 def _fields(line: str, target: str | None) -> tuple[str, list[str]]:
     """The separator that shows the target in this line, or else gives the most fields; and the fields."""
     splits = {
-        separator: [
-            name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
+        separator: [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         for separator in _SEPARATORS
     }
     return max(splits.items(), key=lambda split: (target in split[1], len(split[1])))
@@ -87,15 +81,11 @@ def _require_target(target: str | None, header: list[str], lines: pd.Series) -> 
                 f"line {found}. Add --skip {found - 1}."
             )
     if len(header) == 1:
-        raise ValueError(
-            f"The header, {header[0]!r}, is one column. Use commas, semicolons or tabs between them."
-        )
+        raise ValueError(f"The header, {header[0]!r}, is one column. Use commas, semicolons or tabs between them.")
     names = [name for name in header if name]
     close = get_close_matches((target or "").lower(), {name.lower() for name in names}, n=1)
     guess = "".join(f" Did you mean {name!r}?" for name in names if name.lower() in close)
-    problem = (
-        "Name the column of labels with --target." if target is None else f"There is no column {target!r}."
-    )
+    problem = "Name the column of labels with --target." if target is None else f"There is no column {target!r}."
     raise ValueError(f"{problem}{guess} The columns are {listed(names, 60)}.")
 
 
@@ -114,9 +104,7 @@ def _named(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
             raise ValueError(f"Column {j + 1} has values but no name. Name it in the header, or delete it.")
     table = cells.iloc[:, kept].set_axis([header[j] for j in kept], axis=1)
     if table.columns.has_duplicates:
-        raise ValueError(
-            f"More than one column is named {listed(table.columns[table.columns.duplicated()])}."
-        )
+        raise ValueError(f"More than one column is named {listed(table.columns[table.columns.duplicated()])}.")
     again = table.index[(table == table.columns).all(axis=1)]
     if len(again):
         raise ValueError(f"Line {again[0]} repeats the header. Delete it.")

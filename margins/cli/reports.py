@@ -45,17 +45,13 @@ def heart_report(model: MarginClassifier, kind: str) -> tuple[str, MarginClassif
     sections = {
         "The hard margin: can a hyperplane separate the classes?": _hard_margin(X, y, model.scale),
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(
-            fitted, X, y
-        ),
+        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(fitted, X, y),
         f"Other boundaries at {_setting(model)}, and their errors": _rivals(rivals, heart.train, heart.test),
     }
     return _joined(opening, sections), fitted
 
 
-def table_report(
-    model: MarginClassifier, kind: str, X: pd.DataFrame, y: pd.Series
-) -> tuple[str, MarginClassifier]:
+def table_report(model: MarginClassifier, kind: str, X: pd.DataFrame, y: pd.Series) -> tuple[str, MarginClassifier]:
     """The report, and the model fitted on all the rows."""
     model._read(X, y)  # faults in the table come before faults in its classes
     counts = y.value_counts().sort_index()
@@ -74,9 +70,7 @@ def table_report(
     )
     sections = {
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(
-            fitted, X, y
-        ),
+        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(fitted, X, y),
         "Cross-validation": _cross_validation(fitted, X, y),
     }
     return _joined(opening, sections), fitted
@@ -101,9 +95,7 @@ def _hard_margin(X: pd.DataFrame, y: pd.Series, scale: bool) -> str:
         fitted = MaximalMarginClassifier(scale=scale).fit(X, y)
     except NotSeparableError as error:
         assert error.witness is not None
-        shown = ", ".join(
-            f"{name} {value:.3f}" for name, value in zip(X.columns[:3], error.witness, strict=False)
-        )
+        shown = ", ".join(f"{name} {value:.3f}" for name, value in zip(X.columns[:3], error.witness, strict=False))
         return _paragraph(
             f"No. The point ({shown}, …) is a weighted average of healthy patients, and also a weighted average of "
             "ill ones: it lies in the convex hulls of both classes. A separating hyperplane would have it on both "
@@ -118,11 +110,7 @@ def _budgets(model: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
     except LimitError as error:
         return _paragraph(f"Not computed. {error}")
     if low >= high:
-        return (
-            "None suits every machine."
-            if y.nunique() > 2
-            else "None: no hyperplane beats predicting one class."
-        )
+        return "None suits every machine." if y.nunique() > 2 else "None: no hyperplane beats predicting one class."
     return _paragraph(
         f"The budget C caps the total slack Σε, and must lie in {written_range(low, high)}. No hyperplane needs "
         "less slack than the low end. At the high end, twice the size of the smaller class, the margin becomes "
@@ -145,9 +133,7 @@ def _forms(fitted: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
 
 
 def _rivals(
-    models: dict[str, MarginClassifier],
-    train: tuple[pd.DataFrame, pd.Series],
-    test: tuple[pd.DataFrame, pd.Series],
+    models: dict[str, MarginClassifier], train: tuple[pd.DataFrame, pd.Series], test: tuple[pd.DataFrame, pd.Series]
 ) -> str:
     lines = [
         f"{'':<12}{'margin M':>10}{'support vectors':>17}{'duality gap':>13}{'training error':>17}{'test error':>17}"
@@ -156,9 +142,7 @@ def _rivals(
         try:
             fitted = clone(model).fit(*train)
         except (BudgetError, NotSeparableError):
-            lines.append(
-                f"{name:<12}  no answer: its budgets are {written_range(*budget_range(model, *train))}"
-            )
+            lines.append(f"{name:<12}  no answer: its budgets are {written_range(*budget_range(model, *train))}")
             continue
         wrong = [fitted.predict(X) != y for X, y in (train, test)]
         errors = "".join(f"{f'{each.mean():.3f} ({each.sum()}/{len(each)})':>17}" for each in wrong)
@@ -166,11 +150,7 @@ def _rivals(
             f"{name:<12}{fitted.margin_:>10.6f}{len(fitted.support_):>17}{fitted.certificate_.gap:>13.1e}{errors}"
         )
     return "\n".join(
-        [
-            *lines,
-            "",
-            "Each M is measured among that model's own features, so compare the errors, not the margins.",
-        ]
+        [*lines, "", "Each M is measured among that model's own features, so compare the errors, not the margins."]
     )
 
 

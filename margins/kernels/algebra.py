@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from margins.arrays import Array, as_points, is_number, plain
+from margins.arrays import Array, as_points, is_number
 from margins.errors import KernelError
+from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
 
 _TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache
 
@@ -30,9 +31,7 @@ class Kernel(BaseEstimator):
         left = as_points(A)
         right = left if B is None else as_points(B)
         if left.shape[1] != right.shape[1]:
-            raise ValueError(
-                f"The points have {left.shape[1]} and {right.shape[1]} columns; they must agree."
-            )
+            raise ValueError(f"The points have {left.shape[1]} and {right.shape[1]} columns; they must agree.")
         with np.errstate(over="ignore", invalid="ignore"):
             return self._finite(self.gram(left, right))
 
@@ -141,25 +140,6 @@ def tiled_sums(gram: Callable[[Array, Array], Array], centres: Array, c: Array, 
     return sums
 
 
-def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:
-    if not is_number(value) or np.isinf(value) or value < 0 or (value == 0 and not zero):
-        bound = "at least 0" if zero else "above 0"
-        raise KernelError(f"{name} must be a number {bound}, not {plain(value)!r}: {reason}.")
-
-
-def require_whole(value: Any, name: str, least: int) -> None:
-    if not is_number(value) or value < least or value % 1:
-        raise KernelError(
-            f"{name} must be a whole number, at least {least}, not {plain(value)!r}: only a whole "
-            "power is a product of kernels, and so sure to be positive definite."
-        )
-
-
-def function_name(function: Callable[..., Any], default: str) -> str:
-    name = getattr(function, "__name__", "")
-    return name if name.isidentifier() else default
-
-
 def as_kernel(kernel: Any) -> Kernel:
     """A Kernel as it is, or a plain function wrapped as one."""
     if isinstance(kernel, Kernel):
@@ -264,10 +244,6 @@ class Power(Kernel):
         return f"({self.kernel._formula(x, z)}){superscript(self.exponent)}"
 
 
-def superscript(power: int) -> str:
-    return str(int(power)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
-
-
 class Series(Kernel):
     """Σ aⱼKʲ, for aⱼ ≥ 0."""
 
@@ -279,16 +255,12 @@ class Series(Kernel):
         self.kernel, self.coefficients = kernel, coefficients
 
     def gram(self, A: Array, B: Array) -> Array:
-        return np.polynomial.polynomial.polyval(self.kernel.gram(A, B), self.coefficients)
+        return np.asarray(np.polynomial.polynomial.polyval(self.kernel.gram(A, B), self.coefficients))
 
     def _formula(self, x: str, z: str) -> str:
         base = self.kernel._formula(x, z)
         powers = ["", f"·({base})"] + [f"·({base}){superscript(j)}" for j in range(2, len(self.coefficients))]
-        return (
-            "("
-            + " + ".join(f"{a:g}{power}" for a, power in zip(self.coefficients, powers, strict=False))
-            + ")"
-        )
+        return "(" + " + ".join(f"{a:g}{power}" for a, power in zip(self.coefficients, powers, strict=False)) + ")"
 
 
 class _Wrapper(Kernel):
@@ -333,13 +305,6 @@ class Composed(Kernel):
     def _formula(self, x: str, z: str) -> str:
         name = function_name(self.mapping, "φ")
         return self.kernel._factor(f"{name}({x})", f"{name}({z})")
-
-
-def mapped(mapping: Callable[[Array], ArrayLike], X: Array) -> Array:
-    values = as_points(mapping(X), "The result of a kernel's map")
-    if len(values) != len(X):
-        raise KernelError(f"A kernel's map must return a row per point; it gave {len(values)} for {len(X)}.")
-    return values
 
 
 class OnColumns(Kernel):

@@ -71,9 +71,7 @@ def check_kernel(kernel: Any, X: ArrayLike) -> KernelCheck:
 def _rounding(K: NDArray[Any]) -> float:
     """How far rounding in its entries can move an eigenvalue of K."""
     if K.ndim != 2 or K.shape[0] != K.shape[1] or not np.isfinite(K).all():
-        raise KernelError(
-            f"A Gram matrix is square and finite, with a row for each point; this is {K.shape}."
-        )
+        raise KernelError(f"A Gram matrix is square and finite, with a row for each point; this is {K.shape}.")
     return 100 * len(K) * EPS * float(np.abs(K).max())
 
 

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 
 from margins import limits
 from margins.arrays import EPS, Array, as_points, as_rows, column_names
-from margins.kernels.algebra import Kernel, as_kernel, superscript
+from margins.kernels.algebra import Kernel, as_kernel
+from margins.kernels.arguments import superscript
 from margins.kernels.check import gram_matrix, is_precomputed, require_gram
 from margins.kernels.standard import Linear, Polynomial
 

@@ -80,6 +80,4 @@ class KernelFunction:
 def _same(left: Any, right: Any) -> bool:
     if not isinstance(left, Kernel):
         return bool(np.array_equal(left, right))
-    return type(left) is type(right) and all(
-        _same(part, vars(right)[key]) for key, part in vars(left).items()
-    )
+    return type(left) is type(right) and all(_same(part, vars(right)[key]) for key, part in vars(left).items())

@@ -8,15 +8,8 @@ from scipy.spatial.distance import cdist
 
 from margins.arrays import Array, as_points
 from margins.errors import KernelError
-from margins.kernels.algebra import (
-    Kernel,
-    function_name,
-    mapped,
-    require_number,
-    require_whole,
-    superscript,
-    tiled_sums,
-)
+from margins.kernels.algebra import Kernel, tiled_sums
+from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
 from margins.kernels.check import require_gram
 
 

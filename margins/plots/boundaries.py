@@ -60,7 +60,7 @@ def boundary(
         raise TypeError(f"boundary draws one of this package's classifiers, or a Hyperplane; not {model!r}.")
 
     ax = style.axes(ax)
-    flat = np.isfinite(plane.units).all()
+    flat = bool(np.isfinite(plane.units).all())
     whole = plane.columns <= 1 + flat  # no column is held still, so what is drawn is all there is
     box = _box(plane, model, limits, plane.units if whole and flat else None)
     if len(plane.xy):
@@ -78,21 +78,15 @@ def boundary(
         _ring_support_vectors(ax, plane, fit)
     if numbers is not False:
         for word, point in zip(plane.index if numbers is True else numbers, plane.xy, strict=True):
-            ax.annotate(
-                style.literal(word), point, (5, 10), textcoords="offset points", zorder=6, gid="number"
-            )
+            ax.annotate(style.literal(word), point, (5, 10), textcoords="offset points", zorder=6, gid="number")
 
     ax.set(xlim=box[:, 0], ylim=box[:, 1])
     style.label_axes(ax, plane.names)
     if not flat:
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if not whole:
-        given = ", ".join(
-            f"{style.literal(name)} = {style.literal(value)}" for name, value in (at or {}).items()
-        )
-        ax.set_title(
-            f"A slice at {given + ' and ' if given else ''}the means of the other columns", fontsize="medium"
-        )
+        given = ", ".join(f"{style.literal(name)} = {style.literal(value)}" for name, value in (at or {}).items())
+        ax.set_title(f"A slice at {given + ' and ' if given else ''}the means of the other columns", fontsize="medium")
     elif flat:
         ax.set_aspect(plane.units[0] / plane.units[1])  # equal in the units in which distance is measured
     if legend:
@@ -111,25 +105,21 @@ def _box(plane: Plane, model: object, limits: ArrayLike | None, units: Array | N
 
 
 def _grid(plane: Plane, box: Array, steps: int) -> tuple[Array, Array, Array]:
-    x, y = np.meshgrid(*np.linspace(*box, steps).T)
+    x, y = np.meshgrid(*np.linspace(box[0], box[1], steps).T)
     values = plane.f(np.column_stack([x.ravel(), y.ravel()]))
     return x, y, values.reshape(steps, steps, *values.shape[1:])
 
 
 def _tint_sides(ax: Axes, x: Array, y: Array, f: Array) -> None:
     far = 2 * np.abs(f).max() + 1
-    ax.contourf(x, y, f, [-far, 0, far], colors=[style.colour(0), style.colour(1)], alpha=_TINT).set_gid(
-        "regions"
-    )
+    ax.contourf(x, y, f, [-far, 0, far], colors=[style.colour(0), style.colour(1)], alpha=_TINT).set_gid("regions")
 
 
 def _draw_regions(ax: Axes, plane: Plane, box: Array) -> None:
     x, y, scores = _grid(plane, box, 500)
     winner = scores.argmax(axis=2)
     for k in np.unique(winner):
-        ax.contourf(x, y, winner == k, [0.5, 1.5], colors=[style.colour(k)], alpha=1.3 * _TINT).set_gid(
-            "regions"
-        )
+        ax.contourf(x, y, winner == k, [0.5, 1.5], colors=[style.colour(k)], alpha=1.3 * _TINT).set_gid("regions")
         if not (winner == k).all():
             ax.contour(x, y, winner == k, [0.5], colors=style.INK, linewidths=1).set_gid("boundary")
     ax.plot([], [], color=style.INK, linewidth=1, label="boundary")
@@ -146,9 +136,7 @@ def _draw_curved(ax: Axes, plane: Plane, box: Array, margin: float) -> None:
     ax.plot([], [], "--", color=style.INK, linewidth=1, label=f"edges (M = {margin:.3g})")
 
 
-def _draw_straight(
-    ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool, slack: bool
-) -> None:
+def _draw_straight(ax: Axes, plane: Plane, box: Array, edge: float, margin: float, measured: bool, slack: bool) -> None:
     """The lines f = 0 and f = ±`edge`. If distances in the picture are `measured` truly, also M and the slack."""
     x, y, f = _grid(plane, box, 2)
     _tint_sides(ax, x, y, f)
@@ -170,17 +158,16 @@ def _draw_straight(
     signs = np.where(plane.labels == plane.classes[-1], 1, -1)
     short = edge - signs * plane.f(plane.xy) if len(plane.xy) else np.empty(0)
     starts, moves = plane.xy[short > 1e-6 * edge], np.outer(signs * short, across)[short > 1e-6 * edge]
+    obstacles = [plane.xy]
     if slack and len(starts):
+        obstacles += [starts + share * moves for share in (0.33, 0.67, 1)]
         segments = list(np.stack([starts, starts + moves], axis=1))
         thin = len(starts) > 60
         ax.add_collection(
-            LineCollection(
-                segments, colors="#777777", linewidths=0.4 if thin else 1.1, label="slack", gid="slack"
-            ),
+            LineCollection(segments, colors="#777777", linewidths=0.4 if thin else 1.1, label="slack", gid="slack"),
             autolim=False,
         )
-    obstacles = np.vstack([plane.xy, *(starts + share * moves for share in (0.33, 0.67, 1))])
-    _mark_margin(ax, box, line, edge * across, obstacles, margin)
+    _mark_margin(ax, box, line, edge * across, np.vstack(obstacles), margin)
 
 
 def _crossing(box: Array, at_corner: float, slope: Array) -> Array:
@@ -209,9 +196,7 @@ def _mark_margin(ax: Axes, box: Array, line: Array, reach: Array, obstacles: Arr
             along = np.array([-outward[1], outward[0]])
             # The words go beside the arrow if the margin is wide enough to hold them, and otherwise beyond it.
             if np.linalg.norm(end - start) > 2 * extent:
-                spots = [
-                    (start + end) / 2 + side * along * (np.abs(along) @ [0.11, 0.04]) for side in (-1, 1)
-                ]
+                spots = [(start + end) / 2 + side * along * (np.abs(along) @ [0.11, 0.04]) for side in (-1, 1)]
             else:
                 spots = [end + outward * (extent + 0.015)]
             for spot in spots:
@@ -227,7 +212,7 @@ def _mark_margin(ax: Axes, box: Array, line: Array, reach: Array, obstacles: Arr
     heads = "<->" if np.linalg.norm(reach / size) > 0.04 else "|-|,widthA=0.2,widthB=0.2"
     arrow = {"arrowstyle": heads, "color": style.INK, "shrinkA": 0, "shrinkB": 0, "linewidth": 1.2}
     ax.annotate("", tuple(tip), tuple(foot), arrowprops=arrow, zorder=5, gid="margin")
-    ax.text(*spot, words, ha="center", va="center", zorder=6)
+    ax.text(spot[0], spot[1], words, ha="center", va="center", zorder=6)
 
 
 def _ring_support_vectors(ax: Axes, plane: Plane, fit: MarginClassifier) -> None:
@@ -238,7 +223,8 @@ def _ring_support_vectors(ax: Axes, plane: Plane, fit: MarginClassifier) -> None
         alpha[rows] = np.maximum(alpha[rows], machine.alpha_)
     support = fit.support_
     sizes = style.point_size(len(plane.xy)) * (2.6 + 3.4 * alpha[support] / alpha.max())
+    x, y = plane.xy[support].T
     ax.scatter(
-        *plane.xy[support].T, s=sizes, facecolors="none", edgecolors=style.INK, zorder=5, gid="support",
+        x, y, s=sizes, facecolors="none", edgecolors=style.INK, zorder=5, gid="support",
         linewidths=0.9 if len(support) < 100 else 0.4, label="support vector (size: α)",
     )  # fmt: skip

@@ -18,18 +18,11 @@ from margins.plots import style
 from margins.studies.tune import Tuning
 
 _WIDE = (6.8, 4.6)
-_WORDS = {
-    "budget": "budget C",
-    "margin": "margin M",
-    "counts": "training points",
-    "coefficients": "coefficient in β",
-}
+_WORDS = {"budget": "budget C", "margin": "margin M", "counts": "training points", "coefficients": "coefficient in β"}
 _COUNTS = ["support_vectors", "inside_margin", "training_errors"]
 
 
-def path(
-    table: pd.DataFrame, *, ax: Axes | None = None, show: str = "margin", against: str = "budget"
-) -> Axes:
+def path(table: pd.DataFrame, *, ax: Axes | None = None, show: str = "margin", against: str = "budget") -> Axes:
     """The result of `margins.path`, against "budget" or "cost".
 
     `show` is one of its columns, or "counts" for the three counts of points, or "coefficients".
@@ -42,9 +35,7 @@ def path(
         raise ValueError(f"This path has no {show!r} to show. Its columns are {listed(table, 10)}.")
 
     ax = style.axes(ax, _WIDE)
-    columns = (
-        list(table[columns].abs().max().sort_values(ascending=False).index) if len(columns) > 7 else columns
-    )
+    columns = list(table[columns].abs().max().sort_values(ascending=False).index) if len(columns) > 7 else columns
     k = 0
     for machine, rows in table.groupby("machine", sort=False) if "machine" in table else [("", table)]:
         rows = rows.sort_values(against)
@@ -89,17 +80,11 @@ def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
     (across, xs), (up, ys) = (pd.factorize(words[name]) for name in varied[:2])
     errors = np.full((len(ys), len(xs)), np.nan)
     errors[up[shown], across[shown]] = table["error"][shown]
-    image = ax.imshow(errors, origin="lower", aspect="auto", cmap="cividis_r")
+    ax.imshow(errors, origin="lower", aspect="auto", cmap="cividis_r")
     for (i, j), error in np.ndenumerate(errors) if len(xs) <= 12 and len(ys) <= 16 else ():
-        shade = "white" if image.norm(error) > 0.45 else "black"
+        shade = "white" if error > np.nanmin(errors) + 0.45 * (np.nanmax(errors) - np.nanmin(errors)) else "black"
         ax.text(
-            j,
-            i,
-            "no fit" if np.isnan(error) else f"{error:.3f}",
-            ha="center",
-            va="center",
-            color=shade,
-            fontsize=9,
+            j, i, "no fit" if np.isnan(error) else f"{error:.3f}", ha="center", va="center", color=shade, fontsize=9
         )
     corner = across[best] - 0.47, up[best] - 0.47
     ax.add_patch(Rectangle(corner, 0.94, 0.94, fill=False, edgecolor="black", linewidth=2.5, gid="best"))
@@ -114,13 +99,9 @@ def _tuning_curve(ax: Axes, table: pd.DataFrame, name: str, words: pd.Series, be
     numeric = all(is_number(value) and np.isfinite(value) for value in table[name])
     x = table[name].astype(float) if numeric else pd.Series(range(len(table)))
     order = x.sort_values().index
-    ax.errorbar(
-        x[order], table["error"][order], table["dispersion"][order], fmt="none", ecolor="#999999", capsize=3
-    )
+    ax.errorbar(x[order], table["error"][order], table["dispersion"][order], fmt="none", ecolor="#999999", capsize=3)
     ax.plot(x[order], table["error"][order], "o-", color=style.colour(0), label="mean ± deviation over folds")
-    ax.plot(
-        x[best], table["error"][best], "*", color=style.colour(1), markersize=16, label="least", gid="best"
-    )
+    ax.plot(x[best], table["error"][best], "*", color=style.colour(1), markersize=16, label="least", gid="best")
     if (failed := table["error"].isna()).any():
         floor = ax.get_xaxis_transform()
         ax.plot(x[failed], [0.04] * failed.sum(), "x", color=style.INK, transform=floor, label="no answer")
@@ -140,9 +121,7 @@ def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> A
     """
     if not isinstance(models, Mapping):
         several = list(models) if isinstance(models, list | tuple) else [models]
-        models = {
-            f"{k}. " * (len(several) > 1) + type(model).__name__: model for k, model in enumerate(several, 1)
-        }
+        models = {f"{k}. " * (len(several) > 1) + type(model).__name__: model for k, model in enumerate(several, 1)}
     labels = as_labels(y, pd.RangeIndex(np.shape(X)[0]))
     curves = {}
     for name, model in models.items():
@@ -151,11 +130,7 @@ def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> A
                 f"An ROC curve needs two classes, both of them in y. {name} has {listed(model.classes_)}, "
                 f"and y has {listed(np.unique(labels))}."
             )
-        scores = (
-            model.decision_function(X)
-            if hasattr(model, "decision_function")
-            else model.predict_proba(X)[:, 1]
-        )
+        scores = model.decision_function(X) if hasattr(model, "decision_function") else model.predict_proba(X)[:, 1]
         # Points on one edge of the margin tie. Rounding keeps the last bits of f from ranking them.
         ranks = np.round(scores / (np.abs(scores).max() or 1), 12)
         curves[name] = roc_curve(labels == model.classes_[1], ranks)[:2]
@@ -170,9 +145,7 @@ def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> A
     return ax
 
 
-def gram(
-    kernel: Any, X: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None
-) -> Axes:
+def gram(kernel: Any, X: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """A kernel's Gram matrix on the rows of X, or a matrix given alone. With y, rows are grouped by class."""
     if X is None and (callable(kernel) or isinstance(kernel, str)):
         raise ValueError("Give the points too: gram(kernel, X). Only a ready matrix can be given alone.")
@@ -198,7 +171,6 @@ def gram(
     image = ax.imshow(K, cmap="RdBu_r" if K.min() < 0 else "Blues", vmin=-top * (K.min() < 0), vmax=top)
     ax.figure.colorbar(image, ax=ax, label="K(x, x′)")
     ax.set_title(
-        "Gram matrix" if is_precomputed(kernel) else style.literal(getattr(kernel, "__name__", kernel)),
-        wrap=True,
+        "Gram matrix" if is_precomputed(kernel) else style.literal(getattr(kernel, "__name__", kernel)), wrap=True
     )
     return ax

@@ -15,6 +15,8 @@ from margins.plots import style
 from margins.plots.boundaries import boundary
 from margins.studies.compare import Comparison
 
+_FORMS = ("canonical_primal", "kernel_dual")
+
 
 def comparison(
     result: Comparison, *, ax: Axes | Sequence[Axes] | None = None, machine: str | None = None
@@ -27,11 +29,7 @@ def comparison(
     if not isinstance(result, Comparison):
         raise TypeError("comparison draws the result of margins.compare(classifier, X, y).")
     if machine not in result._fits:
-        choices = (
-            "there is only one"
-            if None in result._fits
-            else f"choose machine= from {listed(result._fits, 10)}"
-        )
+        choices = "there is only one" if None in result._fits else f"choose machine= from {listed(result._fits, 10)}"
         raise ValueError(f"A comparison is drawn for one machine: {choices}.")
     primal, dual = result._fits[machine]
     if ax is None:
@@ -57,9 +55,6 @@ def comparison(
     return ax if isinstance(ax, Axes) else panels
 
 
-_FORMS = ("canonical_primal", "kernel_dual")
-
-
 def overview(fit: MarginClassifier) -> Figure:
     """One fit on a figure of its own: the boundary, and for wider two-class data each row's α beside it."""
     encoding = fit._fitted.encoding
@@ -78,11 +73,7 @@ def overview(fit: MarginClassifier) -> Figure:
 
 def _fits_in_a_plane(fit: MarginClassifier) -> bool:
     sample = fit._fitted
-    return (
-        len(sample.encoding.columns) <= 2
-        and not sample.encoding.levels
-        and sample.recipe.kernel != "precomputed"
-    )
+    return len(sample.encoding.columns) <= 2 and not sample.encoding.levels and sample.recipe.kernel != "precomputed"
 
 
 def _telling_columns(fit: MarginClassifier) -> list[Any] | None:

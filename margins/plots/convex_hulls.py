@@ -22,9 +22,7 @@ def hulls(X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None, legend: bool = 
     points, labels = as_points(table), as_labels(y, table.index)
     classes = np.unique(labels)
     if points.shape[1] != 2 or len(classes) != 2:
-        raise ValueError(
-            f"hulls draws two columns and two classes, not {points.shape[1]} and {len(classes)}."
-        )
+        raise ValueError(f"hulls draws two columns and two classes, not {points.shape[1]} and {len(classes)}.")
 
     ax = style.axes(ax)
     style.scatter_classes(ax, points, labels, classes)
@@ -37,16 +35,12 @@ def hulls(X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None, legend: bool = 
         assert error.witness is not None
         style.mark_witness(ax, error.witness)
     else:
-        closest = np.array(
-            [np.average(points, axis=0, weights=fit.alpha_ * (labels == name)) for name in classes]
-        )
+        closest = np.array([np.average(points, axis=0, weights=fit.alpha_ * (labels == name)) for name in classes])
         words = f"closest points, 2M = {fit.margin_width_:.3g} apart"
         ax.plot(*closest.T, "D-", color=style.INK, markersize=5, zorder=6, label=words, gid="closest")
         middle = closest.mean(axis=0)
         along = middle + fit.margin_ * np.array([-fit.beta_[1], fit.beta_[0]])
-        ax.axline(
-            tuple(middle), tuple(along), color=style.INK, linewidth=1.8, label="boundary", gid="boundary"
-        )
+        ax.axline(tuple(middle), tuple(along), color=style.INK, linewidth=1.8, label="boundary", gid="boundary")
 
     box = style.window(points, np.ones(2))
     ax.set(xlim=box[:, 0], ylim=box[:, 1], aspect="equal")

@@ -78,9 +78,7 @@ def plane_of_hyperplane(hyperplane: Hyperplane, X: Any, y: Any, columns: Sequenc
     if points.shape[1] != p:
         raise ValueError(f"The hyperplane has {p} coefficients, but X has {points.shape[1]} columns.")
     table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(points).rename(columns=lambda j: f"x{j + 1}")
-    labels = (
-        np.empty(0) if X is None else hyperplane.predict(points) if y is None else as_labels(y, table.index)
-    )
+    labels = np.empty(0) if X is None else hyperplane.predict(points) if y is None else as_labels(y, table.index)
     classes = np.array([-1, 1]) if set(labels.tolist()) <= {-1, 1} else np.unique(labels)
     if len(classes) > 2:
         raise ValueError(f"A hyperplane has two sides, but y has {len(classes)} classes.")
@@ -102,11 +100,7 @@ def _plane(
     f: Callable[[Array], Array], units: Array, columns: int, is_training: bool,
 ) -> Plane:  # fmt: skip
     if len(names) == 1:
-        names, xy, units = (
-            [*names, "row"],
-            np.column_stack([xy, np.arange(len(xy))]),
-            np.append(units, np.inf),
-        )
+        names, xy, units = ([*names, "row"], np.column_stack([xy, np.arange(len(xy))]), np.append(units, np.inf))
     return Plane(names, xy, index, labels, classes, f, units, columns, is_training)
 
 
@@ -118,9 +112,7 @@ def _chosen(names: list[Any], drawable: list[Any], columns: Sequence[Any] | None
     asked = [columns] if isinstance(columns, str) else list(columns)
     shown = [_column(names, column) for column in asked]
     if not 1 <= len(set(shown)) == len(shown) <= 2 or any(name not in drawable for name in shown):
-        raise ValueError(
-            f"columns takes one or two different columns of numbers, from {listed(drawable, 20)}."
-        )
+        raise ValueError(f"columns takes one or two different columns of numbers, from {listed(drawable, 20)}.")
     return shown
 
 
@@ -143,7 +135,5 @@ def _held(model: MarginClassifier, training: pd.DataFrame, at: Mapping[Any, Any]
         for name, value in given.items():
             row[name] = pd.Series([value], row.index, dtype=object)
         widths = [len(encoding.levels.get(j, "x")) for j in range(len(encoding.columns))]
-        held = np.where(
-            np.repeat([name in given for name in encoding.columns], widths), encoding(row)[0], held
-        )
+        held = np.where(np.repeat([name in given for name in encoding.columns], widths), encoding(row)[0], held)
     return held

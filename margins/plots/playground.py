@@ -38,9 +38,7 @@ class Playground:
         self.model: MarginClassifier | None = None
         self._held: int | None = None
         self.figure, self.ax = figure, figure.add_axes((0.05, 0.16, 0.56, 0.78))
-        figure.text(
-            0.33, 0.96, "Click to add a point, drag to move it, right-click to delete it", ha="center"
-        )
+        figure.text(0.33, 0.96, "Click to add a point, drag to move it, right-click to delete it", ha="center")
         self.report = figure.text(0.65, 0.41, "", va="top", family="monospace", fontsize=10)
 
         forms = ["hard margin", "soft margin", "quadratic", "kernel dual"]
@@ -53,9 +51,7 @@ class Playground:
         )
         self.new_class = RadioButtons(self._panel("new points", 0.82, 0.64, 0.1, 0.09), ["−1 ●", "+1 ■"])
         self.clear = Button(figure.add_axes((0.93, 0.64, 0.05, 0.09)), "clear")
-        self.budget = Slider(
-            figure.add_axes((0.71, 0.57, 0.21, 0.03)), "budget", 0, 40, valinit=2, valfmt="%.2f"
-        )
+        self.budget = Slider(figure.add_axes((0.71, 0.57, 0.21, 0.03)), "budget", 0, 40, valinit=2, valfmt="%.2f")
         self.cost = Slider(figure.add_axes((0.71, 0.52, 0.21, 0.03)), "cost", -3, 3, valinit=0)
         self.gamma = Slider(figure.add_axes((0.71, 0.47, 0.21, 0.03)), "radial γ", -2, 1, valinit=-0.3)
         for k, words in enumerate(self.new_class.labels):
@@ -88,9 +84,7 @@ class Playground:
             self._draw_refusal(error)
         else:
             boundary(self.model, ax=self.ax, limits=_LIMITS)
-            self.report.set(
-                text=fill(str(caught[0].message), 44) if caught else _figures(self.model), color=style.INK
-            )
+            self.report.set(text=fill(str(caught[0].message), 44) if caught else _figures(self.model), color=style.INK)
         self.figure.canvas.draw_idle()
 
     def _panel(self, title: str, *box: float) -> Axes:

@@ -52,14 +52,15 @@ def label_axes(ax: Axes, names: Sequence[object]) -> None:
 
 def scatter_classes(ax: Axes, xy: Array, labels: NDArray[Any], classes: NDArray[Any]) -> None:
     for k, name in enumerate(classes):
+        x, y = xy[labels == name].T
         ax.scatter(
-            *xy[labels == name].T, s=point_size(len(xy)), color=colour(k), marker=marker(k), zorder=4,
+            x, y, s=point_size(len(xy)), color=colour(k), marker=marker(k), zorder=4,
             edgecolors="white", linewidths=0.4, gid="class", label=class_names(classes)[k],
         )  # fmt: skip
 
 
 def mark_witness(ax: Axes, point: Array) -> None:
-    look: dict[str, Any] = {"markersize": 18, "markerfacecolor": "#F0E442", "color": INK, "zorder": 6}
+    look: dict[str, Any] = {"markersize": 18, "markerfacecolor": "#F0E442", "color": INK, "zorder": 3}
     ax.plot(*point[:, None], "*", label="a point in both hulls", gid="witness", **look)
 
 

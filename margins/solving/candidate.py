@@ -147,16 +147,14 @@ def _certified(
 
     residuals = {
         "stationarity": relative(drift, total * space.reach),
-        "balance": relative(y @ alpha, total),
+        "balance": relative(float(y @ alpha), total),
         "dual feasibility": relative(max(0, -alpha.min(), -room.min()), alpha.max()),
         "primal feasibility": float(max(0, (-beyond - slack).max())),
         "complementary slackness": relative(alpha @ outside + room @ slack, max(size, total)),
     }
     if squares[0] > 0:
         M = squares[0] ** -0.5
-        residuals["unit norm"] = abs(
-            float(M * np.sqrt(squares[0]) if w is None else np.linalg.norm(M * w)) - 1
-        )
+        residuals["unit norm"] = abs(float(M * np.sqrt(squares[0]) if w is None else np.linalg.norm(M * w)) - 1)
         residuals["margin"] = max(0.0, float((M * (1 - slack) - y * M * (g + b)).max()) / M)
     if task.budget is not None:
         residuals["budget"] = max(0.0, spent - task.budget) / max(task.budget, 1)

@@ -41,7 +41,7 @@ def solve_constrained(f: Formulation, trainer: Trainer, solver: str | None, tol:
     else:
         assert f.X is not None
         M = float(values.get("M", 1))
-        if "M" in values and not M > 1e-7 * np.ptp(f.X, axis=0).max():
+        if "M" in values and 1e-7 * np.ptp(f.X, axis=0).max() >= M:
             _refuse(f, trainer, budget or 0, f"The best margin is M = {M:.2g}, which is no margin at all.")
         w, b = (values["beta"] / M, values["beta0"] / M) if "M" in values else (values["w"] / M, values["b"])
         g, square = f.X @ w, float(w @ w)

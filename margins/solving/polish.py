@@ -67,7 +67,7 @@ def _solved_on_roles(
 
     if task.cost is not None:
         price = task.cost
-    elif inside.any():
+    elif task.budget is not None and inside.any():
         # Σε = spent − cost·‖w₁‖². Where w₁ = 0, a range of costs gives this one fit.
         f0 = space.combine(a0)[1]
         f0 += (y - f0)[free].mean() if free.any() else 0

@@ -34,9 +34,7 @@ def out_of_range(budget: float, low: float, high: float) -> BudgetError:
             if budget >= high
             else "too small: every hyperplane needs more total slack than that"
         )
-        message = (
-            f"Budget {budget:.10g} is {reason}. Choose a budget in {written_range(low, high)}, or a cost."
-        )
+        message = f"Budget {budget:.10g} is {reason}. Choose a budget in {written_range(low, high)}, or a cost."
     return BudgetError(message, low, high)
 
 
@@ -44,9 +42,7 @@ def out_of_reach(budget: float, low: float, high: float, closest: Certificate) -
     if high - budget < 1e-3 * (high - low):
         advice = "The margin is all but infinite there. Choose a smaller budget, or a cost."
     else:
-        advice = (
-            "Choose a larger budget, a larger γ if the kernel is radial, or a cost; or scale the columns."
-        )
+        advice = "Choose a larger budget, a larger γ if the kernel is radial, or a cost; or scale the columns."
     return BudgetError(
         f"Budget {budget:.10g} lies in {written_range(low, high)}, but the solver cannot reach it in "
         f"double precision. The closest answer has {closest.one_line()}. {advice}",

@@ -74,7 +74,7 @@ def warn_about(solution: Solution, prefix: str = "", stacklevel: int = 3) -> Non
         warnings.warn(prefix + NO_MARGIN, NoMarginWarning, stacklevel=stacklevel)
     if not solution.certificate.ok:
         message = (
-            f"{prefix}This fit could not be certified: {solution.certificate.one_line()}. Either the solver stopped early "
-            "or double precision ran out. Scale the columns, or use a smaller cost or a larger budget."
+            f"{prefix}This fit could not be certified: {solution.certificate.one_line()}. Either the solver stopped "
+            "early or double precision ran out. Scale the columns, or use a smaller cost or a larger budget."
         )
         warnings.warn(message, CertificateWarning, stacklevel=stacklevel)

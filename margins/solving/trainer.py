@@ -49,7 +49,7 @@ class Trainer:
         self._tol = checked_tolerance(tol, 1e-8 if as_given else 1e-4)
         # In a large table, repeats of a row lend their weight to its first copy: they stall working sets.
         self._leader = np.arange(len(y)) if as_given or kernel == "precomputed" else _first_copies(X, y, s)
-        self._pooled = np.bincount(self._leader, s, len(y))
+        self._pooled = np.bincount(self._leader, s, len(y)).astype(float)
         self._rows = np.flatnonzero(self._pooled)
         self._small = whole or len(self._rows) <= WHOLE_ROWS
         self._weight = float(self._pooled[self._rows].mean())
@@ -73,18 +73,14 @@ class Trainer:
     @property
     def range_needs_gram(self) -> bool:
         """Past the limit on Gram matrices, the low end of such a range is only a lower bound."""
-        return self._kernel is not None and not (
-            isinstance(self._kernel, Kernel) and self._kernel._separates_all
-        )
+        return self._kernel is not None and not (isinstance(self._kernel, Kernel) and self._kernel._separates_all)
 
     @property
     def _kept(self) -> Array:
         """The rows of X that are solved for."""
         if len(self._rows) == len(self._X):
             return self._X
-        return (
-            self._X[np.ix_(self._rows, self._rows)] if self._kernel == "precomputed" else self._X[self._rows]
-        )
+        return self._X[np.ix_(self._rows, self._rows)] if self._kernel == "precomputed" else self._X[self._rows]
 
     @cached_property
     def _gram(self) -> Array:
@@ -107,11 +103,7 @@ class Trainer:
     def _engine(self) -> Whole | WorkingSets:
         if self._small:
             return Whole(self._form, self._solver)
-        if (
-            self._kernel is None
-            and self._X.shape[1] <= PRIMAL_COLUMNS
-            and self._X.size <= limits.PRIMAL_CELLS
-        ):
+        if self._kernel is None and self._X.shape[1] <= PRIMAL_COLUMNS and self._X.size <= limits.PRIMAL_CELLS:
             return Whole("canonical_primal", self._solver)
         return WorkingSets(self._solver, self._pooled[self._rows])
 
@@ -168,9 +160,7 @@ class Trainer:
 
     def _require(self, fit: Candidate | None) -> Candidate:
         if fit is None:
-            raise SolveError(
-                f"No fit was found. {self._engine.failure} Scale the columns, or use solver=None."
-            )
+            raise SolveError(f"No fit was found. {self._engine.failure} Scale the columns, or use solver=None.")
         return fit
 
     def _in_user_units(self, fit: Candidate, budget: float | None, cost: float | None) -> Solution:

@@ -15,12 +15,12 @@ from margins.arrays import Array
 from margins.classifiers import voting
 from margins.classifiers.base import MarginClassifier
 from margins.classifiers.sample import Sample
-from margins.errors import BudgetError, KernelError, NotSeparableError
+from margins.errors import BudgetError, KernelError
 from margins.kernels.features import explicit_count, feature_map
 from margins.solving.solution import NO_MARGIN, Solution, warn_about
 from margins.solving.trainer import Trainer
 from margins.solving.whole import Form
-from margins.studies.inputs import require_classifier
+from margins.studies.inputs import naming_machine, require_classifier
 
 _SHOWN = {
     "given": ("given", "{}"),
@@ -66,13 +66,9 @@ class Comparison:
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
         if not np.isnan(self.round_trip):
-            notes.append(
-                f"The cost that the budget implies, fitted as a cost, differs by {self.round_trip:.1e}"
-            )
+            notes.append(f"The cost that the budget implies, fitted as a cost, differs by {self.round_trip:.1e}")
         if (self.table["given"] == "primal's budget").any():
-            notes.append(
-                "The text's form has no cost, so it takes the budget that the canonical primal spent."
-            )
+            notes.append("The text's form has no cost, so it takes the budget that the canonical primal spent.")
         return "\n".join(notes)
 
 
@@ -84,20 +80,14 @@ def compare(
     With a kernel, the two primal forms are solved on its feature map and the dual on its Gram matrix.
     """
     require_classifier(classifier, "compare")
-    parts = classifier._parts(classifier._read(X, y, sample_weight))
+    sample = classifier._read(X, y, sample_weight)
+    parts = classifier._parts(sample)
     for part in parts.values():
         limits.check_comparison(len(part.rows), _feature_count(part))
     found = {}
     for key, part in parts.items():
-        try:
+        with naming_machine(classifier, sample, key):
             found[key] = _compare_two_classes(classifier, part)
-        except (BudgetError, NotSeparableError) as error:
-            if key is not None:
-                voting.named_error(error, key)
-            if key is None or not isinstance(error, BudgetError):
-                raise
-            ranges = {key: part.trainer(None, None).budget_range() for key, part in parts.items()}
-            raise voting.with_all_ranges(error, ranges) from None
         for name, solution in found[key].solutions.items():
             warn_about(solution, f"{name}{'' if key is None else ', ' + voting.describe(key)}: ")
     if None in found:
@@ -158,15 +148,11 @@ def _compare_two_classes(classifier: MarginClassifier, sample: Sample) -> Compar
         solutions[name] = solution
         rows[name] = (
             given,
-            *_size(name, *features.shape, by_budget=given != "cost"),
+            *_size(name, len(y), features.shape[1], by_budget=given != "cost"),
             *(solution.value, solution.margin, solution.budget, solution.cost),
             *(len(solution.support), solution.certificate.gap, seconds),
         )
-    values = [
-        by_text.decision_values,
-        by_primal.decision_values,
-        _from_alpha(solutions["kernel_dual"], features, y),
-    ]
+    values = [by_text.decision_values, by_primal.decision_values, _from_alpha(solutions["kernel_dual"], features, y)]
     answers = [by_primal if kernel is None else replace(by_primal, w=None), solutions["kernel_dual"]]
     fits = [classifier._holding(sample, (budget, cost), answer) for answer in answers]
     return Comparison(

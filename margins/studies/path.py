@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from margins.classifiers import voting
 from margins.classifiers.base import MarginClassifier, Setting
 from margins.classifiers.sample import Sample
-from margins.errors import BudgetError, NotSeparableError
+from margins.errors import BudgetError
 from margins.progress import progress
 from margins.solving.refusals import out_of_range
 from margins.solving.solution import Solution, edge_width, warn_about
-from margins.studies.inputs import require_classifier, swept_settings
+from margins.studies.inputs import naming_machine, require_classifier, swept_settings
 
 _STEPS = 20
 
@@ -41,25 +41,15 @@ def path(
     rows = []
     for key, part in classifier._parts(sample).items():
         machine = {} if key is None else {"machine": voting.describe(key)}
-        try:
+        with naming_machine(classifier, sample, key):
             solutions = _solutions(classifier, part, settings)
-        except (BudgetError, NotSeparableError) as error:
-            if key is not None:
-                voting.named_error(error, key)
-            if key is None or not isinstance(error, BudgetError):
-                raise
-            raise voting.with_all_ranges(error, classifier._ranges(sample)) from None
         for solution in solutions:
-            warn_about(
-                solution, f"At cost {solution.cost:.6g}{'' if key is None else ', ' + machine['machine']}: "
-            )
+            warn_about(solution, f"At cost {solution.cost:.6g}{'' if key is None else ', ' + machine['machine']}: ")
             rows.append(machine | _row(part, solution))
     return pd.DataFrame(rows)
 
 
-def _solutions(
-    classifier: MarginClassifier, sample: Sample, settings: list[Setting] | None
-) -> list[Solution]:
+def _solutions(classifier: MarginClassifier, sample: Sample, settings: list[Setting] | None) -> list[Solution]:
     trainer = sample.trainer(classifier.solver, classifier.tol)
     solutions = []
     with progress(_STEPS if settings is None else len(settings), "Path", "fits") as bar:

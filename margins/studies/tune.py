@@ -79,14 +79,10 @@ def tune(
     swept = next((name for name in values if name in ("budget", "cost")), None)
     others = [name for name in values if name != swept]
     cells = list(product(*(range(len(values[name])) for name in others)))
-    models = [
-        _with(classifier, {n: values[n][k] for n, k in zip(others, cell, strict=True)}) for cell in cells
-    ]
+    models = [_with(classifier, {n: values[n][k] for n, k in zip(others, cell, strict=True)}) for cell in cells]
 
     table = with_declared_levels(X)
-    whole = models[0]._read(
-        table, y, sample_weight
-    )  # a fault in the data is reported once, with its own rows
+    whole = models[0]._read(table, y, sample_weight)  # a fault in the data is reported once, with its own rows
     labels, weights = whole.labels, as_weights(sample_weight, len(whole.labels), "sample_weight")
     splits = make_folds(folds, table, labels, seed)
     jobs = [
@@ -105,9 +101,7 @@ def tune(
         place = dict(zip(reversed(values), backwards, strict=True))
         first = cells.index(tuple(place[name] for name in others)) * len(splits)
         combinations.append({name: values[name][place[name]] for name in values})
-        by_row.append(
-            [outcomes[place[swept] if swept else 0] for outcomes in done[first : first + len(splits)]]
-        )
+        by_row.append([outcomes[place[swept] if swept else 0] for outcomes in done[first : first + len(splits)]])
     results = _tabulate(combinations, by_row, splits, labels, weights)
 
     tied = np.flatnonzero(results["error"] <= results["error"].min() + _TIE)
@@ -146,9 +140,7 @@ def _run_fold(
     """Every budget or cost on one fold, with one Gram matrix and one compiled problem."""
     train, test = fold
     if len(set(labels[train][weights[train] > 0].tolist())) < 2:
-        raise ValueError(
-            "Holding out one of the folds leaves only one class to fit. Each class needs two rows."
-        )
+        raise ValueError("Holding out one of the folds leaves only one class to fit. Each class needs two rows.")
     columns = train if is_precomputed(vars(model).get("kernel")) else None
     sample = model._read(part_of(X, train, columns), labels[train], weights[train])
     held_out = sample.encoding(as_table(part_of(X, test, columns)))
@@ -159,9 +151,7 @@ def _run_fold(
             outcomes.append(_Outcome(None, f"with {share:.0%} of the rows and of the budget: {fitted}"))
             continue
         doubts = [m.certificate_ for m in fitted._machines().values() if not m.certificate_.ok]
-        outcomes.append(
-            _Outcome(fitted._predict(held_out), f"not certified: {doubts[0].one_line()}" if doubts else "")
-        )
+        outcomes.append(_Outcome(fitted._predict(held_out), f"not certified: {doubts[0].one_line()}" if doubts else ""))
     return outcomes
 
 
@@ -175,15 +165,11 @@ def _tabulate(
     rows = []
     for params, outcomes in zip(combinations, by_row, strict=True):
         rates = [
-            np.nan
-            if each.predictions is None
-            else np.average(each.predictions != labels[test], weights=weights[test])
+            np.nan if each.predictions is None else np.average(each.predictions != labels[test], weights=weights[test])
             for each, (_, test) in zip(outcomes, splits, strict=True)
             if weights[test].any()
         ]
-        k, worst = max(
-            enumerate(outcomes, 1), key=lambda pair: (pair[1].predictions is None, bool(pair[1].note))
-        )
+        k, worst = max(enumerate(outcomes, 1), key=lambda pair: (pair[1].predictions is None, bool(pair[1].note)))
         note = f"Fold {k}, {' '.join(worst.note.split())}" if worst.note else ""
         dispersion = np.std(rates, ddof=1) if len(rates) > 1 else np.nan
         rows.append(params | {"error": np.mean(rates), "dispersion": dispersion, "note": note})
@@ -197,9 +183,7 @@ def _tabulate(
     return table if table["note"].any() else table.drop(columns="note")
 
 
-def _held_out_predictions(
-    outcomes: list[_Outcome], splits: list[Fold], labels: NDArray[Any]
-) -> NDArray[Any] | None:
+def _held_out_predictions(outcomes: list[_Outcome], splits: list[Fold], labels: NDArray[Any]) -> NDArray[Any] | None:
     rows = np.concatenate([test for _, test in splits])
     if not np.array_equal(np.sort(rows), np.arange(len(labels))):
         return None

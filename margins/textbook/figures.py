@@ -37,10 +37,8 @@ def _with_legend(figure: Figure) -> Figure:
 def _fit(ax: Axes, title: str, model: Any, X: Any, y: Any, **options: Any) -> None:
     """One panel. The title may name the fit's `errors`, `support` and `M`."""
     model.fit(X, y)
-    boundary(model, ax=ax, legend=False, **{"limits": _SQUARE} | options)
-    ax.set_title(
-        title.format(errors=np.sum(model.predict(X) != y), support=len(model.support_), M=model.margin_)
-    )
+    boundary(model, ax=ax, legend=False, limits=_SQUARE, **options)
+    ax.set_title(title.format(errors=np.sum(model.predict(X) != y), support=len(model.support_), M=model.margin_))
     for line in ax.lines:  # the panels share a legend, so no one M belongs in it
         line.set_label(str(line.get_label()).partition(" (M")[0])
 
@@ -114,10 +112,7 @@ def sensitivity() -> Figure:
 def slack() -> Figure:
     figure, (left, right) = _panels("Slack lets points cross the margin", 2)
     X, y = datasets.sample("numbered").train
-    panels = (
-        (left, 10, 1.0, "1 and 8 are inside the margin"),
-        (right, 12, 3.8, "11 and 12 are misclassified"),
-    )
+    panels = ((left, 10, 1.0, "1 and 8 are inside the margin"), (right, 12, 3.8, "11 and 12 are misclassified"))
     for ax, n, budget, words in panels:
         model = SupportVectorClassifier(budget=budget)
         _fit(ax, f"Budget {budget:g}: points {words}", model, X[:n], y[:n], numbers=range(1, n + 1))
@@ -136,9 +131,7 @@ def linear_fails() -> Figure:
     figure, (left, right) = _panels("Some classes need a curved boundary", 2)
     X, y = datasets.toy("curved").train
     style.scatter_classes(left, X.to_numpy(), y.to_numpy(), np.array([-1, 1]))
-    left.set(
-        xlim=_SQUARE[0], ylim=_SQUARE[1], aspect="equal", title="One class lies on both sides of the other"
-    )
+    left.set(xlim=_SQUARE[0], ylim=_SQUARE[1], aspect="equal", title="One class lies on both sides of the other")
     style.label_axes(left, X.columns)
     _fit(
         right,

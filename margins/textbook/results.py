@@ -31,9 +31,7 @@ class Line:
     def verdict(self) -> str:
         if self.exception is None:
             return "match" if _equal(self.printed, self.computed) else "MISMATCH"
-        known = _equal(self.printed, self.exception.printed) and _equal(
-            self.computed, self.exception.expected
-        )
+        known = _equal(self.printed, self.exception.printed) and _equal(self.computed, self.exception.expected)
         return self.exception.kind if known else "MISMATCH"
 
     def shown(self, value: Any) -> str:
@@ -80,9 +78,7 @@ class _Study:
         for _, row in printed.merge(result.table, on=list(grid), suffixes=("", " computed")).iterrows():
             subject = f"{kernel}, tuning: " + ", ".join(f"{name} {row[name]:g}" for name in grid)
             ours = [row["error computed"], row["dispersion computed"]]
-            yield Line(
-                subject, [row["error"], row["dispersion"]], ours, DEPARTURES.get((self.name, subject)), True
-            )
+            yield Line(subject, [row["error"], row["dispersion"]], ours, DEPARTURES.get((self.name, subject)), True)
         yield self.line(f"{kernel}, tuned: {', '.join(grid)}", list(result.best_params.values()))
         yield self.line(f"{kernel}, tuned: least error", result.best_error)
         yield from self.model(f"{kernel}, tuned", result.best_model)

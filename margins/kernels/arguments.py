@@ -1,0 +1,40 @@
+"""A kernel's numbers and functions: checking them, and writing them in its formula."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from margins.arrays import Array, as_points, is_number, plain
+from margins.errors import KernelError
+
+
+def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:
+    if not is_number(value) or np.isinf(value) or value < 0 or (value == 0 and not zero):
+        bound = "at least 0" if zero else "above 0"
+        raise KernelError(f"{name} must be a number {bound}, not {plain(value)!r}: {reason}.")
+
+
+def require_whole(value: Any, name: str, least: int) -> None:
+    if not is_number(value) or value < least or value % 1:
+        raise KernelError(
+            f"{name} must be a whole number, at least {least}, not {plain(value)!r}: only a whole "
+            "power is a product of kernels, and so sure to be positive definite."
+        )
+
+
+def mapped(mapping: Callable[[Array], ArrayLike], X: Array) -> Array:
+    values = as_points(mapping(X), "The result of a kernel's map")
+    if len(values) != len(X):
+        raise KernelError(f"A kernel's map must return a row per point; it gave {len(values)} for {len(X)}.")
+    return values
+
+
+def function_name(function: Callable[..., Any], default: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else default
+
+
+def superscript(power: int) -> str:
+    return str(int(power)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
