@@ -1,6 +1,7 @@
 """Working sets, the limits, and a short stress run."""
 
 import runpy
+import threading
 import tracemalloc
 
 import cvxpy as cp
@@ -98,6 +99,23 @@ def test_a_long_fit_shows_progress_and_can_be_stopped(monkeypatch, capsys):
     with pytest.raises(KeyboardInterrupt):
         mg.SupportVectorMachine(Radial()).fit(X, y)
     assert "KKT violation" in capsys.readouterr().err
+
+
+def test_one_long_solver_call_shows_a_clock_and_can_be_left(monkeypatch, capsys):
+    released, finished, waits, wait = threading.Event(), [], iter(range(3)), progress.wait
+
+    def interrupted(futures, timeout):
+        if next(waits, None) is None:
+            raise KeyboardInterrupt
+        return wait(futures, 0.11)
+
+    monkeypatch.setattr(cp.Problem, "solve", lambda problem, **options: finished.append(released.wait(30)))
+    monkeypatch.setattr(progress, "wait", interrupted)
+    monkeypatch.setattr(progress, "DELAY", 1e-9)
+    with pytest.raises(KeyboardInterrupt):
+        mg.SupportVectorClassifier().fit(X, y)
+    assert not finished and "Solving 1,500 rows whole" in capsys.readouterr().err
+    released.set()
 
 
 TALL, WIDE = blobs(0, 6000, 2, shift=3), blobs(0, 100, 1000)

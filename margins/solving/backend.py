@@ -1,13 +1,17 @@
 """The one call of cvxpy's `solve`."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
 
 from margins.errors import SolveError
+from margins.progress import watch
 
 Choice = tuple[str, dict[str, Any]]  # a solver's name, and its options
+
+_WATCHED_ROWS = 1_000
 
 
 def known_solver(solver: object) -> str | None:
@@ -19,12 +23,16 @@ def known_solver(solver: object) -> str | None:
     return solver.upper()
 
 
-def run(problem: cp.Problem, solver: str, **options: Any) -> None:
+def run(problem: cp.Problem, solver: str, *, rows: int = 0, **options: Any) -> None:
     """Leave values in the variables, or raise SolveError. The caller judges how good they are."""
+    solve = partial(problem.solve, solver=solver, warm_start=False, **options)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(solver=solver, warm_start=False, **options)
+            if rows > _WATCHED_ROWS:
+                watch(solve, f"Solving {rows:,} rows whole, by {solver}")
+            else:
+                solve()
     except cp.SolverError as error:
         raise SolveError(f"{solver} gave no answer: {error}") from None
     except ValueError as error:

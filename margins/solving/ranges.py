@@ -68,9 +68,9 @@ def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
     rows = np.column_stack([np.ones(len(y)), basis * np.sqrt(len(y))]).T * y
     problem = cp.Problem(cp.Maximize(cp.sum(u)), [rows @ u == 0])
     try:
-        backend.run(problem, "HIGHS", primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-9)
+        backend.run(problem, "HIGHS", rows=len(y), primal_feasibility_tolerance=1e-9, dual_feasibility_tolerance=1e-9)
     except SolveError:
-        backend.run(problem, "CLARABEL")
+        backend.run(problem, "CLARABEL", rows=len(y))
     # If any u ≠ 0 is feasible, the best has some uᵢ = sᵢ. Less than that is rounding.
     return (float(u.value.sum()) if u.value.sum() > s.min() else 0.0), u.value
 

@@ -55,7 +55,7 @@ class Whole:
         self._setting.value = task.budget if task.cost is None else task.cost
         for solver, options in self._solvers(f):
             try:
-                backend.run(f.problem, solver, **options)
+                backend.run(f.problem, solver, rows=len(f.y), **options)
             except SolveError as error:
                 self.failure = str(error)
                 continue
@@ -95,8 +95,9 @@ class Whole:
         # An active-set solver settles ties that the polish cannot, but takes too long on many rows.
         last: list[backend.Choice] = [("DAQP", {"primal_tol": 1e-11})] * (len(f.y) <= 300)
         first = [("PIQP", {"backend": "sparse" if f.K is None else "dense"})]
-        wide = f.X is not None and f.X.shape[1] > 100  # where Clarabel's factorisation is the faster
-        return [*cones, *first, *last] if wide else [*first, *cones, *last]
+        # On a large primal Clarabel is as fast or faster, and unlike PIQP it lets Python hear Ctrl-C.
+        large = f.X is not None and (f.X.shape[1] > 100 or f.X.size > 400_000)
+        return [*cones, *first, *last] if large else [*first, *cones, *last]
 
 
 def _read(f: Formulation) -> tuple[Array, Array | None]:
