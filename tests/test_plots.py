@@ -111,3 +111,9 @@ def test_charts_show_their_tables():
     result = mg.tune(RADIAL, X, y, folds=3, cost=[0.01, 1, 9], gamma=[0.1, 5])
     close(plots.tuning(result).images[0].get_array().ravel(), result.table["error"])
     close(plots.gram(np.eye(3)).images[0].get_array(), np.eye(3))
+
+
+def test_one_column_shows_edges_that_lie_beyond_the_points():
+    fit = mg.SupportVectorClassifier(budget=3).fit([[0], [2], [1], [3]], [0, 0, 1, 1])
+    left, right = mg.plots.boundary(fit).get_xlim()
+    assert left < -0.5 and right > 3.5  # the boundary is at 1.5, and M = 2

@@ -63,6 +63,8 @@ def boundary(
     flat = bool(np.isfinite(plane.units).all())
     whole = plane.columns <= 1 + flat  # no column is held still, so what is drawn is all there is
     box = _box(plane, model, limits, plane.units if whole and flat else None)
+    if limits is None and straight and whole and not flat and np.isfinite(margin):
+        box = _widened_to_edges(plane, box, edge)
     if len(plane.xy):
         style.scatter_classes(ax, plane.xy, plane.labels, plane.classes)
     if len(plane.classes) > 2:
@@ -102,6 +104,14 @@ def _box(plane: Plane, model: object, limits: ArrayLike | None, units: Array | N
     assert isinstance(model, Hyperplane)
     reach = 1 + 2 * abs(model.beta0) / np.linalg.norm(model.beta)
     return np.array([[-reach, -reach], [reach, reach]])
+
+
+def _widened_to_edges(plane: Plane, box: Array, edge: float) -> Array:
+    """With one column, an edge beyond the outermost point would not show at all."""
+    f, width = plane.f(box), box[1, 0] - box[0, 0]
+    ends = box[0, 0] + width * (np.array([-1.1, 1.1]) * edge - f[0]) / (f[1] - f[0])
+    ends = ends[np.abs(ends - box[:, 0].mean()) < 2 * width]  # farther ones would crush the points together
+    return np.column_stack([np.sort([*ends, *box[:, 0]])[[0, -1]], box[:, 1]])
 
 
 def _grid(plane: Plane, box: Array, steps: int) -> tuple[Array, Array, Array]:
