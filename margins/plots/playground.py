@@ -51,7 +51,9 @@ class Playground:
         )
         self.new_class = RadioButtons(self._panel("new points", 0.82, 0.64, 0.1, 0.09), ["−1 ●", "+1 ■"])
         self.clear = Button(figure.add_axes((0.93, 0.64, 0.05, 0.09)), "clear")
-        self.budget = Slider(figure.add_axes((0.71, 0.57, 0.21, 0.03)), "budget", 0, 40, valinit=2, valfmt="%.2f")
+        self.budget = Slider(
+            figure.add_axes((0.71, 0.57, 0.21, 0.03)), "budget", 0, 40, valinit=len(y) / 4, valfmt="%.2f"
+        )
         self.cost = Slider(figure.add_axes((0.71, 0.52, 0.21, 0.03)), "cost", -3, 3, valinit=0)
         self.gamma = Slider(figure.add_axes((0.71, 0.47, 0.21, 0.03)), "radial γ", -2, 1, valinit=-0.3)
         for k, words in enumerate(self.new_class.labels):
