@@ -39,7 +39,7 @@ def _lines(f: "Formulation") -> tuple[str, dict[str, str]]:
         edge = "M" if f.name == "hard_margin" else "M − ξᵢ"
         lines = {"margin": f"yᵢ(β₀ + {terms}) ≥ {edge}", "slack": "ξᵢ ≥ 0", "budget": f"Σ{s}ξᵢ ≤ C·M"}
         lines["norm"] = "‖β₁‖² + ‖β₂‖² ≤ 1" if f.blocks else "‖β‖ ≤ 1"
-    return objective, {key: lines[key] for key in f.constraints if key not in f.added}
+    return objective, {key: lines[key] for key in f.constraints if key in lines and key not in f.added}
 
 
 def _remarks(f: "Formulation") -> list[str]:
@@ -64,7 +64,7 @@ def _title(f: "Formulation") -> str:
 
 def as_text(f: "Formulation") -> str:
     objective, lines = _lines(f)
-    lines |= {key: str(f.constraints[key]) for key in f.added}
+    lines |= {key: str(constraint) for key, constraint in f.constraints.items() if key not in lines}
     width = max(map(len, lines.values()))
     rows = [_title(f), f"  {f.objective.NAME.replace('z', 's'):<12}{objective}"]
     for k, (key, line) in enumerate(lines.items()):
@@ -87,7 +87,7 @@ def _verbatim(text: str) -> str:
 def as_latex(f: "Formulation") -> str:
     objective, standard = _lines(f)
     lines = {key: _mathematics(line) for key, line in standard.items()}
-    lines |= {key: _verbatim(str(f.constraints[key])) for key in f.added}
+    lines |= {key: _verbatim(str(constraint)) for key, constraint in f.constraints.items() if key not in lines}
     rows = [rf"\text{{{f.objective.NAME.replace('z', 's')}}} & {_mathematics(objective)} &"]
     for k, (key, line) in enumerate(lines.items()):
         rows.append(("" if k else r"\text{subject to}") + f" & {line} & {_verbatim(key)}")

@@ -1,8 +1,9 @@
 """A stated problem: cvxpy's objects under the text's names, with the checked data they were built on."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +15,35 @@ from margins.kernels.check import require_gram
 
 Setting: TypeAlias = float | cp.Parameter
 
+HOW_TO_CHANGE = (
+    "To add a constraint, use f.subject_to(…). For any other change, write a problem of your own, such as "
+    'cp.Problem(f.objective, [f.constraints["margin"], …]), and call its .solve().'
+)
+
+
+class _Constraints(Mapping[str, cp.Constraint]):
+    """Constraints by name. An edit in place would reach neither the cached problem nor its notation."""
+
+    def __init__(self, named: Mapping[str, cp.Constraint]) -> None:
+        self._named = dict(named)
+
+    def __getitem__(self, key: str) -> cp.Constraint:
+        return self._named[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._named)
+
+    def __len__(self) -> int:
+        return len(self._named)
+
+    def __repr__(self) -> str:
+        return repr(self._named)
+
+    def __setitem__(self, *_: object) -> NoReturn:
+        raise TypeError(f"A formulation's constraints cannot be changed in place. {HOW_TO_CHANGE}")
+
+    __delitem__ = __setitem__
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Formulation:
@@ -24,7 +54,7 @@ class Formulation:
 
     name: str
     objective: cp.Minimize | cp.Maximize
-    constraints: dict[str, cp.Constraint]
+    constraints: Mapping[str, cp.Constraint]
     _: KW_ONLY
     y: Array
     X: Array | None = None
@@ -35,6 +65,9 @@ class Formulation:
     blocks: dict[str, cp.Expression] = field(default_factory=dict)
     added: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "constraints", _Constraints(self.constraints))
+
     @cached_property
     def problem(self) -> cp.Problem:
         """The plain cvxpy problem."""
@@ -43,8 +76,7 @@ class Formulation:
     @property
     def variables(self) -> dict[str, cp.Expression]:
         """The variables by name, and for the quadratic form the two blocks of β."""
-        # Reversed, so that a variable in an added constraint cannot hide one of the same name.
-        return {variable.name(): variable for variable in reversed(self.problem.variables())} | self.blocks
+        return {variable.name(): variable for variable in self.problem.variables()} | self.blocks
 
     def subject_to(self, *constraints: cp.Constraint, **named: cp.Constraint) -> "Formulation":
         """A new formulation, on the same variables, with more constraints.
@@ -66,7 +98,13 @@ class Formulation:
                 )
             if key in self.constraints:
                 raise ValueError(f"There is a constraint named {key!r} already. Choose another name.")
-        return replace(self, constraints=self.constraints | new, added=(*self.added, *new))
+            for variable in constraint.variables():
+                if self.variables.get(variable.name(), variable) is not variable:
+                    raise ValueError(
+                        f"The {variable.name()} in {constraint} belongs to another problem, so it would not bind this "
+                        "one. Each formulation has variables of its own: keep one as f, and use f.variables."
+                    )
+        return replace(self, constraints={**self.constraints, **new}, added=(*self.added, *new))
 
     def __repr__(self) -> str:
         return notation.as_text(self)

@@ -7,6 +7,7 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
@@ -81,9 +82,55 @@ def test_an_added_constraint_overrides_the_midpoint_rule():
     close(mg.solve(f.subject_to(f.variables["beta0"] == -2.9)).hyperplane.beta0, -2.9, 1e-6)
 
 
-def test_the_dual_takes_constraints_too():
-    f = kernel_dual(SEPARATE @ SEPARATE.T, Y, cost=1)
-    close(mg.solve(f.subject_to(f.variables["alpha"] <= 0.01)).decision_values, 0.09 * SEPARATE[:, 0] - 0.315, 1e-5)
+def test_a_lower_cap_on_one_class_in_the_dual_is_a_class_weight():
+    f = kernel_dual(X @ X.T, y, cost=1)
+    solution = mg.solve(f.subject_to(f.variables["alpha"][y < 0] <= 0.5))
+    peer = SVC(kernel="linear", class_weight={-1: 0.5, 1: 1}, tol=1e-9).fit(X, y)
+    close(solution.decision_values, peer.decision_function(X), 1e-5)
+    assert "feasible" in str(solution) and "certified" not in str(solution)
+
+
+def test_a_constraint_that_shortens_beta_is_pointed_out():
+    f = hard_margin(SEPARATE, Y)
+    with pytest.warns(mg.CertificateWarning, match="‖β‖ at 0.5,"):
+        mg.solve(f.subject_to(f.variables["beta"] <= 0.5))
+
+
+def test_constraints_that_force_w_to_0_are_blamed():
+    f = canonical_primal(SEPARATE, Y, cost=1)
+    with pytest.warns(mg.NoMarginWarning, match="your constraints"):
+        assert mg.solve(f.subject_to(f.variables["w"] <= 0)).margin == np.inf
+
+
+def test_another_problems_variable_is_refused_but_a_new_one_is_not():
+    f, cap = hard_margin([[0, 0], [2, -2]], [-1, 1]), cp.Variable(name="cap")
+    with pytest.raises(ValueError, match="another problem"):
+        f.subject_to(hard_margin(SEPARATE, Y).variables["beta0"] == 0)
+    close(mg.solve(f.subject_to(cap >= 0, f.variables["beta"] >= cap)).margin, 1, 1e-6)
+
+
+def test_constraints_cannot_be_changed_in_place():
+    f = soft_margin(X, y, 13)
+    with pytest.raises(TypeError, match="subject_to"):
+        f.constraints["norm"] = cp.norm1(f.variables["beta"]) <= 1
+    with pytest.raises(TypeError, match="subject_to"):
+        del f.constraints["budget"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda v: {"norm": cp.norm1(v["beta"]) <= 1},
+        lambda v: {"budget": cp.norm(v["xi"]) <= 13 * v["M"]},
+        lambda v: {"origin": v["beta0"] == 0},
+    ],
+)
+def test_an_edited_problem_does_not_get_the_standard_answer(edit):
+    f = soft_margin(X, y, 13)
+    edited = dataclasses.replace(f, constraints={**f.constraints, **edit(f.variables)})
+    assert all(f"({name})" in str(edited) for name in edited.constraints)
+    with pytest.raises(ValueError, match="not the standard soft_margin"):
+        mg.solve(edited)
 
 
 @pytest.mark.parametrize(("budget", "error"), [(0, mg.NotSeparableError), (1, mg.BudgetError)])

@@ -54,4 +54,4 @@ def summarise(
 
 
 def _gap(solution: Solution) -> str:
-    return f"{solution.certificate.gap:.1e} ({'certified' if solution.certificate.ok else 'NOT certified'})"
+    return f"{solution.certificate.gap:.1e} ({solution.certificate._verdict})"

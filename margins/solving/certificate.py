@@ -29,15 +29,18 @@ class Certificate:
 
     def one_line(self) -> str:
         name = max(self.residuals, key=self.residuals.__getitem__)
-        gap = "no dual to give a gap" if np.isnan(self.gap) else f"duality gap {self.gap:.1e}"
-        return (
-            f"{gap}, largest residual {self.residuals[name]:.1e} ({name}), "
-            f"KKT violation {self.violation:.1e}, tolerance {self.tolerance:g}"
-        )
+        residual, tolerance = f"largest residual {self.residuals[name]:.1e} ({name})", f"tolerance {self.tolerance:g}"
+        if np.isnan(self.gap):
+            return f"no dual to prove it optimal, {residual}, {tolerance}"
+        return f"duality gap {self.gap:.1e}, {residual}, KKT violation {self.violation:.1e}, {tolerance}"
+
+    @property
+    def _verdict(self) -> str:
+        return "NOT " * (not self.ok) + ("feasible" if np.isnan(self.gap) else "certified")
 
     def __repr__(self) -> str:
         rows = {"gap": self.gap, **self.residuals, "violation": self.violation}
-        heading = f"{'Certified' if self.ok else 'NOT certified'} at tolerance {self.tolerance:g}"
+        heading = f"{self._verdict[0].upper()}{self._verdict[1:]} at tolerance {self.tolerance:g}"
         return "\n".join([heading, *(f"  {name:<26}{value:.1e}" for name, value in rows.items())])
 
 

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.arrays import Array, as_weights
-from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError
+from margins.errors import BudgetError, CertificateWarning, NoMarginWarning, NotSeparableError, SolveError
 from margins.solving import backend
 from margins.solving.candidate import intercept
 from margins.solving.certificate import Certificate
@@ -37,7 +37,9 @@ def solve_constrained(f: Formulation, trainer: Trainer, solver: str | None, tol:
     if f.K is not None:
         alpha = np.array(values["alpha"])
         g = f.K @ (alpha * f.y)
-        b, square = intercept(g, f.y, s), float(alpha * f.y @ g)
+        b, square = f.constraints["balance"].dual_value, float(alpha * f.y @ g)
+        if b is None:  # an integer program has no multipliers
+            b = intercept(g, f.y, s)
     else:
         assert f.X is not None
         M = float(values.get("M", 1))
@@ -49,9 +51,18 @@ def solve_constrained(f: Formulation, trainer: Trainer, solver: str | None, tol:
         if budget is not None:
             _refuse(f, trainer, budget, "The best answer is w = 0, which is no hyperplane.")
         g, square, w = 0 * g, 0.0, None if w is None else 0 * w
+        message = "With your constraints the optimum is w = 0, so there is no hyperplane and the margin is infinite."
+        warnings.warn(message, NoMarginWarning, stacklevel=3)
+    elif "M" in values and (norm := np.linalg.norm(values["beta"])) < 1 - 1e-4:
+        message = (
+            f"Your constraints hold ‖β‖ at {norm:.4g}, so the ball ‖β‖ ≤ 1 no longer stands for the sphere. The "
+            "solution's hyperplane and margin are divided by that norm, and may break them. The solver's own "
+            "values are in the variables. Constraints that survive rescaling, such as β ≥ 0, avoid this."
+        )
+        warnings.warn(message, CertificateWarning, stacklevel=3)
 
     certificate = _feasibility(f, checked_tolerance(tol, 1e-6))
-    if f.problem.status != cp.OPTIMAL:  # with no dual, the status is all that speaks for optimality
+    if not certificate.ok or f.problem.status != cp.OPTIMAL:  # with no dual, only the status speaks for optimality
         message = f"{solver} ended with the status {f.problem.status!r}: {certificate.one_line()}."
         warnings.warn(f"This answer could not be certified. {message}", CertificateWarning, stacklevel=3)
     decision_values = g + float(b)

@@ -1,6 +1,6 @@
 """`solve`: a formulation's answer, left in its own variables as cvxpy would leave it."""
 
-from typing import Literal, cast
+from typing import Literal, NoReturn, cast
 
 import cvxpy as cp
 import numpy as np
@@ -11,7 +11,7 @@ from margins.solving.constrained import solve_constrained
 from margins.solving.solution import Solution, warn_about
 from margins.solving.trainer import Trainer
 from margins.solving.whole import Form
-from margins.statement import Formulation, one_setting, value_of
+from margins.statement import HOW_TO_CHANGE, Formulation, one_setting, value_of
 
 
 def solve(formulation: Formulation, *, solver: str | None = None, tol: float | None = None) -> Solution:
@@ -39,7 +39,8 @@ def solve(formulation: Formulation, *, solver: str | None = None, tol: float | N
     else:
         solution = trainer.solve(budget, cost)
         _write_back(f, solution)
-    warn_about(solution)
+        _require_as_stated(f, solution)
+        warn_about(solution)
     return solution
 
 
@@ -62,6 +63,8 @@ def _write_back(f: Formulation, solution: Solution) -> None:
         plane = solution.hyperplane
         values = {"beta": plane.beta, "beta0": plane.beta0, "M": M, "xi": M * epsilon}
         duals = {"margin": M**2 * alpha, "slack": M**2 * room, "budget": M**2 * solution.cost, "norm": M}
+    if f.constraints.keys() - duals.keys() or {v.name() for v in f.problem.variables()} - values.keys():
+        _refuse_edited(f)
     f.problem.unpack(
         CvxpySolution(
             cp.OPTIMAL if solution.certificate.ok else cp.OPTIMAL_INACCURATE,
@@ -71,3 +74,17 @@ def _write_back(f: Formulation, solution: Solution) -> None:
             {},
         )
     )
+
+
+def _require_as_stated(f: Formulation, solution: Solution) -> None:
+    """An edited objective has another value at this answer, and an edited constraint is no longer tight."""
+    miss = abs(f.objective.value - solution.value)
+    for constraint in f.constraints.values():
+        miss += np.abs(constraint.dual_value * constraint.expr.value).sum()
+    allowed = max(0.01, 10 * solution.certificate.tolerance)  # on extreme data, rounding alone reaches 2e-4
+    if solution.certificate.ok and miss > allowed * abs(solution.value):
+        _refuse_edited(f)
+
+
+def _refuse_edited(f: Formulation) -> NoReturn:
+    raise ValueError(f"This is not the standard {f.name}, which is all that solve can certify. {HOW_TO_CHANGE}")

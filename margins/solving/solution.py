@@ -59,7 +59,7 @@ class Solution:
         return (
             f"Solution: M = {self.margin:.7g}, budget {self.budget:.7g}, cost {self.cost:.7g}, "
             f"{len(self.support)} support vectors\n"
-            f"  {'certified' if self.certificate.ok else 'NOT certified'}: {self.certificate.one_line()}"
+            f"  {self.certificate._verdict}: {self.certificate.one_line()}"
         )
 
 
