@@ -21,6 +21,11 @@ def listed(items: Any, most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def tallied(labels: Any, counts: Any) -> str:
+    """Counts by class, in a form that stays clear when the labels are numbers too."""
+    return ", ".join(f"{count:,} in class {label}" for label, count in zip(labels, counts, strict=True))
+
+
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value, which prints without its type."""
     return value.item() if isinstance(value, np.generic) else value
@@ -49,6 +54,8 @@ def require_finite(bad: Mask, columns: Sequence[Any], rows: Any, name: str = "X"
 
 def as_points(X: ArrayLike, name: str = "X") -> Array:
     """A finite matrix with a row per point. A flat sequence is one column."""
+    if callable(X):
+        raise ValueError(f"{name} must hold numbers, not a kernel or a function. A kernel's Gram matrix is kernel(X).")
     if np.iscomplexobj(X):
         raise ValueError(f"{name} must hold real numbers, not complex ones.")
     try:

@@ -72,6 +72,8 @@ REFUSED = {
     "unquoted decimal commas": (CLEAN.replace(".", ","), "more cells"),
     "long row": (CLEAN.replace("0.5,2", "0,5,2,0"), "quotes"),
     "letter case": (CLEAN.replace("3,sand,moss", "3,sand,Moss"), "letter case"),
+    "full stop": (CLEAN.replace("3,sand,moss", "3,sand.,moss"), "full stop"),
+    "Unicode form": (CLEAN.replace("3,sand,moss", "3,\uff53and,moss"), "letter is stored"),
     "text identifiers": (SAME["identifiers"][0], "--ignore 'id'"),
     "row numbers": (lines("n," + HEADER, [f"{k},{row}" for k, row in enumerate(ROWS)]), "identifiers"),
     "repeated name": (CLEAN.replace("width", "length"), "'length'"),

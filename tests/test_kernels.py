@@ -182,3 +182,15 @@ def test_a_fitted_function_has_norm_one_over_the_margin(heart, kernel):
     fit = mg.SupportVectorMachine(kernel, budget=60, scale=True).fit(*heart.train)
     close(fit.function_.norm() * fit.margin_, 1)
     close(fit.function_(fit.features(heart.test[0])) + fit.intercept_, fit.decision_function(heart.test[0]))
+
+
+def test_two_flat_sequences_are_not_guessed_at():
+    with pytest.raises(ValueError, match="two points or two columns"):
+        Polynomial(2)([1, 2], [3, 4])
+    close(Polynomial(2)([[1, 2]], [[3, 4]]), 144)
+
+
+def test_check_kernel_takes_a_matrix_alone_and_explains_swapped_arguments():
+    close(mg.check_kernel([[1, 2], [2, 1]]).eigenvalues, [-1, 3])
+    with pytest.raises(ValueError, match="kernel first"):
+        mg.check_kernel([[1], [2]], Radial())

@@ -1,5 +1,7 @@
 """compare, path and tune."""
 
+import re
+
 import cvxpy as cp
 import joblib
 import numpy as np
@@ -99,6 +101,9 @@ def test_tune_shares_out_the_budget_and_marks_what_fails():
     result = mg.tune(mg.SupportVectorClassifier(), X, y, folds=folds, budget=[0.01, 30, 500])
     assert result.table["error"].isna().tolist() == [True, False, True]
     assert "too small" in result.table["note"][0] and "too large" in result.table["note"][2]
+    high = 1.5 * 2 * np.unique(y[folds != 0], return_counts=True)[1].min()
+    assert re.search(rf"whole table, that range is .*, {high:g}\)", result.table["note"][0])
+    assert max(map(len, str(result).splitlines())) <= 100
     for k in range(3):
         by_hand = mg.SupportVectorClassifier(budget=20).fit(X[folds != k], y[folds != k])
         assert np.array_equal(result.predictions[folds == k], by_hand.predict(X[folds == k]))

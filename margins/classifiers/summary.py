@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from margins.arrays import tallied
 from margins.classifiers.sample import Sample
 from margins.classifiers.voting import describe
 from margins.solving.solution import Solution
@@ -25,11 +26,10 @@ def summarise(
     n_support: NDArray[np.int_],
 ) -> Text:
     features = len(sample.recipe.names(sample.encoding.names))
-    counts = ", ".join(f"{count} {label}" for count, label in zip(n_support, sample.classes, strict=True))
     rows = [
         ("kernel", str(sample.recipe.kernel or "linear")),
         ("classes", f"{len(sample.classes)}: {', '.join(map(str, sample.classes))}"),
-        ("support vectors", f"{n_support.sum()} ({counts})"),
+        ("support vectors", f"{n_support.sum()} ({tallied(sample.classes, n_support)})"),
     ]
     budget, cost = setting
     if None in solutions:

@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             return int(arguments.run(arguments))
     except (ValueError, OSError, SolveError) as error:
-        print(f"margins {arguments.command}: {error}", file=sys.stderr)
+        reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        print(f"margins {arguments.command}: {reason}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Text cells as numbers and labels, refusing whatever could be misread."""
 
 import re
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -68,11 +69,12 @@ def _values(column: pd.Series, decimal: str) -> pd.Series:
 def _require_one_spelling(column: pd.Series) -> None:
     seen: dict[str, str] = {}
     for line, value in column.drop_duplicates().items() if column.dtype.kind == "O" else ():
-        other = seen.setdefault(" ".join(value.casefold().split()), value)
+        other = seen.setdefault(" ".join(normalize("NFKC", value).casefold().split()).rstrip("."), value)
         if other != value:
             raise ValueError(
                 f"Column {column.name!r} has both {other!r} and {value!r} (line {line}), which differ only in "
-                "letter case or spacing. Spell them alike if they are the same, or rename one if they are not."
+                "letter case, spacing, a final full stop or the way that a letter is stored. "
+                "Spell them alike if they are the same, or rename one if they are not."
             )
 
 

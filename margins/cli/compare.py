@@ -14,7 +14,7 @@ from margins.classifiers.base import MarginClassifier
 from margins.classifiers.voting import describe
 from margins.cli import columns
 from margins.cli.reading import read_cells
-from margins.cli.reports import heart_report, table_report
+from margins.cli.reports import describe_model, heart_report, table_report
 from margins.kernels import Polynomial, Radial
 
 _FILE_OPTIONS = ("target", "ignore", "keep", "drop_missing", "skip", "decimal", "encoding")
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         from margins.plots.comparing import overview
 
-        overview(fitted).savefig(arguments.plot, dpi=150)
+        overview(fitted, describe_model(model, kind).capitalize()).savefig(arguments.plot, dpi=150)
         print(f"\nWrote {arguments.plot}")
     return 0
 

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from margins import datasets
-from margins.arrays import listed
+from margins.arrays import listed, tallied
 from margins.classifiers import (
     MaximalMarginClassifier,
     QuadraticClassifier,
@@ -45,7 +45,7 @@ def heart_report(model: MarginClassifier, kind: str) -> tuple[str, MarginClassif
     sections = {
         "The hard margin: can a hyperplane separate the classes?": _hard_margin(X, y, model.scale),
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(fitted, X, y),
+        f"Primal and dual: {describe_model(model, kind)}, solved three ways": _forms(fitted, X, y),
         f"Other boundaries at {_setting(model)}, and their errors": _rivals(rivals, heart.train, heart.test),
     }
     return _joined(opening, sections), fitted
@@ -62,18 +62,29 @@ def table_report(model: MarginClassifier, kind: str, X: pd.DataFrame, y: pd.Seri
             "cross-validated. Correct it if it is misspelt, or delete the row if it is a total or a note."
         )
     fitted = clone(model).fit(X, y)
-    texts = [name for name, dtype in X.dtypes.items() if dtype.kind == "O"]
+    texts = [_levels(X[name]) for name, dtype in X.dtypes.items() if dtype.kind == "O"]
     opening = (
         f"{len(y):,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}. "
-        f"{y.name}: {', '.join(f'{count:,} {label}' for label, count in counts.items())}."
-        + (f" One indicator for each level of {listed(texts, 10)}." if texts else "")
+        f"{y.name}: {tallied(counts.index, counts)}."
+        + (f" One indicator for each level of {', '.join(texts)}." if texts else "")
     )
     sections = {
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: the {kind} classifier at {_setting(model)}, solved three ways": _forms(fitted, X, y),
+        f"Primal and dual: {describe_model(model, kind)}, solved three ways": _forms(fitted, X, y),
         "Cross-validation": _cross_validation(fitted, X, y),
     }
     return _joined(opening, sections), fitted
+
+
+def describe_model(model: MarginClassifier, kind: str) -> str:
+    return f"the {kind} classifier at {_setting(model)}"
+
+
+def _levels(column: pd.Series) -> str:
+    """A level in one row only is often a slip of the pen, so it is named."""
+    counts = column.value_counts()
+    rare = counts.index[counts == 1]
+    return f"{column.name!r} ({len(counts):,} levels{f'; in one row only: {listed(rare, 3)}' if len(rare) else ''})"
 
 
 def _joined(opening: str, sections: dict[str, str]) -> str:
@@ -111,9 +122,10 @@ def _budgets(model: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         return _paragraph(f"Not computed. {error}")
     if low >= high:
         return "None suits every machine." if y.nunique() > 2 else "None: no hyperplane beats predicting one class."
+    least = "No hyperplane needs less slack than the low end." if low else "The low end is the hard margin."
     return _paragraph(
-        f"The budget C caps the total slack Σε, and must lie in {written_range(low, high)}. No hyperplane needs "
-        "less slack than the low end. At the high end, twice the size of the smaller class, the margin becomes "
+        f"The budget C caps the total slack Σε, and must lie in {written_range(low, high)}. {least} "
+        "At the high end, twice the size of the smaller class, the margin becomes "
         "infinite. A cost prices slack instead, so a larger cost acts as a smaller budget."
     )
 
@@ -126,8 +138,9 @@ def _forms(fitted: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
     if len(fitted._machines()) > _MACHINES_SHOWN:
         return f"Over all {len(fitted._machines())} machines:\n{comparison._verdict()}"
     reading = (
-        "The first column is the text's form, which maximises M. The canonical primal minimises ½‖w‖² with "
-        "w = β/M, and the dual reaches that same value from below; the gap between the two proves both optimal."
+        "The first column is the textbook's form, which maximises the margin M. The canonical primal minimises "
+        "½‖w‖² with w = β/M, and the dual reaches that same value from below; the gap between the two proves both "
+        "optimal."
     )
     return f"{comparison}\n\n{_paragraph(reading)}"
 

@@ -30,6 +30,11 @@ class Kernel(BaseEstimator):
     def __call__(self, A: ArrayLike, B: ArrayLike | None = None) -> Array:
         left = as_points(A)
         right = left if B is None else as_points(B)
+        if B is not None and np.ndim(A) == np.ndim(B) == 1 and len(left) == len(right) > 1:
+            raise ValueError(
+                "Two flat sequences could be two points or two columns. For two points write k([x], [z]); "
+                "for columns, give each number a row of its own."
+            )
         if left.shape[1] != right.shape[1]:
             raise ValueError(f"The points have {left.shape[1]} and {right.shape[1]} columns; they must agree.")
         with np.errstate(over="ignore", invalid="ignore"):

@@ -50,9 +50,13 @@ def is_precomputed(kernel: object) -> bool:
     return isinstance(kernel, str) and kernel == "precomputed"
 
 
-def gram_matrix(kernel: Any, X: ArrayLike) -> NDArray[Any]:
-    """The kernel on every pair of rows; with "precomputed", X itself. Either may be complex."""
-    limits.check_gram(np.shape(X)[0])
+def gram_matrix(kernel: Any, X: ArrayLike | None) -> NDArray[Any]:
+    """The kernel on every pair of rows, or a matrix given alone or as "precomputed". It may be complex."""
+    if callable(X) or (X is None and (callable(kernel) or isinstance(kernel, str))):
+        raise ValueError("Give the kernel first and then the points, or a ready Gram matrix alone.")
+    if X is None:
+        kernel, X = "precomputed", np.asarray(kernel)
+    limits.check_gram(len(np.atleast_1d(X)))
     given = np.asarray(X) if np.iscomplexobj(X) else as_points(X)
     if is_precomputed(kernel):
         return given
@@ -63,8 +67,8 @@ def gram_matrix(kernel: Any, X: ArrayLike) -> NDArray[Any]:
     return kernel(given)
 
 
-def check_kernel(kernel: Any, X: ArrayLike) -> KernelCheck:
-    """Test a kernel or a plain function on the rows of X. With "precomputed", X is the Gram matrix."""
+def check_kernel(kernel: Any, X: ArrayLike | None = None) -> KernelCheck:
+    """Test a kernel or a plain function on the rows of X, or a Gram matrix given alone."""
     return _examine(gram_matrix(kernel, X))
 
 

@@ -65,7 +65,8 @@ class KernelFunction:
         return self + -other
 
     def __repr__(self) -> str:
-        return f"Σ cᵢK(xᵢ, ·) over {len(self.points)} points, with K(x, x′) = {self.kernel}"
+        n = len(self.points)
+        return f"Σ cᵢK(xᵢ, ·) over {n} point{'s' * (n > 1)}, with K(x, x′) = {self.kernel}"
 
     def _require_same_space(self, other: "KernelFunction") -> None:
         if not isinstance(other, KernelFunction):

@@ -57,7 +57,10 @@ def boundary(
             margin = model.margin(X, np.where(plane.labels == plane.classes[-1], 1, -1))
         edge = margin = margin if margin is not None and margin > 0 else np.inf
     else:
-        raise TypeError(f"boundary draws one of this package's classifiers, or a Hyperplane; not {model!r}.")
+        raise TypeError(
+            "boundary draws one of this package's classifiers, or a Hyperplane such as solution.hyperplane; "
+            f"not a {type(model).__name__}."
+        )
 
     ax = style.axes(ax)
     flat = bool(np.isfinite(plane.units).all())
@@ -88,7 +91,8 @@ def boundary(
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     if not whole:
         given = ", ".join(f"{style.literal(name)} = {style.literal(value)}" for name, value in (at or {}).items())
-        ax.set_title(f"A slice at {given + ' and ' if given else ''}the means of the other columns", fontsize="medium")
+        where = f"A slice at {given + ' and ' if given else ''}the means of the other columns."
+        ax.set_title(f"{where}\nPoints lie off it, so they may seem on the wrong side.", fontsize="medium")
     elif flat:
         ax.set_aspect(plane.units[0] / plane.units[1])  # equal in the units in which distance is measured
     if legend:

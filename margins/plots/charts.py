@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import auc, roc_curve
 
 from margins.arrays import is_number, listed
-from margins.kernels.check import gram_matrix, is_precomputed
+from margins.kernels.check import gram_matrix
 from margins.labels import as_labels
 from margins.plots import style
 from margins.studies.tune import Tuning
@@ -91,7 +91,7 @@ def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(xs)), xs, rotation=45 * (sum(map(len, xs)) > 45))
     ax.set_yticks(range(len(ys)), ys)
     held = "".join(f", {name} = {words.loc[best, name]}" for name in varied[2:])
-    ax.set(ylabel=varied[1], title=f"Cross-validated error{held}; the least is framed")
+    ax.set(ylabel=varied[1], title=f"Cross-validated error{held}; the choice is framed")
     return ax
 
 
@@ -147,9 +147,6 @@ def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> A
 
 def gram(kernel: Any, X: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """A kernel's Gram matrix on the rows of X, or a matrix given alone. With y, rows are grouped by class."""
-    if X is None and (callable(kernel) or isinstance(kernel, str)):
-        raise ValueError("Give the points too: gram(kernel, X). Only a ready matrix can be given alone.")
-    kernel, X = ("precomputed", kernel) if X is None else (kernel, X)
     K = gram_matrix(kernel, X)
     if np.iscomplexobj(K) or K.shape != (len(K), len(K)):
         raise ValueError(f"A Gram matrix to draw must be real and square; this is {K.dtype}, {K.shape}.")
@@ -170,7 +167,5 @@ def gram(kernel: Any, X: ArrayLike | None = None, y: ArrayLike | None = None, *,
     top = np.abs(K).max() or 1
     image = ax.imshow(K, cmap="RdBu_r" if K.min() < 0 else "Blues", vmin=-top * (K.min() < 0), vmax=top)
     ax.figure.colorbar(image, ax=ax, label="K(x, x′)")
-    ax.set_title(
-        "Gram matrix" if is_precomputed(kernel) else style.literal(getattr(kernel, "__name__", kernel)), wrap=True
-    )
+    ax.set_title(style.literal(getattr(kernel, "__name__", kernel)) if callable(kernel) else "Gram matrix", wrap=True)
     return ax

@@ -55,12 +55,13 @@ def comparison(
     return ax if isinstance(ax, Axes) else panels
 
 
-def overview(fit: MarginClassifier) -> Figure:
+def overview(fit: MarginClassifier, title: str) -> Figure:
     """One fit on a figure of its own: the boundary, and for wider two-class data each row's α beside it."""
     encoding = fit._fitted.encoding
     drawable = len(encoding.levels) < len(encoding.columns)
     with_alpha = len(fit.classes_) == 2 and not _fits_in_a_plane(fit)
     figure = Figure((6.4 * max(1, drawable + with_alpha), 5.8), layout="compressed")
+    figure.suptitle(title)
     panels = figure.subplots(1, max(1, drawable + with_alpha), squeeze=False)[0]
     if drawable or not with_alpha:
         boundary(fit, ax=panels[0], columns=_telling_columns(fit))

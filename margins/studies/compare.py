@@ -66,9 +66,9 @@ class Comparison:
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
         if not np.isnan(self.round_trip):
-            notes.append(f"The cost that the budget implies, fitted as a cost, differs by {self.round_trip:.1e}")
+            notes.append(f"Largest difference after going from budget to cost and refitting: {self.round_trip:.1e}")
         if (self.table["given"] == "primal's budget").any():
-            notes.append("The text's form has no cost, so it takes the budget that the canonical primal spent.")
+            notes.append("The first form has no cost, so it takes the budget that the canonical primal spent.")
         return "\n".join(notes)
 
 

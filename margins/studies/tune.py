@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from itertools import product
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from margins.classifiers.habits import refuse_habits
 from margins.errors import BudgetError, CertificateWarning
 from margins.kernels.check import is_precomputed
 from margins.progress import progress
+from margins.solving.ranges import written_range
 from margins.studies.folds import Fold, make_folds, part_of
 from margins.studies.inputs import as_values, require_classifier, swept_settings
 from margins.tables import as_table, with_declared_levels
@@ -45,7 +47,11 @@ class Tuning:
         lines = [f"Least cross-validated error: {self.best_error:.7g}, at {_written(self.best_params)}"]
         if len(self.ties) > 1:
             lines.append("Tied with: " + "; ".join(map(_written, self.ties[1:])))
-        return "\n".join([*lines, "", self.table.to_string(index=False)])
+        lines += ["", self.table.drop(columns="note", errors="ignore").to_string(index=False)]
+        for row in self.table.to_dict("records"):
+            if row.get("note"):
+                lines += ["", fill(f"{_written({name: row[name] for name in self.best_params})}: {row['note']}", 100)]
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -148,7 +154,10 @@ def _run_fold(
     outcomes = []
     for fitted in model._fit_each(sample, [(budget and budget * share, cost) for budget, cost in settings]):
         if isinstance(fitted, Exception):
-            outcomes.append(_Outcome(None, f"with {share:.0%} of the rows and of the budget: {fitted}"))
+            note = f"with {share:.0%} of the rows and of the budget: {fitted}"
+            if isinstance(fitted, BudgetError) and fitted.low < fitted.high:
+                note += f" For the whole table, that range is {written_range(fitted.low / share, fitted.high / share)}."
+            outcomes.append(_Outcome(None, note))
             continue
         doubts = [m.certificate_ for m in fitted._machines().values() if not m.certificate_.ok]
         outcomes.append(_Outcome(fitted._predict(held_out), f"not certified: {doubts[0].one_line()}" if doubts else ""))
