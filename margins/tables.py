@@ -27,6 +27,8 @@ def as_table(X: Any) -> pd.DataFrame:
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    if array.dtype.kind == "U" and isinstance(X, list | tuple):  # NumPy has turned its numbers into text too
+        array = np.array(X, dtype=object)
     return pd.DataFrame(array, columns=column_names(array.shape[1]), copy=False)
 
 
@@ -150,11 +152,12 @@ def _numbers(column: pd.Series) -> Array:
     stray = column[numbers.isna().to_numpy() & ~is_empty(column).to_numpy()]
     if len(stray):
         cell = plain(stray.iloc[0])
-        hint = "For decimal commas, read with decimal=',' (--decimal , in a command). " if "," in str(cell) else ""
+        commas = "Remove any thousands marks. For decimal commas, read with decimal=',' (--decimal , in a command). "
+        hint = commas if "," in str(cell) else ""
         raise ValueError(
             f"Column {column.name!r} holds numbers, but {row_word(column.index)} {plain(stray.index[0])!r} has "
             f"{cell!r}, which is not one. {hint}Correct the cell or, if the values are labels, "
-            "make the column a pandas categorical."
+            "make the column a pandas categorical (--keep in a command)."
         )
     return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
 

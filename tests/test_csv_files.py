@@ -60,7 +60,18 @@ def test_gives_the_clean_result(run, name):
     assert run(SAME[name][0], *SAME[name][1]) == expected
 
 
+INCOMES = lines("income;" + HEADER.replace(",", ";"), [
+    f"{income};{row.replace(',', ';')}"
+    for income, row in zip(["800", "950", "1.100", "900", "1.250"] * 2, ROWS, strict=True)
+])  # fmt: skip
+YEARS = lines("year," + HEADER, [f"{['7', '8', '9', '10+', 'adult'][k % 5]},{row}" for k, row in enumerate(ROWS)])
 REFUSED = {
+    "thousands point": (INCOMES, "'1.100' (line 4) beside '950'"),
+    "thousands comma": (INCOMES.replace("1.100", "1,100").replace("1.250", "1,250"), "thousands"),
+    "dates": (CLEAN.replace("clay", "03/01/2024").replace("sand", "04/01/2024"), "dates or times"),
+    "durations": (CLEAN.replace("clay", "0:35").replace("sand", "1:10"), "dates or times"),
+    "levels that are mostly numbers": (YEARS, "--keep"),
+    "a column of notes": (lines(HEADER + ",notes", [ROWS[0] + ",wet", *ROWS[1:]]), "--ignore 'notes'"),
     "empty": ("", "empty"),
     "header only": (HEADER, "no rows"),
     "title": ("Plants, 2024\n\n" + CLEAN, "--skip 2"),
@@ -98,6 +109,27 @@ def test_another_encoding_needs_its_flag(run, encoding):
 
 def test_a_thousands_point_is_not_guessed(run):
     assert "ambiguous" in run(CLEAN.replace(",", ";"), "--decimal", ",")[2]
+
+
+def test_a_thousands_comma_is_not_taken_for_a_decimal_comma(run):
+    assert "may stand for thousands" in run(INCOMES.replace(".", ","), "--decimal", ",")[2]
+
+
+def test_keep_uses_a_doubtful_column_as_written(run):
+    assert run(INCOMES, "--keep", "income") == run(INCOMES.replace("1.100", "1.1"))
+    assert "'year' (5 levels)" in " ".join(run(YEARS, "--keep", "year")[1].split())
+    assert "no column 'yaer'" in run(YEARS, "--keep", "yaer")[2]
+
+
+def test_a_rare_level_is_named(run):
+    assert "one row only: 'snad'" in " ".join(run(CLEAN.replace("3,sand", "3,snad"))[1].split())
+
+
+@pytest.mark.filterwarnings("default::margins.CertificateWarning")
+def test_an_uncertified_comparison_is_not_called_optimal(run):
+    far = lines(HEADER, [f"1000{row}" for row in ROWS])
+    out = run(far, "--degree", "3", "--no-scale")[1]
+    assert "NOT certified" in out and "proves" not in out
 
 
 def test_a_target_of_measurements(run):

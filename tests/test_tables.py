@@ -90,3 +90,11 @@ def test_columns_in_another_order_are_refused(names):
 def test_spoilt_numbers_never_become_indicators(table, cells, words):
     with pytest.raises(ValueError, match=words):
         fitted(table.assign(size=cells))
+
+
+def test_a_list_of_mixed_rows_keeps_its_numbers_and_booleans():
+    rows = [[1.5, "a", True], [2, "b", False], [5, "a", False], [7, "b", True]]
+    labels = [0, 0, 1, 1]
+    from_list = mg.SupportVectorClassifier().fit(rows, labels)
+    close(from_list.coef_, mg.SupportVectorClassifier().fit(pd.DataFrame(rows), labels).coef_)
+    assert from_list.coef_.size == 4

@@ -9,6 +9,7 @@ from margins.arrays import listed
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"]
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|row|index|no\.?|nr))|.*[a-z](Id|ID)")
+_DATE_OR_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d+:\d\d\b"
 
 
 def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFrame:
@@ -33,19 +34,27 @@ def complete_rows(cells: pd.DataFrame, drop: bool) -> pd.DataFrame:
             for name in cells.columns[missing.any()][:10]
         ]
         advice = "no row is complete" if bad.all() else "or leave those rows out with --drop-missing"
+        emptiest = missing.mean().idxmax()
+        hint = f" Most of {emptiest!r} is missing, so try --ignore {emptiest!r}." * int(missing[emptiest].mean() > 0.5)
         raise ValueError(
-            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}. Fill them in; {advice}."
+            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}. Fill them in; {advice}.{hint}"
         )
     return cells[~bad]
 
 
 def typed(cells: pd.DataFrame, target: str, decimal: str, kept: list[str]) -> tuple[pd.DataFrame, pd.Series]:
     """X and y. A column of numbers with a stray cell stays text here, for the classifier to name that cell."""
+    if unknown := [name for name in kept if name not in cells]:
+        raise ValueError(f"There is no column {listed(unknown)} to keep. The columns are {listed(cells, 60)}.")
     columns = {name: _values(column, decimal) for name, column in cells.items()}
     y = columns.pop(target)
     _require_one_spelling(y)
     for name, column in columns.items():
-        if name not in kept:
+        if column.dtype.kind == "O" and name in kept:
+            columns[name] = column.astype("category")
+        elif name not in kept:
+            _refuse_dates(column)
+            _refuse_thousands(cells[name], column)
             _refuse_identifiers(column, alone=len(columns) == 1)
             _require_one_spelling(column)
     return pd.DataFrame(columns), y
@@ -76,6 +85,28 @@ def _require_one_spelling(column: pd.Series) -> None:
                 "letter case, spacing, a final full stop or the way that a letter is stored. "
                 "Spell them alike if they are the same, or rename one if they are not."
             )
+
+
+def _refuse_dates(column: pd.Series) -> None:
+    if column.dtype.kind == "O" and column.str.match(_DATE_OR_TIME).mean() > 0.5:
+        raise ValueError(
+            f"Column {column.name!r} holds dates or times ({listed(column, 2)}). Turn them into numbers, such as "
+            f"days; leave them out with --ignore {column.name!r}; or make each a level with --keep {column.name!r}."
+        )
+
+
+def _refuse_thousands(written: pd.Series, numbers: pd.Series) -> None:
+    """1.100 beside 800 is likelier to be the larger number, if every mark in the column has three digits after it."""
+    if numbers.dtype.kind != "f":
+        return
+    marked = written.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    bare = written.str.fullmatch(r"[-+]?\d{1,3}")
+    if (marked | bare).all() and numbers[bare].abs().max() > numbers[marked].abs().median():
+        raise ValueError(
+            f"Column {written.name!r} has {written[marked].iloc[0]!r} (line {marked.idxmax()}) beside "
+            f"{written[numbers[bare].abs().idxmax()]!r}, so the mark may stand for thousands. Save the file "
+            f"without thousands marks or, if it is a decimal mark, add --keep {written.name!r}."
+        )
 
 
 def _refuse_identifiers(column: pd.Series, alone: bool) -> None:

@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     file = parser.add_argument_group("reading FILE")
     file.add_argument("--target", metavar="COLUMN", help="the column of labels")
     file.add_argument("--ignore", metavar="COLUMN", nargs="+", action="extend", help="columns to leave out")
-    file.add_argument(
-        "--keep", metavar="COLUMN", nargs="+", action="extend", help="use these, though they look like identifiers"
-    )
+    file.add_argument("--keep", metavar="COLUMN", nargs="+", action="extend", help="doubtful columns to use as written")
     file.add_argument("--drop-missing", action="store_true", help="leave out rows that have missing cells")
     file.add_argument("--skip", type=int, metavar="LINES", help="how many lines stand above the header")
     file.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . (default) or ,")
@@ -50,14 +48,12 @@ def run(arguments: argparse.Namespace) -> int:
     kind, model = _model(arguments)
     if arguments.file is None:
         if given := [name for name in _FILE_OPTIONS if getattr(arguments, name)]:
-            raise ValueError(f"--{given[0].replace('_', '-')} applies to a CSV file, but no FILE is named before it.")
+            raise ValueError(f"--{given[0].replace('_', '-')} applies to a CSV file, but no FILE comes first.")
         report, fitted = heart_report(model, kind)
         print(report)
     else:
         X, y, numbers = _table(arguments)
         report, fitted = table_report(model, kind, X, y)
-        if dropped := len(numbers) - len(y):
-            print(f"Dropped {dropped:,} of {len(numbers):,} rows, which have missing cells.")
         print(report)
     if arguments.points:
         points = _points(fitted)
@@ -79,6 +75,8 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
             raise ValueError(f"There is no folder {out.parent} to write {out.name} in.")
         if arguments.file is not None and out.exists() and out.samefile(arguments.file):
             raise ValueError(f"Writing {out} would replace the data. Choose another name.")
+    if arguments.points and arguments.points.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"--points writes CSV, so name the file {arguments.points.with_suffix('.csv').name}.")
     if arguments.plot and arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot writes .png, .svg or .pdf, and {arguments.plot.name} ends in none of them.")
 
@@ -107,6 +105,8 @@ def _table(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, pd.S
     numbers = pd.Series(range(1, len(cells) + 1), cells.index)
     cells = columns.without(cells, arguments.ignore or [], arguments.target)
     cells = columns.complete_rows(cells, arguments.drop_missing)
+    if dropped := len(numbers) - len(cells):
+        print(f"Dropped {dropped:,} of {len(numbers):,} rows, which have missing cells.")
     return *columns.typed(cells, arguments.target, arguments.decimal or ".", arguments.keep or []), numbers
 
 

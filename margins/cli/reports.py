@@ -45,7 +45,7 @@ def heart_report(model: MarginClassifier, kind: str) -> tuple[str, MarginClassif
     sections = {
         "The hard margin: can a hyperplane separate the classes?": _hard_margin(X, y, model.scale),
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: {describe_model(model, kind)}, solved three ways": _forms(fitted, X, y),
+        f"Primal and dual: {describe_model(model, kind)}": _forms(fitted, X, y),
         f"Other boundaries at {_setting(model)}, and their errors": _rivals(rivals, heart.train, heart.test),
     }
     return _joined(opening, sections), fitted
@@ -70,7 +70,7 @@ def table_report(model: MarginClassifier, kind: str, X: pd.DataFrame, y: pd.Seri
     )
     sections = {
         f"The budgets that have an answer, for the {kind} classifier": _budgets(model, X, y),
-        f"Primal and dual: {describe_model(model, kind)}, solved three ways": _forms(fitted, X, y),
+        f"Primal and dual: {describe_model(model, kind)}": _forms(fitted, X, y),
         "Cross-validation": _cross_validation(fitted, X, y),
     }
     return _joined(opening, sections), fitted
@@ -135,14 +135,17 @@ def _forms(fitted: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         comparison = compare(fitted, X, y)
     except (LimitError, BudgetError) as error:
         return _paragraph(f"Not compared. {error}") + f"\n\n{fitted.summary()}"
-    if len(fitted._machines()) > _MACHINES_SHOWN:
-        return f"Over all {len(fitted._machines())} machines:\n{comparison._verdict()}"
+    many = len(fitted._machines()) > _MACHINES_SHOWN
+    shown = f"Over all {len(fitted._machines())} machines:\n{comparison._verdict()}" if many else str(comparison)
+    if not all(solution.certificate.ok for solution in comparison.solutions.values()):
+        advice = "Try a smaller cost or a larger budget." if fitted.scale else "Try again without --no-scale."
+        return f"{shown}\n\n{_paragraph(f'Do not rely on these figures: double precision ran out. {advice}')}"
     reading = (
-        "The first column is the textbook's form, which maximises the margin M. The canonical primal minimises "
-        "½‖w‖² with w = β/M, and the dual reaches that same value from below; the gap between the two proves both "
-        "optimal."
+        "The same problem is solved three ways. The textbook's form maximises the margin M. The canonical primal "
+        "minimises ½‖w‖² with w = β/M, and the dual reaches that same value from below; the gap between the two "
+        "proves both optimal."
     )
-    return f"{comparison}\n\n{_paragraph(reading)}"
+    return f"{shown}\n\n{_paragraph(reading)}"
 
 
 def _rivals(
@@ -161,6 +164,7 @@ def _rivals(
         errors = "".join(f"{f'{each.mean():.3f} ({each.sum()}/{len(each)})':>17}" for each in wrong)
         lines.append(
             f"{name:<12}{fitted.margin_:>10.6f}{len(fitted.support_):>17}{fitted.certificate_.gap:>13.1e}{errors}"
+            + "  NOT certified" * (not fitted.certificate_.ok)
         )
     return "\n".join(
         [*lines, "", "Each M is measured among that model's own features, so compare the errors, not the margins."]
@@ -177,7 +181,8 @@ def _cross_validation(fitted: MarginClassifier, X: pd.DataFrame, y: pd.Series) -
     error_rate, dispersion = result.table.loc[0, ["error", "dispersion"]]
     confusion = pd.crosstab(y.to_numpy(), result.predictions, rownames=["truth"], colnames=["predicted"])
     confusion = confusion.reindex(columns=confusion.index.rename("predicted"), fill_value=0)
+    doubt = f"\n{_paragraph(result.table['note'][0])}" if "note" in result.table else ""
     return (
         f"{training}\nCross-validated error: {error_rate:.4f} (standard deviation {dispersion:.4f} over {folds} folds)"
-        f"\n\nConfusion table, each row predicted while it was held out:\n{confusion.to_string()}"
+        f"{doubt}\n\nConfusion table, each row predicted while it was held out:\n{confusion.to_string()}"
     )

@@ -11,7 +11,7 @@ from margins.progress import watch
 
 Choice = tuple[str, dict[str, Any]]  # a solver's name, and its options
 
-_WATCHED_ROWS = 1_000
+_WATCHED_ROWS = 500
 
 
 def known_solver(solver: object) -> str | None:

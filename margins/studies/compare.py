@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from margins import limits
-from margins.arrays import Array
+from margins.arrays import Array, listed
 from margins.classifiers import voting
 from margins.classifiers.base import MarginClassifier
 from margins.classifiers.sample import Sample
@@ -65,6 +65,8 @@ class Comparison:
             f"Largest difference between their decision values: {self.max_difference:.1e}",
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
+        if doubtful := [name for name, solution in self.solutions.items() if not solution.certificate.ok]:
+            notes.append(f"NOT certified: {listed(doubtful)}")
         if not np.isnan(self.round_trip):
             notes.append(f"Largest difference after going from budget to cost and refitting: {self.round_trip:.1e}")
         if (self.table["given"] == "primal's budget").any():

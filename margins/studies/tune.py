@@ -187,7 +187,7 @@ def _tabulate(
         raise BudgetError(f"Nothing tried has an answer in every fold. {table['note'].iloc[0]}")
     doubtful = table["note"][table["error"].notna() & (table["note"] != "")]
     if len(doubtful):
-        message = f"{len(doubtful)} of the {len(table)} rows rest on a fit that is not certified. {doubtful.iloc[0]}"
+        message = f"The error rests on a doubtful fit at {len(doubtful)} of {len(table)} settings. {doubtful.iloc[0]}"
         warnings.warn(message, CertificateWarning, stacklevel=3)
     return table if table["note"].any() else table.drop(columns="note")
 
