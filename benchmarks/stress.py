@@ -1,10 +1,13 @@
 """Random awkward problems, each solved as a primal and as a dual. Prints how they ended.
 
-    python benchmarks/stress.py [PROBLEMS [FIRST_SEED]]
+    python benchmarks/stress.py [PROBLEMS [FIRST_SEED]] [--large]
+
+With --large they have over 1,000 rows. The primal's value is then computed from the dual's α, not solved for.
 
 The exit status is 1 if any ended in a fault: a foreign error, or two certified answers that disagree.
 """
 
+import argparse
 import sys
 import warnings
 from collections import Counter
@@ -33,13 +36,15 @@ class Problem:
     setting: dict[str, float]
 
 
-def random_points(rng: np.random.Generator, shape: str) -> tuple[np.ndarray, np.ndarray]:
+def random_points(rng: np.random.Generator, shape: str, large: bool) -> tuple[np.ndarray, np.ndarray]:
     n, p = int(rng.integers(4, 60)), int(rng.integers(1, 6))
     if shape == "wide":
         n, p = int(rng.integers(4, 20)), int(rng.integers(100, 400))
     elif shape == "1 against 200":
         n = 201
-    y = np.where(rng.random(n) < rng.uniform(0.2, 0.8), 1, -1) if n < 201 else np.full(n, -1)
+    if large:
+        n = int(rng.integers(1001, 1600))
+    y = np.full(n, -1) if shape == "1 against 200" else np.where(rng.random(n) < rng.uniform(0.2, 0.8), 1, -1)
     y[:2] = 1, -1
     X = rng.normal(size=(n, p)) + np.outer(y, rng.normal(size=p)) * (4 if shape == "separable" else rng.random())
     if shape == "repeated":
@@ -67,10 +72,10 @@ def random_kernel(rng: np.random.Generator, p: int, scale: float) -> Any:
     return Linear() if rng.random() < 0.45 else kernels[rng.integers(len(kernels))]
 
 
-def random_problem(seed: int) -> Problem:
+def random_problem(seed: int, large: bool) -> Problem:
     rng = np.random.default_rng(seed)
     shape = SHAPES[rng.integers(len(SHAPES))]
-    X, y = random_points(rng, shape)
+    X, y = random_points(rng, shape, large)
     scale = 10.0 ** rng.integers(-6, 7) if rng.random() < 0.5 else 1.0
     offset = 10.0 ** rng.integers(2, 7) if rng.random() < 0.2 else 0.0
     X = (X + offset) * scale
@@ -114,14 +119,35 @@ def features(kernel: Any, X: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(np.where(eigenvalues > 2 * abs(eigenvalues[0]), eigenvalues, 0))
 
 
-def outcome(seed: int) -> tuple[str, str, float]:
+def recomputed_gap(model: Any, problem: Problem) -> float:
+    """The relative duality gap, from the model's α and its decision values alone."""
+    y, s = problem.y, np.ones(len(problem.y)) if problem.weights is None else problem.weights
+    alpha, f = model.alpha_, model.decision_function(problem.X)
+    slack = 1 - y * f
+    slack[slack < 1e-7] = 0  # on the margin, where a huge cost would magnify the rounding in f
+    half_square, spent = (alpha * y) @ (f - f.mean()) / 2, s @ slack
+    if "cost" in problem.setting:
+        primal, dual = half_square + problem.setting["cost"] * spent, alpha.sum() - half_square
+    else:
+        budget = problem.setting["budget"]
+        primal, dual = half_square, alpha.sum() - half_square - budget * (alpha / s).max()
+        if spent > budget + 1e-4 * max(budget, 1):
+            return np.inf
+    return float(abs(primal - dual) / max(abs(primal), abs(dual)))
+
+
+def outcome(seed: int, large: bool = False) -> tuple[str, str, float]:
     """How the problem ended, a description of it, and the seconds that it took."""
     start, description = perf_counter(), ""
     try:
-        problem = random_problem(seed)
+        problem = random_problem(seed, large)
         description, X, kernel = problem.description, problem.X, problem.kernel
-        ending, dual = fitted(mg.SupportVectorMachine(kernel, **problem.setting), X, problem)
-        if dual is not None:
+        machine = mg.SupportVectorMachine(kernel, **problem.setting)
+        ending, dual = fitted(machine, X, problem)
+        if dual is not None and large:
+            if (gap := recomputed_gap(machine, problem)) > 2e-4:
+                ending, description = "FAULT: the gap is not as certified", f"{description}: {gap:.1e}"
+        elif dual is not None:
             other, primal = fitted(mg.SupportVectorClassifier(**problem.setting), features(kernel, X), problem)
             if primal is None:
                 ending = f"dual certified; primal {other}"
@@ -133,8 +159,8 @@ def outcome(seed: int) -> tuple[str, str, float]:
     return ending, f"seed {seed}, {description}", perf_counter() - start
 
 
-def main(problems: int = 2000, first: int = 0) -> int:
-    results = Parallel(n_jobs=-1)(delayed(outcome)(seed) for seed in range(first, first + problems))
+def main(problems: int = 2000, first: int = 0, large: bool = False) -> int:
+    results = Parallel(n_jobs=-1)(delayed(outcome)(seed, large) for seed in range(first, first + problems))
     for ending, count in Counter(ending for ending, _, _ in results).most_common():
         print(f"{count:6}  {ending}")
     print("slowest: {1}, {2:.1f} s".format(*max(results, key=lambda result: result[2])))
@@ -144,4 +170,8 @@ def main(problems: int = 2000, first: int = 0) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", type=int, nargs="?", default=2000)
+    parser.add_argument("first", type=int, nargs="?", default=0)
+    parser.add_argument("--large", action="store_true")
+    sys.exit(main(**vars(parser.parse_args())))
