@@ -85,6 +85,7 @@ class Formulation:
         """
         first = len(self.added) + 1
         new = {f"added_{k}": constraint for k, constraint in enumerate(constraints, first)} | named
+        own = self.variables
         for key, constraint in new.items():
             if not isinstance(constraint, cp.Constraint):
                 raise TypeError(
@@ -99,7 +100,7 @@ class Formulation:
             if key in self.constraints:
                 raise ValueError(f"There is a constraint named {key!r} already. Choose another name.")
             for variable in constraint.variables():
-                if self.variables.get(variable.name(), variable) is not variable:
+                if own.get(variable.name(), variable) is not variable:
                     raise ValueError(
                         f"The {variable.name()} in {constraint} belongs to another problem, so it would not bind this "
                         "one. Each formulation has variables of its own: keep one as f, and use f.variables."

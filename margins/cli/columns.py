@@ -15,8 +15,7 @@ _DATE_OR_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d+:\d\d\b"
 def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFrame:
     """The table less those columns. An argument that is not a name may be several, with commas between."""
     names = [part for name in ignored for part in ([name] if name in cells else name.split(","))]
-    if unknown := [name for name in names if name not in cells]:
-        raise ValueError(f"There is no column {listed(unknown)} to ignore. The columns are {listed(cells, 60)}.")
+    _require_columns(cells, names, "ignore")
     if target in names or len(set(names)) + 1 == cells.shape[1]:
         raise ValueError("--ignore must leave the target and at least one other column.")
     return cells.drop(columns=names)
@@ -44,20 +43,24 @@ def complete_rows(cells: pd.DataFrame, drop: bool) -> pd.DataFrame:
 
 def typed(cells: pd.DataFrame, target: str, decimal: str, kept: list[str]) -> tuple[pd.DataFrame, pd.Series]:
     """X and y. A column of numbers with a stray cell stays text here, for the classifier to name that cell."""
-    if unknown := [name for name in kept if name not in cells]:
-        raise ValueError(f"There is no column {listed(unknown)} to keep. The columns are {listed(cells, 60)}.")
+    _require_columns(cells, kept, "keep")
     columns = {name: _values(column, decimal) for name, column in cells.items()}
     y = columns.pop(target)
     _require_one_spelling(y)
     for name, column in columns.items():
-        if column.dtype.kind == "O" and name in kept:
-            columns[name] = column.astype("category")
-        elif name not in kept:
+        if name not in kept:
             _refuse_dates(column)
             _refuse_thousands(cells[name], column)
             _refuse_identifiers(column, alone=len(columns) == 1)
             _require_one_spelling(column)
+        elif column.dtype.kind == "O":
+            columns[name] = column.astype("category")
     return pd.DataFrame(columns), y
+
+
+def _require_columns(cells: pd.DataFrame, names: list[str], purpose: str) -> None:
+    if unknown := [name for name in names if name not in cells]:
+        raise ValueError(f"There is no column {listed(unknown)} to {purpose}. The columns are {listed(cells, 60)}.")
 
 
 def _values(column: pd.Series, decimal: str) -> pd.Series:

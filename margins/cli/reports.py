@@ -137,7 +137,7 @@ def _forms(fitted: MarginClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         return _paragraph(f"Not compared. {error}") + f"\n\n{fitted.summary()}"
     many = len(fitted._machines()) > _MACHINES_SHOWN
     shown = f"Over all {len(fitted._machines())} machines:\n{comparison._verdict()}" if many else str(comparison)
-    if not all(solution.certificate.ok for solution in comparison.solutions.values()):
+    if comparison._uncertified():
         advice = "Try a smaller cost or a larger budget." if fitted.scale else "Try again without --no-scale."
         return f"{shown}\n\n{_paragraph(f'Do not rely on these figures: double precision ran out. {advice}')}"
     reading = (

@@ -60,12 +60,15 @@ class Comparison:
             blocks = [f"{name}\n{_side_by_side(rows.droplevel('machine'))}" for name, rows in machines]
         return "\n\n".join([*blocks, self._verdict()])
 
+    def _uncertified(self) -> list[Any]:
+        return [name for name, solution in self.solutions.items() if not solution.certificate.ok]
+
     def _verdict(self) -> str:
         notes = [
             f"Largest difference between their decision values: {self.max_difference:.1e}",
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
-        if doubtful := [name for name, solution in self.solutions.items() if not solution.certificate.ok]:
+        if doubtful := self._uncertified():
             notes.append(f"NOT certified: {listed(doubtful)}")
         if not np.isnan(self.round_trip):
             notes.append(f"Largest difference after going from budget to cost and refitting: {self.round_trip:.1e}")
