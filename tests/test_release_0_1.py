@@ -3,7 +3,6 @@
 The sample is x = (0, 1, 3, 7). Its hard margin is f = x − 2, and at budget 2 it has M = 4.5 and f = (x − 3.5)/4.5.
 """
 
-import inspect
 import pickle
 from operator import attrgetter
 
@@ -12,7 +11,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from support import OVERLAP, ROOT, SEPARATE, Y, close
+from support import OVERLAP, ROOT, SEPARATE, Y, close, require_signature
 
 import margins as mg
 from margins import formulations, kernels
@@ -69,14 +68,7 @@ SIGNATURES = {
 
 @pytest.mark.parametrize(("name", "written"), SIGNATURES.items(), ids=SIGNATURES)
 def test_arguments_keep_their_names_places_and_defaults(name, written):
-    then = inspect.signature(eval(f"lambda {written}: None")).parameters
-    now = inspect.signature(attrgetter(name)(mg)).parameters
-    for place, (key, old) in enumerate(then.items()):
-        assert old.default is old.empty or now[key].default == old.default
-        if old.kind is old.POSITIONAL_OR_KEYWORD:
-            assert list(now)[place] == key and now[key].kind is old.kind
-    added = [new for key, new in now.items() if key not in then and new.kind is not new.VAR_KEYWORD]
-    assert all(new.default is not new.empty for new in added)
+    require_signature(attrgetter(name)(mg), written)
 
 
 @pytest.mark.parametrize(
