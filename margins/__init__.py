@@ -4,15 +4,6 @@ from importlib import import_module
 from typing import Any
 
 from margins import datasets, formulations, kernels, models
-from margins.classifiers import (
-    ConvexClassifier,
-    MaximalMarginClassifier,
-    QuadraticClassifier,
-    SupportVectorClassifier,
-    SupportVectorMachine,
-)
-from margins.duality.check import check_dual
-from margins.duality.dual import dual
 from margins.errors import (
     BudgetError,
     CertificateWarning,
@@ -23,13 +14,22 @@ from margins.errors import (
     NotSeparableError,
     SolveError,
 )
+from margins.estimators import (
+    ConvexClassifier,
+    MaximalMarginClassifier,
+    QuadraticClassifier,
+    SupportVectorClassifier,
+    SupportVectorMachine,
+)
 from margins.hyperplane import Hyperplane
 from margins.kernels import check_kernel
-from margins.printing import spell_what_streams_lack
-from margins.problems.formulation import Formulation
-from margins.solving.dispatch import solve
-from margins.solving.solution import Solution
+from margins.learning.dispatch import solve
+from margins.learning.dual import dual
+from margins.learning.formulation import Formulation
+from margins.learning.solution import Solution
+from margins.printing import transliterate_on_narrow_streams
 from margins.studies.budget_range import budget_range
+from margins.studies.check_dual import check_dual
 from margins.studies.compare import compare
 from margins.studies.exact_path import exact_path
 from margins.studies.path import path
@@ -67,7 +67,7 @@ __all__ = [
     "tune",
 ]
 
-spell_what_streams_lack()
+transliterate_on_narrow_streams()
 
 
 def __getattr__(name: str) -> Any:

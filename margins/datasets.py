@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from margins.inputs.arrays import listed
+from margins.convex.arrays import listed
 from margins.inputs.files import FileOptions, read_table
 
 __all__ = ["Dataset", "heart", "iris", "khan", "read", "toy"]

@@ -12,10 +12,10 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.statement import Setting
 from margins.kernels.quadratic import Expansion, second_order
-from margins.problems.arguments import dual_data, one_setting, primal_data
-from margins.problems.formulation import Formulation
-from margins.problems.statement import Setting
+from margins.learning.arguments import dual_data, one_setting, primal_data
+from margins.learning.formulation import Formulation
 
 __all__ = ["Formulation", "canonical_primal", "hard_margin", "kernel_dual", "quadratic_margin", "soft_margin"]
 

@@ -6,7 +6,7 @@ The capped means of a class are its reduced hull. The dual finds the closest poi
 
 import numpy as np
 
-from margins.inputs.arrays import Array
+from margins.convex.arrays import Array
 
 
 def closest_points(points: Array, y: Array, alpha: Array) -> Array:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from margins.inputs.arrays import Array, as_rows, as_signs, column_names
+from margins.convex.arrays import Array
+from margins.inputs.arrays import as_rows, as_signs, column_names
 from margins.inputs.frames import in_order
 
 

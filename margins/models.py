@@ -7,8 +7,8 @@ A weight multiplies its row's loss.
 import cvxpy as cp
 import numpy as np
 
-from margins.inputs.arrays import Array
-from margins.problems.formulation import Formulation
+from margins.convex.arrays import Array
+from margins.learning.formulation import Formulation
 
 __all__ = ["elastic_net", "hinge", "l1_norm", "least_squares", "logistic", "nu_svm", "robust", "squared_hinge"]
 

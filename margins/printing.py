@@ -14,7 +14,7 @@ _SPELLINGS = {
 }  # fmt: skip
 
 
-def spell_what_streams_lack() -> None:
+def transliterate_on_narrow_streams() -> None:
     """Where printing β would raise UnicodeEncodeError, print beta. Whatever could be printed before is unchanged."""
     codecs.register_error(_HANDLER, _spell)
     for stream in (sys.stdout, sys.stderr):

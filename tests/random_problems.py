@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 import margins as mg
-from margins.solving.as_written import solve_as_written
+from margins.convex.solving.as_written import solve_as_written
 
 N = 3
 

@@ -19,7 +19,7 @@ from support import ROOT, SEPARATE, Y, blobs, close
 
 import margins as mg
 from margins.kernels import Radial
-from margins.printing import spell_what_streams_lack
+from margins.printing import transliterate_on_narrow_streams
 from margins.studies.folds import make_folds
 
 CANCER = load_breast_cancer(return_X_y=True)
@@ -133,7 +133,7 @@ def test_the_advice_on_decision_function_shape_keeps_the_model():
 )
 def test_output_in_an_encoding_that_lacks_the_symbols(encoding, spelt):
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)) as stream:
-        spell_what_streams_lack()
+        transliterate_on_narrow_streams()
         print(mg.formulations.soft_margin(SEPARATE, Y, 1), "é ‖β‖² ≤ εᵢ − x₁")
     out = stream.buffer.getvalue().decode(encoding)
     assert "subject to" in out and spelt in out and "\\" not in out

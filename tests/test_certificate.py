@@ -10,12 +10,12 @@ import pytest
 from support import SEPARATE, Y, blobs, close
 
 import margins as mg
+from margins.convex.solving import backend
+from margins.engine import engine, newton, search, whole, working_sets
+from margins.engine.candidate import HingeProblem, assess
+from margins.engine.engine import Engine
+from margins.engine.spaces import Features, Gram
 from margins.kernels import Radial
-from margins.solving import backend
-from margins.solving.hinge import engine, newton, search, whole, working_sets
-from margins.solving.hinge.candidate import HingeProblem, assess
-from margins.solving.hinge.engine import Engine
-from margins.solving.hinge.spaces import Features, Gram
 
 
 @pytest.mark.parametrize("setting", [{"cost": 2}, {"budget": 10}], ids=str)

@@ -20,7 +20,7 @@ import margins as mg
 from margins import formulations
 from margins.formulations import canonical_primal, hard_margin, kernel_dual, soft_margin
 from margins.kernels import Radial
-from margins.solving.family import recognise
+from margins.learning.family import recognise
 
 X, y = blobs(4, 30, 2)
 
@@ -172,7 +172,7 @@ def test_an_integer_model_is_feasible_with_its_solvers_bound():
 
 
 def test_an_integer_model_with_a_square_names_the_solver_to_install(monkeypatch):
-    monkeypatch.setattr("margins.solving.conic.integer.INSTALLED_MI_SOLVERS", ["HIGHS", "SCIPY"])
+    monkeypatch.setattr("margins.convex.solving.conic.integer.INSTALLED_MI_SOLVERS", ["HIGHS", "SCIPY"])
     with pytest.raises(mg.SolveError, match="pip install pyscipopt"):
         mg.solve(one_column(X, y, cp.sum_squares))
 

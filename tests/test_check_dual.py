@@ -6,9 +6,9 @@ import pytest
 
 import margins as mg
 from margins.cli import main
-from margins.duality.multipliers import dependent_rows
 from margins.formulations import canonical_primal, kernel_dual
 from margins.models import hinge, l1_norm, nu_svm, squared_hinge
+from margins.studies.multipliers import dependent_rows
 
 Y = np.array([1.0, -1, -1] * 6)
 X = np.random.default_rng(0).normal(size=(18, 3)) + 0.6 * Y[:, None] + 1

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import margins as mg
-from margins.solving.as_written import certify
-from margins.solving.certificate import Certificate
-from margins.solving.conic.cones import Cones
-from margins.solving.conic.program import Compiled, Point
-from margins.solving.conic.proof import assess
+from margins.convex.solving.as_written import certify
+from margins.convex.solving.certificate import Certificate
+from margins.convex.solving.conic.cones import Cones
+from margins.convex.solving.conic.program import Compiled, Point
+from margins.convex.solving.conic.proof import assess
 
 SLIGHT = 1e-4
 RESIDUALS = ("stationarity", "primal feasibility", "dual feasibility", "complementary slackness")

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
+from margins.engine.engine import Engine
 from margins.kernels import Polynomial, Radial
-from margins.solving.hinge.engine import Engine
 
 LINEAR = mg.SupportVectorClassifier()
 

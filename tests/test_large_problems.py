@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 from support import ROOT, blobs, close
 
 import margins as mg
+from margins.convex import progress
+from margins.engine.working_sets import WorkingSets
 from margins.formulations import canonical_primal, kernel_dual
 from margins.kernels import Polynomial, Radial, check_kernel, feature_map
-from margins.solving import progress
-from margins.solving.hinge.working_sets import WorkingSets
 
 X, y = blobs(0, 1500, 5, shift=0.4)
 

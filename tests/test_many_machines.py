@@ -10,7 +10,7 @@ from support import close
 
 import margins as mg
 from margins import formulations
-from margins.classifiers import fitting
+from margins.estimators import fitting
 from margins.kernels import Radial
 
 X, y = make_blobs(120, 3, centers=6, cluster_std=4, random_state=0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from margins.convex.notation import as_latex, term_text
 from margins.formulations import Formulation, canonical_primal, hard_margin, kernel_dual, quadratic_margin, soft_margin
-from margins.problems.notation import as_latex, term_text
 
 X = np.random.default_rng(0).uniform(0.1, 0.9, size=(8, 3)) + 1234
 Y = np.array([1.0, -1] * 4)

@@ -11,10 +11,10 @@ from sklearn.svm import SVC
 from support import blobs, close
 
 import margins as mg
+from margins.convex.solving import backend
 from margins.playground.answers import Answerer
 from margins.playground.mathml import pieces_of
 from margins.playground.offer import make_offer
-from margins.solving import backend
 
 # The classes lie either side of x₁ = 1, and their closest points are (0, 0) and (2, 0).
 APART = [[0, 0, -1], [-1, 2, -1], [-1, -2, -1], [2, 1, 1], [2, -1, 1], [4, 0, 1]]

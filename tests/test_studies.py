@@ -13,8 +13,8 @@ from support import OVERLAP, ROOT, SEPARATE, Y, blobs, close
 
 import margins as mg
 from margins import formulations
+from margins.convex import progress
 from margins.kernels import Linear, Polynomial, Radial
-from margins.solving import progress
 
 X, y = blobs(0, 60)
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from margins import datasets
-from margins.classifiers.attributes import fit_of, machines_of
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.voting import describe
 from margins.cli import duals, files, models, outputs
 from margins.cli.advice import with_flags
 from margins.cli.reports import describe_model, heart_report, table_report
+from margins.estimators.attributes import fit_of, machines_of
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.voting import describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,12 +4,12 @@ from textwrap import fill
 
 import pandas as pd
 
-from margins.classifiers.attributes import fit_of
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.trainer import Trainer
-from margins.duality.dual import Dual, dual
 from margins.errors import BudgetError, LimitError, ModelError, SolveError
+from margins.estimators.attributes import fit_of
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.trainer import Trainer
 from margins.formulations import canonical_primal
+from margins.learning.dual import Dual, dual
 from margins.studies.compare import compare
 
 MACHINES_SHOWN = 10
@@ -35,8 +35,8 @@ def derivation(fitted: ConvexClassifier) -> str:
 def _first_dual(fitted: ConvexClassifier) -> Dual:
     """Every machine has the same steps. A named classifier's start from the canonical primal, before any kernel."""
     machine = fit_of(fitted).any_machine
-    sample, params = machine.sample, machine.recipe.params
+    sample, params = machine.sample, machine.spec.params
     if "model" in fitted.get_params(deep=False):
-        return dual(Trainer(machine.recipe, sample).formulation(params))
+        return dual(Trainer(machine.spec, sample).formulation(params))
     setting = {"budget": params.get("budget", 0.0)} if params.get("cost") is None else {"cost": params["cost"]}
     return dual(canonical_primal(machine.expand(sample.rows), sample.y, weights=sample.weights, **setting))

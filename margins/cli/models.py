@@ -13,12 +13,12 @@ from unicodedata import normalize
 import pandas as pd
 
 from margins import formulations, models
-from margins.classifiers import ConvexClassifier, QuadraticClassifier, SupportVectorClassifier, SupportVectorMachine
+from margins.convex.arrays import listed
 from margins.errors import ModelError
-from margins.inputs.arrays import listed
+from margins.estimators import ConvexClassifier, QuadraticClassifier, SupportVectorClassifier, SupportVectorMachine
 from margins.inputs.formats import place_of
 from margins.kernels import Polynomial, Radial
-from margins.problems.model import failure_in
+from margins.learning.model import failure_in
 
 NUMBERS = ("cost", "budget", "gamma", "degree")
 

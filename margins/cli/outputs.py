@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from margins.display import without_formulas
+from margins.convex.display import without_formulas
 
 
 def check(sources: list[Path | None], *, plot: Path | None, points: Path | None = None) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from unicodedata import normalize
 
 from margins.cli import files, models
-from margins.inputs.arrays import listed
+from margins.convex.arrays import listed
 from margins.inputs.header import column_named
 from margins.playground.offer import Offer, make_offer
 from margins.playground.samples import TOYS

@@ -8,22 +8,23 @@ import pandas as pd
 from sklearn.base import clone
 
 from margins import datasets
-from margins.classifiers import (
+from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
+from margins.convex.arrays import listed
+from margins.engine.ranges import written_range
+from margins.errors import BudgetError, LimitError, NotSeparableError
+from margins.estimators import (
     MaximalMarginClassifier,
     QuadraticClassifier,
     SupportVectorClassifier,
     SupportVectorMachine,
 )
-from margins.classifiers.attributes import fit_of, machines_of
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.summary import written_params
-from margins.classifiers.trainer import Trainer
-from margins.classifiers.voting import describe
-from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
-from margins.errors import BudgetError, LimitError, NotSeparableError
-from margins.inputs.arrays import listed, tallied
+from margins.estimators.attributes import fit_of, machines_of
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.summary import written_params
+from margins.estimators.trainer import Trainer
+from margins.estimators.voting import describe
+from margins.inputs.arrays import tallied
 from margins.kernels import Radial
-from margins.solving.hinge.ranges import written_range
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
 from margins.studies.tune import tune
@@ -53,7 +54,7 @@ def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassif
         last = f"Other boundaries at {_setting(model)}, and their errors"
     else:
         standard = SupportVectorMachine(model.kernel, scale=model.scale, class_weight=model.class_weight)
-        rivals, sections = {model.recipe().model.name: model, "SVM, cost 1": standard}, {}
+        rivals, sections = {model.specification().model.name: model, "SVM, cost 1": standard}, {}
         last = "Its errors, beside those of the standard SVM"
     sections |= _about_the_model(fitted, kind, X, y) | {last: _rivals(rivals, heart.train, heart.test)}
     return _joined(opening, sections), fitted
@@ -117,9 +118,9 @@ def _confusion(y: pd.Series, predicted: Any, fitted: ConvexClassifier) -> str:
 def describe_model(model: ConvexClassifier, kind: str) -> str:
     if _is_preset(model):
         return f"the {kind} classifier at {_setting(model)}"
-    recipe = model.recipe()
-    kernel = "" if recipe.kernel is None else f" with the {kind} kernel"
-    return f"the model {recipe.model.name}({written_params(recipe.params)}){kernel}"
+    spec = model.specification()
+    kernel = "" if spec.kernel is None else f" with the {kind} kernel"
+    return f"the model {spec.model.name}({written_params(spec.params)}){kernel}"
 
 
 def _is_preset(model: ConvexClassifier) -> bool:
@@ -172,7 +173,7 @@ def _paragraph(text: str) -> str:
 
 
 def _setting(model: ConvexClassifier) -> str:
-    budget, cost = map(model.recipe().params.get, ("budget", "cost"))
+    budget, cost = map(model.specification().params.get, ("budget", "cost"))
     return f"budget {budget:.10g}" if cost is None else f"cost {cost:.10g}"
 
 
@@ -234,7 +235,7 @@ def _rivals(
         try:
             fitted = clone(model).fit(*train)
         except (BudgetError, NotSeparableError):
-            known = Trainer(recipe := model.recipe(), recipe.read(*train)).member(recipe.params) is not None
+            known = Trainer(spec := model.specification(), spec.read(*train)).member(spec.params) is not None
             budgets = f": its budgets are {written_range(*budget_range(model, *train))}" if known else ""
             lines.append(f"{name:<{width}}  no answer{budgets}")
             continue

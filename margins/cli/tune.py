@@ -12,10 +12,10 @@ from typing import Any
 import pandas as pd
 
 from margins import datasets
-from margins.classifiers.convex import ConvexClassifier
 from margins.cli import files, models, outputs
 from margins.cli.advice import with_flags
 from margins.cli.reports import describe_table, held_out_errors, require_two_of_each
+from margins.estimators.classifier import ConvexClassifier
 from margins.studies.tune import tune
 
 _TEXT_COSTS = [0.001, 0.01, 0.1, 1, 5, 10, 100, 1000]
@@ -77,7 +77,7 @@ def _model_and_grid(arguments: argparse.Namespace) -> tuple[ConvexClassifier, di
     grid = {f"kernel__{name}" if name in shared else name: values for name, values in flags.items()}
     grid |= {f"params__{name}" if name in taken else name: values for name, values in swept.items()}
     if not grid:
-        if "cost" not in model.recipe().params or "cost" in models.parameters(arguments.set or []):
+        if "cost" not in model.specification().params or "cost" in models.parameters(arguments.set or []):
             raise ValueError("Give the values to try, as in --set NAME=1,2,3.")
         grid = {"cost": _TEXT_COSTS}
     return model, grid

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import cvxpy as cp
 import numpy as np
 
+from margins.convex.arrays import Array
 from margins.course.marks import Mark, Unusable, wrong
-from margins.inputs.arrays import Array
-from margins.problems.model import failure_in
+from margins.learning.model import failure_in
 
 _LARGEST = 10_000
 _LIBRARIES = ("cvxpy", "numpy", "pandas", "scipy")

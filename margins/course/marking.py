@@ -12,13 +12,13 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.arrays import is_number
 from margins.course.answers import as_numbers, described_trial, refuse, result_of
 from margins.course.marks import RIGHT, Mark, marking, wrong
 from margins.course.slips import slip_in
 from margins.errors import ModelError, SolveError
-from margins.inputs.arrays import is_number
-from margins.problems.formulation import Formulation, as_formulation
-from margins.solving import dispatch
+from margins.learning import dispatch
+from margins.learning.formulation import Formulation, as_formulation
 
 Function = Callable[..., Any]
 Trial = Sequence[Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Literal, ParamSpec
 
-from margins.display import html_report
+from margins.convex.display import html_report
 
 P = ParamSpec("P")
 

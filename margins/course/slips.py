@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from warnings import WarningMessage
 
-from margins.problems.formulation import Formulation
-from margins.problems.trees import walk
+from margins.convex.trees import walk
+from margins.learning.formulation import Formulation
 
 
 def slip_in(f: Formulation, warned: Iterable[WarningMessage]) -> str:

@@ -1,18 +1,13 @@
 """Checks on the plain numbers that every layer takes: points, signs, weights, a budget or a cost."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-
-EPS = float(np.finfo(float).eps)
+from margins.convex.arrays import Array, Mask, is_number, listed, plain
 
 STRING_KERNELS = (
     "A kernel here takes rows of numbers. For one on strings, compute its Gram matrix yourself, "
@@ -20,21 +15,9 @@ STRING_KERNELS = (
 )
 
 
-def listed(items: Any, most: int = 5) -> str:
-    """The first few items, for a message."""
-    items = list(items)
-    shown = ", ".join(repr(plain(item)) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
-
-
 def tallied(labels: Any, counts: Any) -> str:
     """Counts by class, in a form that stays clear when the labels are numbers too."""
     return ", ".join(f"{count:,} in class {label}" for label, count in zip(labels, counts, strict=True))
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as the Python value, which prints without its type."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def column_names(count: int) -> list[str]:
@@ -130,10 +113,6 @@ def as_sample(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> t
     if len(set(signs[s > 0])) < 2:
         raise ValueError("y has only one class. A margin needs points labelled −1 and points labelled +1.")
     return points, signs, s
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))
 
 
 def as_setting(budget: Any, cost: Any) -> tuple[float | None, float | None]:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from margins.inputs.arrays import listed
+from margins.convex.arrays import listed
 from margins.inputs.formats import place_of
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"]

@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 import pandas as pd
 
+from margins.convex.arrays import listed
 from margins.inputs import columns, formats
-from margins.inputs.arrays import listed
 from margins.inputs.header import as_cells, column_named, with_header
 from margins.inputs.labels import as_labels
 from margins.inputs.tables import Encoding

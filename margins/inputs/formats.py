@@ -22,9 +22,9 @@ import pandas as pd
 from scipy.io.arff import loadarff
 from sklearn.datasets import load_svmlight_file
 
+from margins.convex.arrays import listed
 from margins.errors import LimitError
 from margins.inputs import limits
-from margins.inputs.arrays import listed
 
 Rows = dict[int, list[Any]]  # the cells of each row that has any, by the line on which it starts
 

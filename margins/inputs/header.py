@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from margins.convex.arrays import listed
 from margins.inputs import limits
-from margins.inputs.arrays import listed
 from margins.inputs.columns import MISSING
 from margins.inputs.formats import Rows, place_of
 

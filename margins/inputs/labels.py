@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
+from margins.convex.arrays import Array, is_number, listed
 from margins.inputs import limits
-from margins.inputs.arrays import Array, is_number, listed
 from margins.inputs.tables import is_empty
 
 

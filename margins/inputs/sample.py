@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from margins.inputs.arrays import Array, as_weights
+from margins.convex.arrays import Array
+from margins.inputs.arrays import as_weights
 from margins.inputs.frames import as_pandas
 from margins.inputs.labels import as_labels, classes_of, with_class_weights
 from margins.inputs.tables import Encoding, as_table

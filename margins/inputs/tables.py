@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from margins.convex.arrays import Array, Indices, listed, plain
 from margins.inputs import limits
-from margins.inputs.arrays import STRING_KERNELS, Array, Indices, column_names, listed, plain, require_finite, row_word
+from margins.inputs.arrays import STRING_KERNELS, column_names, require_finite, row_word
 from margins.inputs.frames import as_pandas
 
 # Digits as people write them: 1,5 and 1 200 and $3 and 12%. With <, > or a final +, they name a band instead.

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.arrays import Array, is_number, plain
 from margins.errors import KernelError
-from margins.inputs.arrays import Array, as_points, is_number, plain
+from margins.inputs.arrays import as_points
 
 
 def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from margins.convex.arrays import EPS, Array
 from margins.errors import KernelError
 from margins.inputs import limits
-from margins.inputs.arrays import EPS, Array, as_points
+from margins.inputs.arrays import as_points
 from margins.kernels.algebra import as_kernel
 
 

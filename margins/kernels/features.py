@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from margins.convex.arrays import EPS, Array
 from margins.inputs import limits
-from margins.inputs.arrays import EPS, Array, as_points, as_rows, column_names
+from margins.inputs.arrays import as_points, as_rows, column_names
 from margins.inputs.frames import in_order
 from margins.kernels.algebra import Kernel, as_kernel
 from margins.kernels.arguments import superscript

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from margins.convex.arrays import Array, Indices
 from margins.hyperplane import written_sum
 from margins.inputs import limits
-from margins.inputs.arrays import Array, Indices, as_rows
+from margins.inputs.arrays import as_rows
 from margins.inputs.frames import in_order
 
 

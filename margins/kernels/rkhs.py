@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from margins.convex.arrays import Array, is_number
 from margins.errors import KernelError
-from margins.inputs.arrays import Array, as_points, as_rows, is_number
+from margins.inputs.arrays import as_points, as_rows
 from margins.kernels.algebra import Kernel, as_kernel
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
+from margins.convex.arrays import Array
 from margins.errors import KernelError
-from margins.inputs.arrays import Array, as_points
+from margins.inputs.arrays import as_points
 from margins.kernels.algebra import TILE, Kernel, tiled_sums
 from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
 from margins.kernels.check import require_gram

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from margins.display import without_formulas
+from margins.convex.display import without_formulas
 from margins.errors import SolveError
 from margins.playground.film import Film, film_of
 from margins.playground.offer import Json, Offer

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from margins.classifiers.machine import Machine
+from margins.convex.arrays import Array
+from margins.estimators.machine import Machine
 from margins.hulls import closest_points, reduced_hull
-from margins.inputs.arrays import Array
 from margins.playground.offer import Json
 from margins.playground.samples import Points
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from margins.classifiers import ConvexClassifier
-from margins.classifiers.recipe import SETTINGS
 from margins.errors import BudgetError, UnavailableError
+from margins.estimators import ConvexClassifier
+from margins.estimators.specification import SETTINGS
 from margins.playground.offer import Json
 from margins.playground.state import State
 from margins.studies.exact_path import ExactPath, exact_path

@@ -4,16 +4,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from margins.duality.dual import dual
+from margins.convex.arrays import Array
+from margins.convex.notation.page import rows
+from margins.convex.notation.writer import Writer
+from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
-from margins.inputs.arrays import Array
+from margins.learning.dual import dual
+from margins.learning.formulation import Formulation
 from margins.playground.mathml import pieces_of
 from margins.playground.offer import Json
 from margins.playground.state import State
-from margins.problems.formulation import Formulation
-from margins.problems.notation.page import rows
-from margins.problems.notation.writer import Writer
-from margins.solving.as_written import solve_as_written
 
 # What is derived from a problem in K has K among its constraints, and on many points takes too long to solve.
 _MOST_POINTS_IN_K = 120

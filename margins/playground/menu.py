@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from margins import formulations, models
-from margins.classifiers import ConvexClassifier
-from margins.classifiers.recipe import SETTINGS
-from margins.inputs.arrays import is_number
-from margins.problems.model import Model
+from margins.convex.arrays import is_number
+from margins.estimators import ConvexClassifier
+from margins.estimators.specification import SETTINGS
+from margins.learning.model import Model
 
 Scale = Literal["linear", "log", "whole", "switch"]
 

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from margins import formulations
-from margins.classifiers import ConvexClassifier
-from margins.classifiers.recipe import Recipe
+from margins.convex.arrays import listed
 from margins.errors import KernelError, ModelError
-from margins.inputs.arrays import listed
+from margins.estimators import ConvexClassifier
+from margins.estimators.specification import Specification
 from margins.kernels import Polynomial, Radial
 from margins.playground.menu import Choice, standard_choices
 from margins.playground.samples import MOST_POINTS, OWN, TOYS, Points, points_of, toy_points
@@ -78,11 +78,11 @@ def make_offer(
         sample, samples = OWN, {OWN: points_of(X, y, columns, classes), **samples}
 
     choices = standard_choices()
-    key, choice, recipe = _chosen(choices, model, params, kernel, scale)
+    key, choice, spec = _chosen(choices, model, params, kernel, scale)
     if key == OWN:
         choices = {OWN: choice, **choices}
-    kernel_state = _kernel_state(recipe.kernel)
-    start = {name: recipe.params[name] for name in choice.sliders if recipe.params[name] is not None}
+    kernel_state = _kernel_state(spec.kernel)
+    start = {name: spec.params[name] for name in choice.sliders if spec.params[name] is not None}
     opening = {
         "sample": sample,
         "points": samples[sample].rows.tolist(),
@@ -90,20 +90,20 @@ def make_offer(
         "params": {"budget": _first_budget(samples[sample]), "cost": 1.0}
         | {name: slider.value for name, slider in choice.sliders.items() if name in start},
         "setting": "budget" if "budget" in start and "cost" not in start else "cost",
-        "scale": bool(recipe.scale),
+        "scale": bool(spec.scale),
         **kernel_state,
     }
-    return Offer(samples, choices, recipe.kernel if kernel_state["kernel"] == OWN else None, opening)
+    return Offer(samples, choices, spec.kernel if kernel_state["kernel"] == OWN else None, opening)
 
 
 def _chosen(
     choices: dict[str, Choice], model: AnyModel, params: Mapping[str, Any] | None, kernel: Any, scale: bool | None
-) -> tuple[str, Choice, Recipe]:
-    """The model's place in the menu, its entry, and the checked recipe that it opens with."""
+) -> tuple[str, Choice, Specification]:
+    """The model's place in the menu, its entry, and the checked spec that it opens with."""
     if isinstance(model, ConvexClassifier):
         if params is not None or kernel is not None or scale is not None:
             raise ValueError("A classifier brings its own params, kernel and scale. Set them there.")
-        recipe = model.recipe()
+        spec = model.specification()
     else:
         if isinstance(model, str) and model not in choices:
             raise ModelError(f"There is no model {model!r}. Choose from {listed(choices, 20)}; or give a function.")
@@ -111,15 +111,15 @@ def _chosen(
         function = usual if model is None else choices[model].function if isinstance(model, str) else model
         unset = dict.fromkeys(Choice(function, "own").open_settings)
         given = {**unset, **params} if isinstance(params, Mapping) else unset if params is None else params
-        recipe = ConvexClassifier(function, given, kernel=kernel, scale=False if scale is None else scale).recipe()
+        spec = ConvexClassifier(function, given, kernel=kernel, scale=False if scale is None else scale).specification()
 
-    options = {name: getattr(recipe, name) for name in _OPTIONS if getattr(recipe, name) is not None}
+    options = {name: getattr(spec, name) for name in _OPTIONS if getattr(spec, name) is not None}
     is_preset = isinstance(model, ConvexClassifier) and type(model) is not ConvexClassifier
-    choice = Choice(recipe.model.function, "own", recipe.params, options, type(model).__name__ if is_preset else None)
-    if choice.has_either_setting and None not in (recipe.params["budget"], recipe.params["cost"]):
+    choice = Choice(spec.model.function, "own", spec.params, options, type(model).__name__ if is_preset else None)
+    if choice.has_either_setting and None not in (spec.params["budget"], spec.params["cost"]):
         raise ValueError("Give a budget or a cost, not both: each implies the other.")
     standard = [key for key, each in choices.items() if each.function is choice.function and not options]
-    return (*standard, OWN)[0], choice, recipe
+    return (*standard, OWN)[0], choice, spec
 
 
 def _kernel_state(kernel: Any) -> Json:

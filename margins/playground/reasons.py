@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from margins.engine.ranges import least_slack
 from margins.errors import BudgetError, KernelError, NotSeparableError
 from margins.hulls import closest_points
 from margins.playground.convex_hulls import whole_hulls
 from margins.playground.offer import Json
 from margins.playground.state import State
-from margins.solving.hinge.ranges import least_slack
 
 
 def refusal(state: State, error: Exception, span: list[float] | None) -> Json:

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from margins import datasets
+from margins.convex.arrays import Array, listed
 from margins.errors import LimitError
-from margins.inputs.arrays import Array, listed
 from margins.inputs.labels import as_labels, classes_of
 from margins.inputs.tables import Encoding, as_table
 

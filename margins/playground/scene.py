@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from margins.classifiers import ConvexClassifier
-from margins.classifiers.attributes import fit_of, holding
-from margins.classifiers.fitting import fit_once
+from margins.convex.arrays import Array
 from margins.errors import SolveError
-from margins.inputs.arrays import Array
+from margins.estimators import ConvexClassifier
+from margins.estimators.attributes import copy_with_fit, fit_of
+from margins.estimators.fitting import fit_once
 from margins.playground.convex_hulls import hulls_of_fit, whole_hulls
 from margins.playground.formulas import problems_of
 from margins.playground.offer import Json
@@ -56,8 +56,8 @@ def scene_of(state: State, window: Array, spared: Collection[str], fitted: Conve
 def _fit(state: State) -> ConvexClassifier:
     """As `fit`, but without its warnings: the page shows what they would say."""
     classifier = state.classifier()
-    recipe = classifier.recipe()
-    return holding(classifier, fit_once(recipe, recipe.read(state.points.X, state.points.y)))
+    spec = classifier.specification()
+    return copy_with_fit(classifier, fit_once(spec, spec.read(state.points.X, state.points.y)))
 
 
 def _budget_range(state: State) -> list[float] | None:

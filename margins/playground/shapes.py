@@ -7,8 +7,8 @@ import numpy as np
 from contourpy import contour_generator
 from scipy.spatial.distance import cdist
 
-from margins.classifiers.machine import Machine
-from margins.inputs.arrays import Array
+from margins.convex.arrays import Array
+from margins.estimators.machine import Machine
 from margins.playground.offer import Json
 
 # How many values of f are taken across and up the window.

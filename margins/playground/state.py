@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from margins.classifiers import ConvexClassifier
-from margins.classifiers.recipe import SETTINGS
-from margins.classifiers.trainer import Trainer
-from margins.inputs.arrays import Array, listed
+from margins.convex.arrays import Array, listed
+from margins.estimators import ConvexClassifier
+from margins.estimators.specification import SETTINGS
+from margins.estimators.trainer import Trainer
 from margins.kernels import Polynomial, Radial
+from margins.learning.formulation import Formulation
 from margins.playground.menu import Choice, Slider
 from margins.playground.offer import HIGHEST_DEGREE, Offer
 from margins.playground.samples import LARGEST_NUMBER, Points, check_count
-from margins.problems.formulation import Formulation
 
 
 class BadRequest(ValueError):
@@ -37,8 +37,8 @@ class State:
 
     def formulation(self) -> Formulation:
         """The problem as the classifier states it, whether or not it has an answer."""
-        recipe = self.classifier().recipe()
-        return Trainer(recipe, recipe.read(self.points.X, self.points.y)).formulation(recipe.params)
+        spec = self.classifier().specification()
+        return Trainer(spec, spec.read(self.points.X, self.points.y)).formulation(spec.params)
 
     def differs_only_in(self, name: str, other: "State") -> bool:
         def rest(state: State) -> tuple[Any, ...]:

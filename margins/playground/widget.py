@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from margins.classifiers import ConvexClassifier
+from margins.estimators import ConvexClassifier
 from margins.playground.answers import Answerer
 from margins.playground.files import page_files
 from margins.playground.offer import AnyModel, make_offer

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from margins.classifiers.fitting import Fit
-from margins.inputs.arrays import Array, listed
+from margins.convex.arrays import Array, listed
+from margins.estimators.fitting import Fit
 from margins.plots import style
 from margins.plots.boundaries import boundary
 from margins.studies.comparison import Comparison
@@ -73,7 +73,7 @@ def overview(fit: Fit, title: str) -> Figure:
 
 def _fits_in_a_plane(fit: Fit) -> bool:
     sample = fit.sample
-    return len(sample.encoding.columns) <= 2 and not sample.encoding.levels and fit.recipe.kernel != "precomputed"
+    return len(sample.encoding.columns) <= 2 and not sample.encoding.levels and fit.spec.kernel != "precomputed"
 
 
 def _telling_columns(fit: Fit) -> list[Any] | None:

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
-from margins.classifiers import MaximalMarginClassifier, SupportVectorClassifier
-from margins.classifiers.fitting import fit_once
 from margins.errors import NotSeparableError
+from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
+from margins.estimators.fitting import fit_once
 from margins.hulls import closest_points, reduced_hull, weight_cap
+from margins.learning.solution import warn_about
 from margins.plots import style
 from margins.plots.plane import two_by_two
-from margins.solving.solution import warn_about
 
 
 def hulls(
@@ -32,9 +32,9 @@ def hulls(
     soft = cost is not None or budget is not None
     sample = two_by_two(X, y, "hulls")
     points, signs = sample.rows, sample.y
-    recipe = (SupportVectorClassifier(cost=cost, budget=budget) if soft else MaximalMarginClassifier()).recipe()
+    spec = (SupportVectorClassifier(cost=cost, budget=budget) if soft else MaximalMarginClassifier()).specification()
     try:
-        solution = fit_once(recipe, sample).any_machine.solution
+        solution = fit_once(spec, sample).any_machine.solution
     except NotSeparableError as error:
         if soft:
             raise

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from numpy.typing import ArrayLike
 
-from margins.classifiers import QuadraticClassifier, SupportVectorClassifier
-from margins.inputs.arrays import Array, listed
+from margins.convex.arrays import Array, listed
+from margins.estimators import QuadraticClassifier, SupportVectorClassifier
 from margins.inputs.sample import Sample
 from margins.plots import style
 from margins.plots.plane import accepts, two_by_two

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
-from margins.classifiers.attributes import fit_of
-from margins.classifiers.convex import ConvexClassifier
-from margins.inputs.arrays import Array, listed
+from margins.convex.arrays import Array, listed
+from margins.estimators.attributes import fit_of
+from margins.estimators.classifier import ConvexClassifier
 from margins.inputs.labels import as_labels
 from margins.inputs.tables import as_table
 from margins.plots import style

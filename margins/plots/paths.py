@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from margins.classifiers import voting
-from margins.classifiers.fitting import Fit
-from margins.classifiers.recipe import SETTINGS
-from margins.inputs.arrays import Array, listed
+from margins.convex.arrays import Array, listed
+from margins.estimators import voting
+from margins.estimators.fitting import Fit
+from margins.estimators.specification import SETTINGS
 from margins.plots import style
 from margins.plots.boundaries import boundary
 from margins.studies.exact_path import ExactPath
@@ -169,7 +169,7 @@ class Film(FuncAnimation):
     def draw_at(self, cost: float) -> list[Artist]:
         exact, ax = self._exact, self.ax
         machines = {key: own.at("cost", cost) for key, own in exact.machines.items()}
-        fit = Fit(next(iter(machines.values())).recipe, exact.sample, machines)
+        fit = Fit(next(iter(machines.values())).spec, exact.sample, machines)
         ax.clear()
         boundary(fit, ax=ax, legend=False, **self._options)
         for artist in ax.findobj(lambda artist: str(artist.get_gid()).startswith("margin")):

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from margins.classifiers import voting
-from margins.classifiers.fitting import Fit
-from margins.inputs.arrays import Array, Indices, listed
+from margins.convex.arrays import Array, Indices, listed
+from margins.estimators import voting
+from margins.estimators.fitting import Fit
 from margins.inputs.labels import as_labels
 from margins.inputs.sample import Sample
 from margins.inputs.tables import Encoding, as_table
@@ -95,7 +95,7 @@ def plane_of_fit(
 ) -> Plane:
     """The plane of the training rows, or of X, whose numbers are `encoded`. It passes through their encoded mean."""
     sample, encoding, machine = fit.sample, fit.sample.encoding, fit.any_machine
-    if fit.recipe.kernel == "precomputed":
+    if fit.spec.kernel == "precomputed":
         raise ValueError("A precomputed Gram matrix has no columns to draw a boundary in. Try plots.gram.")
     if (X is None) != (y is None):
         raise ValueError("Give both X and y to draw other points, or neither for the training points.")

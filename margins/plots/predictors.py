@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from margins.classifiers.attributes import fit_of
-from margins.classifiers.convex import ConvexClassifier, encoded_rows
-from margins.classifiers.fitting import Fit
+from margins.convex.arrays import Array
+from margins.estimators.attributes import fit_of
+from margins.estimators.classifier import ConvexClassifier, encoded_rows
+from margins.estimators.fitting import Fit
 from margins.hyperplane import Hyperplane
-from margins.inputs.arrays import Array, as_points, column_names
+from margins.inputs.arrays import as_points, column_names
 from margins.inputs.frames import as_pandas, in_order
 from margins.inputs.labels import as_labels
 from margins.inputs.tables import Encoding, as_table
+from margins.learning.solution import Solution
 from margins.plots import style
 from margins.plots.plane import Plane, Slice, accepts, plane_of_fit, with_margin_of
-from margins.solving.solution import Solution
 from margins.studies.exact_path import ExactPath
 
 

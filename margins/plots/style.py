@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
-from margins.inputs.arrays import Array
+from margins.convex.arrays import Array
 from margins.plots.fonts import supply_glyphs
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.

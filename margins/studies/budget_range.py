@@ -2,10 +2,10 @@
 
 from numpy.typing import ArrayLike
 
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.fitting import parts_of
-from margins.classifiers.trainer import Trainer
-from margins.classifiers.voting import common_range
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.fitting import parts_of
+from margins.estimators.trainer import Trainer
+from margins.estimators.voting import common_range
 from margins.inputs import limits
 from margins.studies.inputs import require_classifier
 
@@ -19,9 +19,9 @@ def budget_range(
     class. With several classes, it is the range that suits every machine.
     """
     require_classifier(classifier, "budget_range")
-    recipe, engines = classifier.recipe(), {}
-    for key, part in parts_of(recipe, recipe.read(X, y, sample_weight)):
-        engines[key] = Trainer(recipe, part).engine(recipe.params, "The range of budgets")
+    spec, engines = classifier.specification(), {}
+    for key, part in parts_of(spec, spec.read(X, y, sample_weight)):
+        engines[key] = Trainer(spec, part).engine(spec.params, "The range of budgets")
         if engines[key].range_needs_gram:
             limits.check_gram(len(part.rows))
     return common_range({key: engine.budget_range() for key, engine in engines.items()})

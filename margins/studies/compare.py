@@ -11,27 +11,27 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from margins import formulations
-from margins.classifiers import voting
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.fitting import naming_machine, parts_of
-from margins.classifiers.machine import Machine
-from margins.classifiers.recipe import Recipe
-from margins.classifiers.trainer import Trainer
-from margins.duality.dual import dual
-from margins.duality.multipliers import another_alpha, constraint_table
+from margins.convex.arrays import Array
+from margins.engine.ranges import high_budget
 from margins.errors import BudgetError
+from margins.estimators import voting
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.fitting import naming_machine, parts_of
+from margins.estimators.machine import Machine
+from margins.estimators.specification import Specification
+from margins.estimators.trainer import Trainer
 from margins.inputs import limits
-from margins.inputs.arrays import Array
 from margins.inputs.sample import Sample
 from margins.kernels.features import explicit_count
-from margins.problems.formulation import Formulation
-from margins.problems.model import Model, Params
-from margins.solving.dispatch import answer
-from margins.solving.hinge.ranges import high_budget
-from margins.solving.reading import read_with_rule
-from margins.solving.solution import NO_MARGIN, Solution, warn_about
+from margins.learning.dispatch import answer
+from margins.learning.dual import dual
+from margins.learning.formulation import Formulation
+from margins.learning.model import Model, Params
+from margins.learning.reading import read_with_rule
+from margins.learning.solution import NO_MARGIN, Solution, warn_about
 from margins.studies.comparison import Comparison
 from margins.studies.inputs import require_classifier
+from margins.studies.multipliers import another_alpha, constraint_table
 
 
 class _Solved(NamedTuple):
@@ -50,18 +50,18 @@ def compare(
     its feature map.
     """
     require_classifier(classifier, "compare")
-    recipe = classifier.recipe()
-    sample = recipe.read(X, y, sample_weight)
-    parts = dict(parts_of(recipe, sample))
+    spec = classifier.specification()
+    sample = spec.read(X, y, sample_weight)
+    parts = dict(parts_of(spec, sample))
     for part in parts.values():
-        limits.check_comparison(len(part.rows), _feature_count(recipe, part))
+        limits.check_comparison(len(part.rows), _feature_count(spec, part))
     solve = _model_and_dual if "model" in classifier.get_params(deep=False) else _three_forms
     found = {}
     flat: list[str] = []
     for key, part in parts.items():
-        with naming_machine(recipe, sample, key):
+        with naming_machine(spec, sample, key):
             try:
-                found[key] = solve(recipe, part)
+                found[key] = solve(spec, part)
             except BudgetError as error:
                 if not error.low >= error.high or len(flat) + 1 == len(parts):
                     raise
@@ -86,23 +86,23 @@ def compare(
     )
 
 
-def _feature_count(recipe: Recipe, sample: Sample) -> int:
+def _feature_count(spec: Specification, sample: Sample) -> int:
     """As many features as the primal will have, at most."""
     n, p = sample.rows.shape
-    return p if recipe.kernel is None else min(explicit_count(recipe.kernel, p) or n, n)
+    return p if spec.kernel is None else min(explicit_count(spec.kernel, p) or n, n)
 
 
-def _model_and_dual(recipe: Recipe, sample: Sample) -> Comparison:
-    trainer = Trainer(recipe, sample)
-    f = trainer.formulation(recipe.params)
+def _model_and_dual(spec: Specification, sample: Sample) -> Comparison:
+    trainer = Trainer(spec, sample)
+    f = trainer.formulation(spec.params)
     d, start = dual(f), perf_counter()
-    first = trainer.as_written(recipe.params, f, answer(f, recipe.solver, recipe.tol, recipe.decide))
-    middle, solution = perf_counter(), answer(d, recipe.solver, recipe.tol)
-    if recipe.decide is not None:
+    first = trainer.as_written(spec.params, f, answer(f, spec.solver, spec.tol, spec.decide))
+    middle, solution = perf_counter(), answer(d, spec.solver, spec.tol)
+    if spec.decide is not None:
         assert solution.primal is not None
-        read = read_with_rule(f, replace(solution, values=solution.primal), recipe.decide)
+        read = read_with_rule(f, replace(solution, values=solution.primal), spec.decide)
         solution = replace(read, values=solution.values)
-    second = trainer.as_written(recipe.params, f, solution)
+    second = trainer.as_written(spec.params, f, solution)
     solved = {"primal": _Solved(f, first, middle - start), "dual": _Solved(d, second, perf_counter() - middle)}
     return _side_by_side(
         solved,
@@ -138,16 +138,16 @@ def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
     )
 
 
-def _three_forms(recipe: Recipe, sample: Sample) -> Comparison:
-    member = Trainer(recipe, sample).member(recipe.params)
+def _three_forms(spec: Specification, sample: Sample) -> Comparison:
+    member = Trainer(spec, sample).member(spec.params)
     if member is None:  # formulations.py has been edited
-        return _model_and_dual(recipe, sample)
-    cost = recipe.params.get("cost")
-    setting = {"budget": recipe.params.get("budget", 0.0) if cost is None else None, "cost": cost}
+        return _model_and_dual(spec, sample)
+    cost = spec.params.get("cost")
+    setting = {"budget": spec.params.get("budget", 0.0) if cost is None else None, "cost": cost}
     expanded = sample if member.expansion is None else replace(sample, rows=member.expansion(sample.rows))
 
     def solved(function: Callable[..., Any], on: Sample, params: Params) -> _Solved:
-        start, own = perf_counter(), replace(recipe, model=Model(function), params=params)
+        start, own = perf_counter(), replace(spec, model=Model(function), params=params)
         machine = (trainer := Trainer(own, on, whole=True)).fit(params)
         return _Solved(seconds=perf_counter() - start, formulation=trainer.formulation(params), machine=machine)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from margins.classifiers.machine import Machine
-from margins.display import html_report
-from margins.inputs.arrays import listed
-from margins.solving.solution import NO_MARGIN, Solution
+from margins.convex.arrays import listed
+from margins.convex.display import html_report
+from margins.estimators.machine import Machine
+from margins.learning.solution import NO_MARGIN, Solution
 
 _SHOWN = {
     "given": ("given", "{}"),

@@ -9,17 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from margins.classifiers import voting
-from margins.classifiers.attributes import holding
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.fitting import Fit, parts_of
-from margins.classifiers.recipe import SETTINGS, Recipe
+from margins.convex.arrays import is_number
+from margins.convex.progress import progress
+from margins.engine.path.trace import INSIDE, ON_MARGIN, OUTSIDE
+from margins.engine.ranges import high_budget, written_range
 from margins.errors import BudgetError, CertificateWarning, SolveError
-from margins.inputs.arrays import as_setting, is_number
+from margins.estimators import voting
+from margins.estimators.attributes import copy_with_fit
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.fitting import Fit, parts_of
+from margins.estimators.specification import SETTINGS, Specification
+from margins.inputs.arrays import as_setting
 from margins.inputs.sample import Sample
-from margins.solving.hinge.ranges import high_budget, written_range
-from margins.solving.path.trace import INSIDE, ON_MARGIN, OUTSIDE
-from margins.solving.progress import progress
 from margins.studies.budget_range import budget_range
 from margins.studies.inputs import require_classifier, with_values
 from margins.studies.machine_path import PRECISION, Follower, MachinePath
@@ -58,13 +59,13 @@ class ExactPath:
         assert value is not None
         self._require_on_path(name, value)
         machines = {key: path.at(name, value) for key, path in self.machines.items()}
-        stated = [{key: each.recipe.params.get(key) for key in SETTINGS} for each in machines.values()]
+        stated = [{key: each.spec.params.get(key) for key in SETTINGS} for each in machines.values()]
         if any(each != stated[0] for each in stated):
             raise ValueError(f"This model has no {name}, and each machine would need its own value of the other.")
         classifier = with_values(self.classifier, {key: each for key, each in stated[0].items() if each is not None})
-        fit = Fit(classifier.recipe(), self.sample, machines)
+        fit = Fit(classifier.specification(), self.sample, machines)
         fit.warn()
-        return holding(classifier, fit)
+        return copy_with_fit(classifier, fit)
 
     def _require_on_path(self, name: str, value: float) -> None:
         low, high = self.costs if name == "cost" else self.budgets
@@ -103,11 +104,11 @@ def exact_path(
     if budget is not None and cost is not None:
         raise ValueError("Give a range of budgets or of costs, not both: each implies the other.")
     costs, budgets = _as_range("cost", cost), _as_range("budget", budget)
-    recipe = classifier.recipe()
-    sample = recipe.read(X, y, sample_weight)
+    spec = classifier.specification()
+    sample = spec.read(X, y, sample_weight)
     machines, rows, ends_early = {}, [], False
-    for key, part in parts_of(recipe, sample):
-        path, found = _followed(recipe, part, costs[1], budgets[0])
+    for key, part in parts_of(spec, sample):
+        path, found = _followed(spec, part, costs[1], budgets[0])
         machines[key] = path
         ends_early |= path.highest_cost < costs[1] and bool(path.budgets[-1] > budgets[0])
         rows += [({} if key is None else {"machine": voting.describe(key)}) | row for row in found]
@@ -129,9 +130,11 @@ def exact_path(
     return result
 
 
-def _followed(recipe: Recipe, sample: Sample, until: float, least: float) -> tuple[MachinePath, list[dict[str, Any]]]:
+def _followed(
+    spec: Specification, sample: Sample, until: float, least: float
+) -> tuple[MachinePath, list[dict[str, Any]]]:
     """One machine's path as far as the cost `until` or the budget `least`, and its breakpoints."""
-    follower, s = Follower(recipe, sample), sample.weights
+    follower, s = Follower(spec, sample), sample.weights
     costs, budgets, alphas = [0.0], [high_budget(sample.y, s)], [np.zeros(len(s))]
     rows, last, names = [], None, sample.index.to_numpy()
     with progress(None, "Exact path", "pieces") as bar:

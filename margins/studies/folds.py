@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold
 
-from margins.classifiers.recipe import Recipe
-from margins.inputs.arrays import Array, Indices, listed
+from margins.convex.arrays import Array, Indices, listed
+from margins.estimators.specification import Specification
 from margins.inputs.sample import Sample
 from margins.inputs.tables import as_table
 
@@ -73,13 +73,13 @@ def _drawn(count: int, labels: NDArray[Any], seed: int | None) -> list[Fold]:
     return [(np.setdiff1d(order, order[k::count]), np.sort(order[k::count])) for k in range(count)]
 
 
-def read_fold(recipe: Recipe, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> tuple[Sample, Array]:
+def read_fold(spec: Specification, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> tuple[Sample, Array]:
     """The sample to fit, and the held-out rows as the numbers that its fit takes."""
     train, test = fold
     if len(set(labels[train][weights[train] > 0].tolist())) < 2:
         raise ValueError("Holding out one of the folds leaves only one class to fit. Each class needs two rows.")
-    columns = train if recipe.kernel == "precomputed" else None
-    sample = recipe.read(part_of(X, train, columns), labels[train], weights[train])
+    columns = train if spec.kernel == "precomputed" else None
+    sample = spec.read(part_of(X, train, columns), labels[train], weights[train])
     return sample, sample.encoding(as_table(part_of(X, test, columns)))
 
 

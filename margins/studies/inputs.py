@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.habits import refuse_habits
-from margins.classifiers.recipe import SETTINGS
-from margins.inputs.arrays import listed, plain
-from margins.problems.model import Model
+from margins.convex.arrays import listed, plain
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.foreign_arguments import reject_foreign_arguments
+from margins.estimators.specification import SETTINGS
+from margins.learning.model import Model
 
 
 def require_classifier(classifier: object, study: str) -> None:
@@ -62,7 +62,7 @@ def full_name(classifier: ConvexClassifier, name: str) -> str:
     if not matches:
         if name in SETTINGS and "model" not in known:
             raise ValueError("The maximal margin has no budget or cost to vary. Use SupportVectorClassifier.")
-        refuse_habits(type(classifier), [name] if name == "C" else [])
+        reject_foreign_arguments(type(classifier), [name] if name == "C" else [])
         plain_names = sorted({full.rpartition("__")[2] for full in known})
         raise ValueError(
             f"This {type(classifier).__name__} has no parameter {name!r}. It has {listed(plain_names, 20)}."
@@ -74,5 +74,7 @@ def model_parameter(classifier: ConvexClassifier, name: str) -> str | None:
     """The model's own name for this parameter, if it is one of the model's."""
     own = full_name(classifier, name).removeprefix("params__")
     return (
-        own if own in classifier.recipe().params and (own in SETTINGS or own != full_name(classifier, name)) else None
+        own
+        if own in classifier.specification().params and (own in SETTINGS or own != full_name(classifier, name))
+        else None
     )

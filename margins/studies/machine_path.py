@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from margins.classifiers.machine import Machine
-from margins.classifiers.recipe import SETTINGS, Recipe
-from margins.classifiers.recognition import Recognition
-from margins.classifiers.trainer import Trainer
+from margins.convex.arrays import Array
+from margins.engine.path.points import Points
+from margins.engine.path.trace import Knot, trace
+from margins.engine.refusals import out_of_range
 from margins.errors import SolveError, UnavailableError
+from margins.estimators.machine import Machine
+from margins.estimators.recognition import Recognition
+from margins.estimators.specification import SETTINGS, Specification
+from margins.estimators.trainer import Trainer
 from margins.inputs import limits
-from margins.inputs.arrays import Array
 from margins.inputs.sample import Sample
 from margins.kernels.check import gram_matrix
-from margins.problems.model import Params
-from margins.solving.hinge.refusals import out_of_range
-from margins.solving.path.points import Points
-from margins.solving.path.trace import Knot, trace
+from margins.learning.model import Params
 
 METHOD = "on the exact path, followed from a fit by cvxpy"
 PRECISION = "double precision runs out there. Scale the columns, or use a larger γ if the kernel is radial."
@@ -26,20 +26,20 @@ PRECISION = "double precision runs out there. Scale the columns, or use a larger
 class Follower:
     """`settings` are those of "cost" and "budget" by which the model, as it is written, is one of the text's."""
 
-    def __init__(self, recipe: Recipe, sample: Sample) -> None:
+    def __init__(self, spec: Specification, sample: Sample) -> None:
         limits.check_path(len(sample.rows))
-        self._recipe, self._sample = recipe, sample
-        names = [name for name in SETTINGS if name in recipe.params]
+        self._spec, self._sample = spec, sample
+        names = [name for name in SETTINGS if name in spec.params]
         if names:  # the classifier's own budget or cost plays no part, and it may have neither
-            self._recipe = recipe.with_params(self._params(names[-1], 1.0))
+            self._spec = spec.with_params(self._params(names[-1], 1.0))
         self._recognition = Recognition()
-        self._trainer = Trainer(self._recipe, sample, whole=True, recognition=self._recognition)
+        self._trainer = Trainer(self._spec, sample, whole=True, recognition=self._recognition)
         members = {name: self._trainer.member(self._params(name, 1.0)) for name in names}
         self.settings = [name for name, member in members.items() if member and member.form != "hard_margin"]
         if not self.settings:
             raise UnavailableError(
                 "The exact path is known only for the text's own problems with a budget or a cost, and "
-                f"{recipe.model.name} as it is written is not one of them. Use SupportVectorClassifier, "
+                f"{spec.model.name} as it is written is not one of them. Use SupportVectorClassifier, "
                 "QuadraticClassifier or SupportVectorMachine, or give path or tune the values to try."
             )
 
@@ -50,7 +50,7 @@ class Follower:
         X, kernel = engine.inputs
         points = Points.of(X if kernel is None else gram_matrix(kernel, X), y, s, is_gram=kernel is not None)
         # A trainer that has run a solver cannot be pickled, so the one that is kept only certifies.
-        starter = Trainer(self._recipe, self._sample, recognition=self._recognition)
+        starter = Trainer(self._spec, self._sample, recognition=self._recognition)
         start = starter.engine(params, "The exact path").solve(None, points.low_cost)
         if start.is_flat and "cost" not in self.settings:
             raise out_of_range(start.budget, start.budget, start.budget)
@@ -73,7 +73,7 @@ class Follower:
 
     def _params(self, name: str, value: float) -> Params:
         return {
-            key: value if key == name else None if key in SETTINGS else old for key, old in self._recipe.params.items()
+            key: value if key == name else None if key in SETTINGS else old for key, old in self._spec.params.items()
         }
 
 

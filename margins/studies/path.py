@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from margins.classifiers import voting
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.fitting import naming_machine, parts_of
-from margins.classifiers.machine import Machine
-from margins.classifiers.recipe import SETTINGS
-from margins.classifiers.recognition import Recognition
-from margins.classifiers.trainer import Trainer
+from margins.convex.arrays import listed
+from margins.convex.progress import progress
+from margins.engine.refusals import out_of_range
 from margins.errors import BudgetError
-from margins.inputs.arrays import listed
-from margins.problems.model import Params
-from margins.solving.hinge.refusals import out_of_range
-from margins.solving.progress import progress
-from margins.solving.solution import warn_about
+from margins.estimators import voting
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.fitting import naming_machine, parts_of
+from margins.estimators.machine import Machine
+from margins.estimators.recognition import Recognition
+from margins.estimators.specification import SETTINGS
+from margins.estimators.trainer import Trainer
+from margins.learning.model import Params
+from margins.learning.solution import warn_about
 from margins.studies.inputs import as_values, model_parameter, require_classifier, with_values
 
 _STEPS = 20
@@ -50,26 +50,26 @@ def path(
     if len(sweep) > 1:
         raise ValueError(f"path varies one parameter at a time, not {listed(sweep)}. tune takes a grid.")
     if not sweep and "params__budget" not in (known := classifier.get_params()) and "model" in known:
-        names = listed(classifier.recipe().params)
+        names = listed(classifier.specification().params)
         raise ValueError(f"Give path the values of one of the model's parameters ({names}), as in cost=[0.1, 1, 10].")
 
     name = next(iter(sweep), "budget")
     if (varied := model_parameter(classifier, name)) is None:
         raise ValueError(f"path varies a parameter of the model, and {name!r} is not one. tune takes any parameter.")
-    recipes = [with_values(classifier, {name: value}).recipe() for value in as_values(name, sweep.get(name, 0))]
-    sample, rows = recipes[0].read(X, y, sample_weight), []
+    specs = [with_values(classifier, {name: value}).specification() for value in as_values(name, sweep.get(name, 0))]
+    sample, rows = specs[0].read(X, y, sample_weight), []
     recognition = Recognition()
-    for key, part in parts_of(recipes[0], sample):
-        trainer = Trainer(recipes[0], part, (varied,), recognition=recognition)
-        with naming_machine(recipes[0], sample, key):
-            choices = [recipe.params for recipe in recipes]
+    for key, part in parts_of(specs[0], sample):
+        trainer = Trainer(specs[0], part, (varied,), recognition=recognition)
+        with naming_machine(specs[0], sample, key):
+            choices = [spec.params for spec in specs]
             machines = _at_each(trainer, choices) if sweep else _across_budgets(trainer, choices[0])
         whose = {} if key is None else {"machine": voting.describe(key)}
         for machine in machines:
             row = path_row(machine)
             if varied not in SETTINGS or not machine.of_family:
                 row = {"total_slack": row.pop("budget")} | {name: row[name] for name in row if name != varied}
-                row = {varied: machine.recipe.params[varied]} | row
+                row = {varied: machine.spec.params[varied]} | row
             warn_about(machine.solution, f"At {', '.join([f'{varied} {row[varied]}', *whose.values()])}: ")
             rows.append(whose | row)
     table = pd.DataFrame(rows)

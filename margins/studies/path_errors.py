@@ -12,12 +12,12 @@ import numpy as np
 from joblib import delayed
 from numpy.typing import NDArray
 
-from margins.classifiers import voting
-from margins.classifiers.fitting import parts_of
-from margins.classifiers.recipe import Recipe
-from margins.inputs.arrays import Array
+from margins.convex.arrays import Array
+from margins.convex.progress import parallel, progress
+from margins.estimators import voting
+from margins.estimators.fitting import parts_of
+from margins.estimators.specification import Specification
 from margins.inputs.sample import Sample
-from margins.solving.progress import parallel, progress
 from margins.studies.folds import Fold, read_fold
 from margins.studies.machine_path import Follower
 
@@ -38,10 +38,10 @@ class _Steps:
 
 
 def errors_along_path(
-    recipe: Recipe, X: Any, labels: NDArray[Any], weights: Array, folds: list[Fold], n_jobs: int | None
+    spec: Specification, X: Any, labels: NDArray[Any], weights: Array, folds: list[Fold], n_jobs: int | None
 ) -> list[dict[str, float]]:
     """A row for each range of costs on which no fold's error changes. Its `cost` lies well inside that range."""
-    jobs = [delayed(_fold_steps)(recipe, X, labels, weights, fold) for fold in folds if weights[fold[1]].any()]
+    jobs = [delayed(_fold_steps)(spec, X, labels, weights, fold) for fold in folds if weights[fold[1]].any()]
     found = []
     with progress(len(jobs), "Tuning", "folds") as bar:
         for steps in parallel(n_jobs)(jobs):
@@ -63,14 +63,14 @@ def errors_along_path(
     return [dict(zip(columns, row, strict=True)) for row in np.column_stack(list(columns.values())).tolist()]
 
 
-def _fold_steps(recipe: Recipe, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> _Steps:
-    sample, held_out = read_fold(recipe, X, labels, weights, fold)
+def _fold_steps(spec: Specification, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> _Steps:
+    sample, held_out = read_fold(spec, X, labels, weights, fold)
     curves, reach = {}, np.inf
-    for key, part in parts_of(recipe, sample):
-        rows = held_out[:, voting.rows_of(sample, key)] if recipe.kernel == "precomputed" else held_out
+    for key, part in parts_of(spec, sample):
+        rows = held_out[:, voting.rows_of(sample, key)] if spec.kernel == "precomputed" else held_out
         # At cost 0, w = 0 and b is the label of the heavier class, or 0 if neither is.
         knots, f = [0.0], [np.full(len(rows), np.sign(round(part.y @ part.weights / part.weights.sum(), 12)))]
-        for knot, machine in Follower(recipe, part).follow():
+        for knot, machine in Follower(spec, part).follow():
             knots.append(knot.cost)
             f.append(machine.decide(rows).round(10))  # a row that stays on the boundary must not flicker
             endless = knot.endless

@@ -11,17 +11,18 @@ import pandas as pd
 from joblib import delayed
 from numpy.typing import ArrayLike, NDArray
 
-from margins.classifiers.convex import ConvexClassifier
-from margins.classifiers.fitting import fit_each
-from margins.classifiers.recipe import Recipe
-from margins.classifiers.recognition import Recognition
-from margins.display import html_report
+from margins.convex.arrays import Array
+from margins.convex.display import html_report
+from margins.convex.progress import parallel, progress
+from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning
-from margins.inputs.arrays import Array, as_weights
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.fitting import fit_each
+from margins.estimators.recognition import Recognition
+from margins.estimators.specification import Specification
+from margins.inputs.arrays import as_weights
 from margins.inputs.tables import with_declared_levels
-from margins.problems.model import Params
-from margins.solving.hinge.ranges import written_range
-from margins.solving.progress import parallel, progress
+from margins.learning.model import Params
 from margins.studies.folds import Fold, make_folds, read_fold
 from margins.studies.inputs import as_values, model_parameter, require_classifier, with_values
 from margins.studies.path_errors import errors_along_path
@@ -110,7 +111,7 @@ def tune(
     places = [backwards[::-1] for backwards in product(*(range(len(values[name])) for name in reversed(values)))]
     combinations = [{name: values[name][k] for name, k in zip(values, place, strict=True)} for place in places]
     models = [with_values(classifier, combination) for combination in combinations]
-    recipes = [model.recipe() for model in models]
+    specs = [model.specification() for model in models]
 
     # Rows that differ only in the model's own parameters share a fold's Gram matrix and its compiled problem.
     own = [model_parameter(models[0], name) for name in values]
@@ -119,14 +120,14 @@ def tune(
         batches.setdefault(tuple(k for k, name in zip(place, own, strict=True) if name is None), []).append(row)
 
     table = with_declared_levels(X)
-    labels = recipes[0].read(table, y, sample_weight).labels  # a fault in the data is reported once, with its own rows
+    labels = specs[0].read(table, y, sample_weight).labels  # a fault in the data is reported once, with its own rows
     weights = as_weights(sample_weight, len(labels), "sample_weight")
     splits, varying = make_folds(folds, table, labels, seed, groups), tuple(filter(None, own))
     if along_path:
         steps = [
             combination | row
-            for combination, recipe in zip(combinations, recipes, strict=True)
-            for row in errors_along_path(recipe, table, labels, weights, splits, n_jobs)
+            for combination, spec in zip(combinations, specs, strict=True)
+            for row in errors_along_path(spec, table, labels, weights, splits, n_jobs)
         ]
         least = min(row["error"] for row in steps)
         ties = [{name: row[name] for name in values} for row in steps if row["error"] <= least + _TIE]
@@ -138,7 +139,7 @@ def tune(
     known = {rows[0]: Recognition() for rows in batches.values()}
     jobs = (
         delayed(_run_fold)(
-            recipes[rows[0]], table, labels, weights, fold, [recipes[k].params for k in rows], varying, known[rows[0]]
+            specs[rows[0]], table, labels, weights, fold, [specs[k].params for k in rows], varying, known[rows[0]]
         )
         for rows, fold in work
     )
@@ -163,7 +164,7 @@ def tune(
 
 
 def _run_fold(
-    recipe: Recipe,
+    spec: Specification,
     X: Any,
     labels: NDArray[Any],
     weights: Array,
@@ -173,11 +174,11 @@ def _run_fold(
     recognition: Recognition,
 ) -> list[_Outcome]:
     """Every choice of the model's parameters, on one fold."""
-    sample, held_out = read_fold(recipe, X, labels, weights, fold)
+    sample, held_out = read_fold(spec, X, labels, weights, fold)
     share = weights[fold[0]].sum() / weights.sum()
     shared = [{**params, "budget": params["budget"] * share} if params.get("budget") else params for params in choices]
     outcomes = []
-    for params, fit in zip(choices, fit_each(recipe, sample, shared, varying, recognition), strict=True):
+    for params, fit in zip(choices, fit_each(spec, sample, shared, varying, recognition), strict=True):
         if isinstance(fit, Exception):
             note = f"with {share:.0%} of the rows{' and of the budget' * bool(params.get('budget'))}: {fit}"
             if isinstance(fit, BudgetError) and fit.low < fit.high:

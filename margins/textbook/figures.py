@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from margins import datasets
-from margins.classifiers import MaximalMarginClassifier, SupportVectorClassifier, SupportVectorMachine
+from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier, SupportVectorMachine
 from margins.formulations import hard_margin
 from margins.hyperplane import Hyperplane
 from margins.kernels import Polynomial, Radial
+from margins.learning.dispatch import solve
 from margins.plots import boundary, hulls, roc, style
-from margins.solving.dispatch import solve
 
 _SQUARE = ((-4, 4), (-4, 4))
 

@@ -9,9 +9,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import confusion_matrix
 
 from margins import datasets
-from margins.classifiers import SupportVectorClassifier, SupportVectorMachine
-from margins.classifiers.convex import ConvexClassifier
 from margins.datasets import Dataset
+from margins.estimators import SupportVectorClassifier, SupportVectorMachine
+from margins.estimators.classifier import ConvexClassifier
 from margins.kernels import Polynomial, Radial
 from margins.studies.tune import tune
 from margins.textbook.printed import DEPARTURES, PRINTED, Departure

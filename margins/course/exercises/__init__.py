@@ -7,6 +7,7 @@ right, it tries the student's in the problem.
 from collections.abc import Callable
 from dataclasses import replace
 
+from margins.convex.display import show
 from margins.course.answers import is_blank
 from margins.course.exercises import (
     building_kernels,
@@ -20,7 +21,6 @@ from margins.course.exercises import (
     soft_margin,
 )
 from margins.course.marks import Mark, marking
-from margins.display import show
 
 _TUTORIALS = {
     1: maximal_margin,

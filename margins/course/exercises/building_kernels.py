@@ -5,14 +5,14 @@ import numpy as np
 from scipy.linalg import cholesky
 
 from margins import models
-from margins.classifiers import SupportVectorMachine
+from margins.convex.arrays import Array
 from margins.course.answers import as_moderate
 from margins.course.exercises.costs import mark_cost
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
+from margins.estimators import SupportVectorMachine
 from margins.formulations import kernel_dual
-from margins.inputs.arrays import Array
 from margins.kernels import Gaussian, KernelFunction, Polynomial
 
 

@@ -6,14 +6,14 @@ import cvxpy as cp
 import numpy as np
 
 from margins import datasets, models
-from margins.classifiers import ConvexClassifier, SupportVectorClassifier
+from margins.convex.arrays import Array
 from margins.course.exercises.costs import as_cost, mark_cost
 from margins.course.exercises.samples import toy, trials_by_cost
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
+from margins.estimators import ConvexClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal
-from margins.inputs.arrays import Array
-from margins.solving import dispatch
+from margins.learning import dispatch
 
 
 def cost_for_six_columns(answer: object) -> Mark:

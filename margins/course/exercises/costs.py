@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from sklearn.base import clone
 
-from margins.classifiers import ConvexClassifier
+from margins.convex.arrays import Array
 from margins.course.answers import as_moderate, refuse
 from margins.course.marking import THREE_DIGITS, agree
 from margins.course.marks import RIGHT, Mark, wrong
-from margins.inputs.arrays import Array
+from margins.estimators import ConvexClassifier
 
 
 def as_cost(answer: object) -> float:

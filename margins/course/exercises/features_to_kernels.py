@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from margins.classifiers import SupportVectorMachine
+from margins.convex.arrays import Array
 from margins.course.answers import as_moderate, result_of
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import THREE_DIGITS, Function, mark_function, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
-from margins.inputs.arrays import Array
+from margins.estimators import SupportVectorMachine
 from margins.kernels import Polynomial, Radial, feature_map
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from margins import datasets
-from margins.classifiers import SupportVectorClassifier, SupportVectorMachine
 from margins.course.answers import as_moderate
 from margins.course.exercises.samples import clouds
 from margins.course.marking import Function, mark_function, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
+from margins.estimators import SupportVectorClassifier, SupportVectorMachine
 from margins.kernels import Polynomial
 
 

@@ -5,15 +5,15 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 
-from margins.classifiers import MaximalMarginClassifier
+from margins.convex.arrays import Array
 from margins.course.answers import as_moderate
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
 from margins.errors import NotSeparableError
+from margins.estimators import MaximalMarginClassifier
 from margins.formulations import canonical_primal, hard_margin
 from margins.hyperplane import Hyperplane
-from margins.inputs.arrays import Array
 
 
 def signed_distance(answer: object) -> Mark:

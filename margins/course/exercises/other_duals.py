@@ -6,11 +6,11 @@ import cvxpy as cp
 import numpy as np
 
 from margins import models
+from margins.convex.arrays import Array
 from margins.course.exercises.samples import trials_by_cost
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import Mark
-from margins.duality.dual import dual
-from margins.inputs.arrays import Array
+from margins.learning.dual import dual
 
 
 def dual_of_least_squares(answer: object) -> Mark:

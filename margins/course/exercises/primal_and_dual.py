@@ -5,14 +5,14 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 
-from margins.classifiers import MaximalMarginClassifier, SupportVectorClassifier
+from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds, toy, trials_by_cost
 from margins.course.marking import Function, mark_function, mark_model, mark_number
 from margins.course.marks import Mark
-from margins.duality.dual import dual
+from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal, kernel_dual
-from margins.inputs.arrays import Array
-from margins.solving.dispatch import solve
+from margins.learning.dispatch import solve
+from margins.learning.dual import dual
 
 
 def alpha_of_two_points(answer: object) -> Mark:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from margins import datasets
-from margins.inputs.arrays import Array
+from margins.convex.arrays import Array
 
 
 def toy(name: str) -> tuple[Array, Array]:

@@ -8,11 +8,11 @@ import cvxpy as cp
 import numpy as np
 
 from margins import datasets
-from margins.classifiers import MaximalMarginClassifier, SupportVectorClassifier
+from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import Mark
-from margins.inputs.arrays import Array
+from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
 from margins.studies.budget_range import budget_range
 
 

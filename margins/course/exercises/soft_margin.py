@@ -6,13 +6,13 @@ import cvxpy as cp
 import numpy as np
 
 from margins import models
-from margins.classifiers import SupportVectorClassifier
+from margins.convex.arrays import Array
 from margins.course.exercises.costs import mark_cost
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import Function, mark_function, mark_model, mark_number
 from margins.course.marks import Mark
+from margins.estimators import SupportVectorClassifier
 from margins.formulations import canonical_primal
-from margins.inputs.arrays import Array
 
 
 def slacks(answer: object) -> Mark:

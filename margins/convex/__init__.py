@@ -1,0 +1,1 @@
+"""Any convex problem: stating, printing, dualising, solving and certifying it."""

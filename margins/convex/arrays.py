@@ -1,0 +1,29 @@
+"""The types of arrays, and small helpers for numbers, that every layer uses."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+EPS = float(np.finfo(float).eps)
+
+
+def listed(items: Any, most: int = 5) -> str:
+    """The first few items, for a message."""
+    items = list(items)
+    shown = ", ".join(repr(plain(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python value, which prints without its type."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))

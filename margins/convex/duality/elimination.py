@@ -1,0 +1,136 @@
+"""Bringing a dual to the textbook's form, by eliminating the variables that a person would eliminate."""
+
+from dataclasses import dataclass, field
+
+import cvxpy as cp
+from cvxpy.constraints import Equality, Inequality
+
+from margins.convex.duality.entries import one_by_one
+from margins.convex.duality.lagrangian import Lagrangian, free_key
+from margins.convex.duality.linear import Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
+from margins.convex.notation.symbols import given_name
+
+
+@dataclass(eq=False)
+class Reduction:
+    """Maximise the `objective` subject to the `constraints`. `eliminated` has what each missing variable equals.
+
+    `parts` has the keys of the entries of each constraint that was taken apart.
+    """
+
+    objective: cp.Expression
+    constraints: dict[str, cp.Constraint]
+    eliminated: dict[cp.Variable, cp.Expression] = field(default_factory=dict)
+    parts: dict[str, list[str]] = field(default_factory=dict)
+
+    def take_apart(self, key: str) -> list[str]:
+        """Put a constraint's entries in its place, if it reads better so, and return their keys."""
+        entries = one_by_one(self.constraints[key])
+        if len(entries) == 1:
+            return []
+        del self.constraints[key]
+        self.parts[key] = [free_key(f"{key}[{k}]", self.constraints) for k in range(len(entries))]
+        self.constraints |= zip(self.parts[key], entries, strict=True)
+        return self.parts[key]
+
+    def outcome(self, key: str) -> list[cp.Constraint]:
+        """What has become of a constraint."""
+        return [self.constraints[name] for name in self.parts.get(key, [key]) if name in self.constraints]
+
+    def replace(self, u: cp.Variable, value: cp.Expression, key: str) -> None:
+        del self.constraints[key]
+        values = {u.id: value}
+        self.objective = substitute(self.objective, values)
+        for name, constraint in self.constraints.items():
+            if mentions(constraint, u):
+                self.constraints[name] = substitute(constraint, values)
+        self.eliminated = {other: substitute(e, values) for other, e in self.eliminated.items()} | {u: value}
+
+
+def reduce(L: Lagrangian) -> Reduction:
+    dual = Reduction(join(L.constant), dict(L.conditions))
+    for x, slope in L.stationarity().items():
+        if split(slope):
+            dual.constraints[free_key(given_name(x) or "stationarity", dual.constraints)] = slope == 0
+    ranks = _ranks(L, dual)
+    for key in sorted(dual.constraints, key=lambda key: key in L.conditions):
+        if isinstance(dual.constraints[key], Equality):
+            _solve_for_one(dual, key, ranks)
+    for key in list(dual.constraints):
+        for part in dual.take_apart(key):
+            if isinstance(dual.constraints[part], Equality):
+                _solve_for_one(dual, part, ranks)
+    for key in list(dual.constraints):
+        if key in dual.constraints:
+            _take_least_bound(dual, key)
+    arranged = {key: _arranged(constraint) for key, constraint in dual.constraints.items()}
+    dual.constraints = dict(sorted(arranged.items(), key=lambda item: _place(item[1], L.variables)))
+    return dual
+
+
+def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
+    """The variables that may go, lowest rank first. α stays, and so does a multiplier in the objective."""
+    priced = set(dual.objective.variables())
+    bounded = {u for t in L.tangents if t.conjugate.conditions for u in t.variables}
+    slopes = {u for t in L.tangents for u in t.variables}
+    ranks = {u: 0 if u in slopes - bounded else 1 if u not in priced else 2 for u in L.variables}
+    return {u: rank for u, rank in ranks.items() if not u.name().startswith("alpha") and (rank < 2 or u in slopes)}
+
+
+def _solve_for_one(dual: Reduction, key: str, ranks: dict[cp.Variable, int]) -> None:
+    """If this equality gives a variable outright, in terms of other variables, substitute it."""
+    equation = dual.constraints[key]
+    pieces = split(equation.expr)
+    candidates = [piece for piece in pieces if isinstance(piece.body, cp.Variable) and piece.body in ranks]
+    for k, u in sorted(candidates, key=lambda piece: (ranks[piece.body], -piece.body.id)):
+        rest = [Piece(-j / k, body) for j, body in pieces if body is not u]
+        value = tidy(join(rest))
+        fits = u.size == equation.size and (not u.attributes["symmetric"] or all(is_symmetric(b) for _, b in rest))
+        if fits and value.variables() and not mentions(value, u):
+            dual.replace(u, value, key)
+            return
+
+
+def _take_least_bound(dual: Reduction, key: str) -> None:
+    """If λ only caps a norm and costs something, the best λ is that norm."""
+    constraint = dual.constraints[key]
+    if not isinstance(constraint, Inequality):
+        return
+    size, cap = constraint.args
+    if not isinstance(cap, cp.Variable) or cap.shape != size.shape or size.is_affine() or not size.is_nonneg():
+        return
+    others = [name for name, other in dual.constraints.items() if name != key and mentions(other, cap)]
+    if len(others) != 1 or not _is_sign_of(dual.constraints[others[0]], cap) or mentions(size, cap):
+        return
+    if mentions(dual.objective, cap) and substitute(dual.objective, {cap.id: size}).is_concave():
+        del dual.constraints[others[0]]
+        dual.replace(cap, size, key)
+
+
+def _is_sign_of(constraint: cp.Constraint, u: cp.Variable) -> bool:
+    return isinstance(constraint, Inequality) and constraint.args[1] is u and not split(constraint.args[0])
+
+
+def _place(constraint: cp.Constraint, variables: list[cp.Variable]) -> tuple[int, ...]:
+    """The bounds on each variable come together, the lower one first, and the equalities last."""
+    bounds = [(k, -side) for side, x in enumerate(constraint.args) for k, u in enumerate(variables) if x is u]
+    return isinstance(constraint, Equality), *(bounds[0] if bounds else (len(variables), 0))
+
+
+def _arranged(constraint: cp.Constraint) -> cp.Constraint:
+    """With no minus sign that can be avoided: cost − α ≥ 0 becomes α ≤ cost."""
+    if isinstance(constraint, cp.PSD):
+        return cp.PSD(spread(tidy(constraint.expr), constraint.shape))
+    if not isinstance(constraint, Inequality | Equality):
+        return constraint
+    pieces, is_equality = split(constraint.expr), isinstance(constraint, Equality)
+    varying, fixed = ([piece for piece in pieces if bool(piece.body.variables()) is kind] for kind in (True, False))
+    signs = {k > 0 for k, _ in varying}
+    if len(signs) == 2 and not (is_equality and fixed):
+        left, right = join(p for p in pieces if p.k > 0), tidy(-join(p for p in pieces if p.k < 0))
+    elif signs == {False}:
+        left, right = tidy(-join(varying)), tidy(join(fixed))
+        return left == right if is_equality else left >= right
+    else:
+        left, right = tidy(join(varying)), tidy(-join(fixed))
+    return left == right if is_equality else left <= right

@@ -1,0 +1,122 @@
+"""Solving any convex problem as it is written, and certifying that very problem."""
+
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from margins.convex.arrays import listed
+from margins.convex.convexity import require_convex
+from margins.convex.solving import backend, diagnosis
+from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Certificate, checked_tolerance, relative
+from margins.convex.solving.conic.integer import solve_integer
+from margins.convex.solving.conic.program import Compiled
+from margins.convex.solving.conic.proof import Assessed, scale_of
+from margins.convex.solving.conic.search import Infeasible, Unbounded, search
+from margins.convex.statement import Statement
+from margins.convex.trees import Node, walk
+from margins.errors import ModelError, SolveError
+
+TOLERANCE = 1e-6
+
+
+class InfeasibleError(SolveError):
+    """Some of the constraints conflict."""
+
+
+class UnboundedError(SolveError):
+    """The objective improves without limit."""
+
+
+def solve_as_written(f: Statement, solver: str | None, tol: float | None, reuse: bool = False) -> Answer:
+    """The answer, which is also left in the variables. With `reuse`, the compiled problem serves the next call."""
+    solver, tol = backend.known_solver(solver), checked_tolerance(tol, TOLERANCE)
+    if not f.problem.variables():
+        raise ModelError("This problem has no variables, so there is nothing to solve.")
+    require_convex(f)
+    compiled, bound = Compiled(f.problem, reuse), None
+    try:
+        if f.problem.is_mixed_integer():
+            found, bound, solver = solve_integer(compiled, solver, tol)
+        else:
+            found = search(compiled, solver, tol)
+    except Infeasible:
+        raise InfeasibleError(diagnosis.conflict(f)) from None
+    except Unbounded as error:
+        raise UnboundedError(diagnosis.runaway(f, compiled, error.ray)) from None
+
+    answer = compiled.translate(found.point)
+    if bound is not None:
+        answer.dual_vars.clear()
+    with np.errstate(all="ignore"):  # an answer on the edge of a function's domain may be a rounding error past it
+        f.problem.unpack(answer)
+        value, certificate = certify(f, found, bound)
+        answer.status = cp.OPTIMAL if certificate.ok else cp.OPTIMAL_INACCURATE
+        f.problem.unpack(answer)
+    multipliers = {} if bound is not None else {key: each.dual_value for key, each in f.constraints.items()}
+    return Answer(
+        value,
+        certificate,
+        f"{f.name}, as written, by {solver or 'CLARABEL'}{', polished' * found.point.polished}",
+        values={variable.name(): own_copy(variable.value) for variable in f.problem.variables()},
+        multipliers={key: own_copy(value) for key, value in multipliers.items() if value is not None},
+        polished=found.point.polished,
+        cone_multipliers=found.point.z if bound is None else None,
+    )
+
+
+def require_parameter_values(f: Statement) -> None:
+    if unset := [parameter.name() for parameter in f.problem.parameters() if parameter.value is None]:
+        raise ValueError(f"The Parameter {listed(unset)} has no value. Set its .value first.")
+
+
+def certify(f: Statement, found: Assessed, bound: float | None = None) -> tuple[float, Certificate]:
+    """The cone program's certificate, completed from the stated objective and constraints at the variables' values."""
+    sign = 1 if isinstance(f.objective, cp.Minimize) else -1  # the cone program always minimises
+    stated = sign * float(np.real(f.objective.value))
+    primal = stated if np.isfinite(stated) else found.primal
+    # If the cone program's terms are all exactly 0, the stated value's rounding error is compared with its inner terms.
+    scale = scale_of(primal, found.dual, found.sizes) if found.sizes.lagrangian else _largest_term(f.objective)
+    gap = max(found.certificate.gap, relative(primal - found.dual, scale))
+
+    residuals = dict(found.certificate.residuals)
+    # The sizes are estimates, and one that is too large must not excuse a broken constraint.
+    largest = float(min(found.sizes.x.max(), np.abs(found.point.x).max(initial=1)))
+    for key, constraint in f.constraints.items():
+        residuals[key] = max(_miss(constraint, largest), residuals.get(key, 0.0))
+    violation = max(found.certificate.violation, residuals["stationarity"] * _offset(f))
+    proof = replace(found.certificate, gap=gap, residuals=residuals, violation=violation)
+    return sign * primal, proof if bound is None else replace(proof, gap=np.nan, bound=sign * bound)
+
+
+def _offset(f: Statement) -> float:
+    """How far the columns lie from 0, over their ranges. Stationarity understates an error by that factor."""
+    if f.X is None:
+        return 1.0
+    spread = np.ptp(f.X, axis=0)
+    return float((np.abs(f.X[0])[spread > 0] / spread[spread > 0]).max(initial=1))
+
+
+def _miss(constraint: cp.Constraint, largest_variable: float) -> float:
+    """The violation, relative to the constraint's largest term."""
+    violation = np.asarray(constraint.violation(), dtype=float)
+    worst = float(violation[np.isfinite(violation)].max(initial=0))
+    if not worst:
+        return 0.0
+    # If both sides are 0, the size of the other variables is all there is to compare with.
+    return relative(worst, max(_largest_term(constraint), 1e-3 * largest_variable))
+
+
+def _largest_term(root: Node) -> float:
+    terms = [*root.args, *(node for node in walk(root.args) if not node.is_constant())]
+    return max(float(abs(term.value).max() if term.ndim else abs(term.value)) for term in terms)
+
+
+def own_copy(value: Any) -> Any:
+    """cvxpy's value as a number or a new array, or a list of them for a cone's multiplier."""
+    if isinstance(value, list):
+        return [own_copy(part) for part in value]
+    array = np.array(value.toarray() if hasattr(value, "toarray") else value) + 0.0  # adding 0 makes −0 into 0
+    return array.item() if np.ndim(array) == 0 else array

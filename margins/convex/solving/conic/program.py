@@ -1,0 +1,155 @@
+"""A cone program, a proposed answer to it, and the way to and from a cvxpy problem.
+
+    minimise ½xᵀPx + c·x + offset   subject to   Ax + s = b,   s in the cones
+
+Its dual has a multiplier z for each row, in the dual cones, with Px + c + Aᵀz = 0.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
+
+from margins.convex.arrays import Array, Indices, Mask
+from margins.convex.solving.conic.cones import Cones, cones_of
+from margins.errors import ModelError, SolveError
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    x: Array
+    s: Array
+    z: Array
+    polished: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A change of units: x is measured in `columns`, each row in `rows`, and the objective in `objective`."""
+
+    columns: Array
+    rows: Array
+    objective: float
+
+    def apply(self, point: Point) -> Point:
+        return replace(point, x=point.x / self.columns, s=point.s / self.rows, z=point.z * self.rows / self.objective)
+
+    def undo(self, point: Point) -> Point:
+        return replace(point, x=point.x * self.columns, s=point.s * self.rows, z=point.z / self.rows * self.objective)
+
+
+@dataclass(frozen=True, eq=False)
+class ConeProgram:
+    """`variable_starts` holds the first column of each of cvxpy's variables."""
+
+    P: sp.csr_array
+    c: Array
+    offset: float
+    A: sp.csr_array
+    b: Array
+    cones: tuple[Cones, ...]
+    variable_starts: Indices
+
+    def by_cone(self) -> Iterator[tuple[Cones, slice]]:
+        start = 0
+        for cones in self.cones:
+            yield cones, slice(start, start := start + cones.count * cones.size)
+
+    def rows_of(self, *kinds: str) -> Mask:
+        sizes = [cones.count * cones.size for cones in self.cones]
+        return np.repeat(np.array([cones.kind in kinds for cones in self.cones], dtype=bool), sizes)
+
+    @cached_property
+    def linear_rows(self) -> Mask:
+        return self.rows_of("zero", "nonnegative")
+
+    @cached_property
+    def group_starts(self) -> Indices:
+        """The first row of each group: a whole linear constraint, or one cone of another kind."""
+        starts = [range(rows.start, rows.stop, c.count if c.is_linear else c.size) for c, rows in self.by_cone()]
+        return np.array([start for run in starts for start in run], dtype=np.intp)
+
+    @cached_property
+    def absolute_A(self) -> sp.csr_array:
+        return abs(self.A)
+
+    @cached_property
+    def absolute_P(self) -> sp.csr_array:
+        return abs(self.P)
+
+    def excess(self, vector: Array, dual: bool = False) -> Array:
+        return np.concatenate([[], *(cones.excess(vector[rows], dual) for cones, rows in self.by_cone())])
+
+    def scaled(self, scaling: Scaling) -> "ConeProgram":
+        columns, rows, objective = scaling.columns, scaling.rows, scaling.objective
+        return replace(
+            self,
+            P=_times(self.P, columns / objective, columns),
+            c=self.c * columns / objective,
+            offset=self.offset / objective,
+            A=_times(self.A, 1 / rows, columns),
+            b=self.b / rows,
+        )
+
+
+def _times(matrix: sp.csr_array, left: Array, right: Array) -> sp.csr_array:
+    entries = matrix.data * np.repeat(left, np.diff(matrix.indptr)) * right[matrix.indices]
+    return sp.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
+
+
+class _ClarabelFormat(CLARABEL):
+    """Has cvxpy compile an integer problem to Clarabel's form too, so that there is one form to check."""
+
+    MIP_CAPABLE = True
+    MI_SUPPORTED_CONSTRAINTS = CLARABEL.SUPPORTED_CONSTRAINTS
+
+    def name(self) -> str:
+        return "CLARABEL_FORMAT"
+
+
+class Compiled:
+    """A cvxpy problem as a cone program. With `reuse`, cvxpy keeps its work for other values of the parameters."""
+
+    def __init__(self, problem: cp.Problem, reuse: bool = False) -> None:
+        self.problem = problem
+        target = _ClarabelFormat() if problem.is_mixed_integer() else cp.CLARABEL
+        try:
+            with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by 0
+                parts = problem.get_problem_data(target, ignore_dpp=not reuse, solver_opts={})
+        except cp.SolverError as error:
+            raise SolveError(f"cvxpy cannot turn this problem into a cone program: {error}") from None
+        self._data, self._chain, self._inverse = parts
+        data, stuffed = self._data, self._data["param_prob"]
+        c = np.asarray(data["c"], dtype=float)
+        self.program = program = ConeProgram(
+            P=sp.csr_array(data.get("P", (len(c), len(c))), dtype=float),
+            c=c,
+            offset=float(np.sum(self._inverse[-1]["offset"])),
+            A=sp.csr_array(data["A"]),
+            b=np.asarray(data["b"], dtype=float),
+            cones=cones_of(data["dims"], [constraint.size for constraint in stuffed.constraints]),
+            variable_starts=np.unique(list(stuffed.var_id_to_col.values())),
+        )
+        # An infinite bound is no constraint, and a finite one that is never reached says the same.
+        program.b[program.rows_of("nonnegative") & (program.b == np.inf)] = 1e20
+        if not all(np.isfinite(part).all() for part in (program.P.data, c, program.A.data, program.b)):
+            raise ModelError("The problem's data hold NaN or infinite numbers. Look for a division by zero.")
+        self.boolean_columns = np.ravel(stuffed.x.boolean_idx).astype(np.intp)
+        self.integer_columns = np.union1d(self.boolean_columns, np.ravel(stuffed.x.integer_idx)).astype(np.intp)
+
+    def call_clarabel(self, program: ConeProgram, options: dict[str, Any]) -> Any:
+        """Have cvxpy solve this program in other units, and return the solver's own answer."""
+        data = self._data | {"P": program.P.tocsc(), "c": program.c, "A": program.A.tocsc(), "b": program.b}
+        # With no cache, the user's problem keeps no solver object, and so it can still be pickled.
+        return self._chain.solver.solve_via_data(data, False, False, options, None)
+
+    def translate(self, point: Point) -> Any:
+        """The point as cvxpy's own record of a solution: values and multipliers, by the ids of the stated objects."""
+        raw = SimpleNamespace(status="Solved", x=point.x, z=point.z, obj_val=0.0, solve_time=0.0, iterations=0)
+        return self._chain.invert(raw, self._inverse)

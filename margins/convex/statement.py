@@ -1,0 +1,78 @@
+"""What a stated problem holds: cvxpy's objects by name, and the data that they were built on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import NoReturn, TypeAlias
+
+import cvxpy as cp
+
+from margins.convex.arrays import Array
+from margins.kernels.quadratic import Expansion
+
+Setting: TypeAlias = float | cp.Parameter
+
+
+class Constraints(Mapping[str, cp.Constraint]):
+    """Constraints by name. They are read-only, because an edit in place would not reach the cvxpy problem."""
+
+    def __init__(self, named: Mapping[str, cp.Constraint]) -> None:
+        self._named = dict(named)
+
+    def __getitem__(self, key: str) -> cp.Constraint:
+        return self._named[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._named)
+
+    def __len__(self) -> int:
+        return len(self._named)
+
+    def __repr__(self) -> str:
+        return repr(self._named)
+
+    def __setitem__(self, *_: object) -> NoReturn:
+        raise TypeError(
+            "A formulation's constraints cannot be changed in place. To add one, use f.subject_to(…). For any other "
+            'change, state a new one: Formulation("mine", f.objective, {"margin": f.constraints["margin"], …}).'
+        )
+
+    __delitem__ = __setitem__
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Statement:
+    """The fields of a `Formulation`. The notation is written from these.
+
+    The data only label the expressions: they say which arrays are X, y, K and the weights s, and which numbers are
+    the budget and the cost. What is solved is the objective and the constraints.
+
+    `X` holds the features that β or w multiplies; a dual has `K` instead. If the features were made from the
+    user's columns, `expansion` is that map. `blocks` names parts of a variable, and `added` lists the constraints
+    that came from `subject_to`.
+    """
+
+    name: str
+    objective: cp.Minimize | cp.Maximize
+    constraints: Mapping[str, cp.Constraint] = field(default_factory=dict)
+    _: KW_ONLY
+    y: Array | None = None
+    X: Array | None = None
+    K: Array | None = None
+    weights: Array | None = None
+    budget: Setting | None = None
+    cost: Setting | None = None
+    blocks: dict[str, cp.Expression] = field(default_factory=dict)
+    added: tuple[str, ...] = ()
+    expansion: Expansion | None = None
+    problem: cp.Problem = field(init=False)
+
+    @property
+    def variables(self) -> dict[str, cp.Expression]:
+        """The variables by name, and for the quadratic form the two blocks of β."""
+        return {variable.name(): variable for variable in self.problem.variables()} | self.blocks
+
+
+def value_of(setting: Setting | None) -> float | None:
+    """A budget or cost as a number; None also for a Parameter that has no value yet."""
+    value = setting.value if isinstance(setting, cp.Expression) else setting
+    return None if value is None else float(value)

@@ -1,0 +1,72 @@
+"""Walking cvxpy's expression trees."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.binary_operators import MulExpression
+from cvxpy.atoms.affine.wraps import nonneg_wrap
+from scipy.sparse import issparse
+
+from margins.convex.arrays import Array
+
+Node: TypeAlias = Any  # an expression, a constraint or an objective: anything with `args`
+
+
+def walk(roots: Iterable[Node]) -> Iterator[Node]:
+    """Every node once, each before its arguments."""
+    seen, stack = set(), list(roots)[::-1]
+    while stack:
+        node = stack.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            stack += [] if isinstance(node, cp.Problem) else node.args[::-1]  # as inside partial_optimize
+
+
+def constant_value(node: Node) -> Array | None:
+    """The numbers of an expression that has no variables, if it has any yet."""
+    value = None if node.variables() else node.value
+    return None if value is None else np.asarray(value.toarray() if issparse(value) else value, dtype=float)
+
+
+def is_named(variable: cp.Variable) -> bool:
+    """Whether its name is the user's, and not the number that cvxpy gives it."""
+    return bool(variable.name() != f"var{variable.id}")
+
+
+def declared_attributes(node: Node) -> list[str]:
+    """Those that a variable was made with, such as nonneg."""
+    return [name for name, value in getattr(node, "attributes", {}).items() if value is not None and value is not False]
+
+
+def with_signs(node: Node) -> Node:
+    """The same, with each positive number marked as such. cvxpy does not work out the sign of one like 1 − mix."""
+    if isinstance(node, cp.Expression) and not node.variables() and not node.parameters():
+        return nonneg_wrap(node) if node.size == 1 and not node.is_nonneg() and node.value > 0 else node
+    arguments = [with_signs(argument) for argument in node.args]
+    return node if all(new is old for new, old in zip(arguments, node.args, strict=True)) else node.copy(arguments)
+
+
+def is_euclidean_norm(node: Node) -> bool:
+    """cvxpy writes the norm of a single number as its 1-norm."""
+    return (isinstance(node, cp.Pnorm) and node.p == 2) or (isinstance(node, cp.norm1) and node.args[0].size == 1)
+
+
+def multiple_of_identity(node: Node) -> float:
+    """k, if this is the fixed matrix kI; otherwise 0."""
+    is_square = node.ndim == 2 and node.shape[0] == node.shape[1] and not node.parameters()
+    P = constant_value(node) if is_square else None
+    return float(P[0, 0]) if P is not None and np.array_equal(P, P[0, 0] * np.eye(len(P))) else 0.0
+
+
+def matrix_times(node: Node, vector: cp.Variable) -> Array | None:
+    """A, if this node is A @ vector or vector @ Aᵀ for a constant A."""
+    if type(node) is not MulExpression:
+        return None
+    left, right = node.args
+    if right is vector:
+        return constant_value(left)
+    matrix = constant_value(right) if left is vector else None
+    return None if matrix is None else matrix.T

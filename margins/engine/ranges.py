@@ -1,0 +1,88 @@
+"""The range of budgets. Its low end is the least total slack that any hyperplane needs."""
+
+from decimal import ROUND_CEILING, Context
+
+import cvxpy as cp
+import numpy as np
+
+from margins.convex.arrays import EPS, Array, Indices
+from margins.convex.solving import backend
+from margins.errors import SolveError
+from margins.kernels.features import spectrum
+
+
+def high_budget(y: Array, s: Array) -> float:
+    """Twice the weight of the lighter class: the slack that pays for w = 0."""
+    return 2 * float(min(s[y > 0].sum(), s[y < 0].sum()))
+
+
+def least_slack(X: Array, y: Array, s: Array) -> tuple[float, Array]:
+    """min Σsε over all hyperplanes, by its dual: max Σu, with 0 ≤ u ≤ s, Σuy = 0 and Σuyx = 0.
+
+    u comes back too. Unless it is 0, it gives both classes the same weighted mean: a point in both hulls.
+    """
+    basis, groups = _whitened(X), groups_of_rows(X)
+    if basis.shape[1] >= groups.max():  # the distinct rows are affinely independent
+        return clashes(groups, y, s)
+    return _linear_program(basis, y, s)
+
+
+def least_slack_of_gram(K: Array, y: Array, s: Array) -> tuple[float, Array]:
+    """The same for a Gram matrix.
+
+    If the eigenvalues fade into rounding, as a radial kernel's do, the rank is unknown and the linear
+    program means nothing. Only points with identical features are then counted.
+    """
+    diagonal = np.diag(K)
+    lengths = diagonal[:, None] + diagonal
+    groups = np.argmax(lengths - 2 * K <= 8 * EPS * lengths, axis=1)
+    eigenvalues, vectors = spectrum(K)
+    if len(eigenvalues) in (0, len(set(groups))) or eigenvalues[-1] < 1e-11 * eigenvalues[0]:
+        return clashes(groups, y, s)
+    centred = vectors - vectors.mean(axis=0)
+    basis, spreads, _ = np.linalg.svd(centred, full_matrices=False)
+    return _linear_program(basis[:, spreads > 1e-5], y, s)
+
+
+def groups_of_rows(X: Array) -> Indices:
+    """A number for each row, shared by identical rows."""
+    rows = np.ascontiguousarray(X + 0.0)  # adding 0 makes −0 into 0
+    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
+
+
+def clashes(groups: Indices, y: Array, s: Array) -> tuple[float, Array]:
+    """The slack that identical points with different labels force: twice the minority in each group."""
+    positive, negative = np.bincount(groups, s * (y > 0)), np.bincount(groups, s * (y < 0))
+    u = s * np.minimum(positive, negative)[groups] / np.where(y > 0, positive[groups], negative[groups])
+    return 2 * float(np.minimum(positive, negative).sum()), u
+
+
+def _whitened(X: Array) -> Array:
+    """Orthonormal columns with the same hyperplanes as X, less the directions that are only rounding."""
+    X = X[:, np.ptp(X, axis=0) > 0]
+    if X.size == 0:
+        return X
+    spread = np.ptp(X, axis=0)
+    basis, lengths, _ = np.linalg.svd((X - X.mean(axis=0)) / spread, full_matrices=False)
+    rounding = 8 * EPS * np.sqrt(X.size) * (np.abs(X).max(axis=0) / spread).max()
+    return basis[:, lengths > min(rounding, lengths[0] / 2)]
+
+
+def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
+    u = cp.Variable(len(y), bounds=[0, s])
+    rows = np.column_stack([np.ones(len(y)), basis * np.sqrt(len(y))]).T * y
+    problem = backend.Program(cp.Maximize(cp.sum(u)), [rows @ u == 0])
+    tolerances = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+    try:
+        # These rows are dense and independent, so presolve finds nothing, and takes longer than the solve.
+        backend.run(problem, "HIGHS", rows=len(y), presolve="off", **tolerances)
+    except SolveError:
+        backend.run(problem, "CLARABEL", rows=len(y))
+    # If any u ≠ 0 is feasible, the best has some uᵢ = sᵢ. Less than that is rounding.
+    return (float(u.value.sum()) if u.value.sum() > s.min() else 0.0), u.value
+
+
+def written_range(low: float, high: float) -> str:
+    """[low, high), with the low end rounded up so that the printed value works."""
+    rounded = Context(prec=8, rounding=ROUND_CEILING).create_decimal_from_float(low * (1 - 1e-11))
+    return f"[{float(rounded):.8g}, {high:.8g})" if low < high else "empty"

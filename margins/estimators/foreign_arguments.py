@@ -1,0 +1,68 @@
+"""Arguments that people bring from scikit-learn and e1071, and what to write here instead."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from inspect import currentframe, signature
+from traceback import walk_stack
+from typing import Any, TypeVar, cast
+
+from sklearn.feature_selection import SelectorMixin
+
+Init = TypeVar("Init", bound=Callable[..., None])
+
+_NO_SLACK = "The maximal margin allows no slack. For a soft margin use SupportVectorClassifier."
+_ADVICE = {
+    "C": (
+        "The letter means opposite things in different places. Write cost= for the C of scikit-learn, "
+        "libsvm and e1071, the price of slack; write budget= for the text's C, the cap on total slack."
+    ),
+    "gamma": "It belongs to the kernel: SupportVectorMachine(Radial(gamma=…)), or kernel__gamma in a search.",
+    "degree": "It belongs to the kernel: SupportVectorMachine(Polynomial(degree=…)).",
+    "coef0": "It belongs to the kernel: SupportVectorMachine(Polynomial(coef0=…)).",
+    "kernel": "Kernels belong to SupportVectorMachine: for example, SupportVectorMachine(Radial(gamma=…)).",
+    "probability": "For probabilities, wrap the classifier in scikit-learn's CalibratedClassifierCV.",
+    "decision_function_shape": (
+        "Leave it out. In scikit-learn it changes only the shape of decision_function: SVC always fits one versus "
+        "one, as this classifier does by default. Here decision_function has a column for each class, and each "
+        "pair's own values come from machines_."
+    ),
+    "budget": _NO_SLACK,
+    "cost": _NO_SLACK,
+    "class_weight": _NO_SLACK,
+}
+
+
+class ForeignArgumentError(TypeError, ValueError):
+    """Python calls an unknown argument a TypeError, and scikit-learn's set_params a ValueError."""
+
+
+def reject_foreign_arguments(classifier: type, names: Iterable[str]) -> None:
+    names = list(names)
+    own = signature(classifier).parameters if names else {}
+    for name in names:
+        if name in own or "__" in name:
+            continue
+        advice = _ADVICE.get(name)
+        if "params" in own and (name == "C" or advice in (None, _NO_SLACK)):
+            advice = f"A model's own parameters go in params={{{name!r}: …}}, or in a search as params__{name}."
+        if advice is not None:
+            raise ForeignArgumentError(f"{classifier.__name__} has no parameter {name!r}. {advice}")
+
+
+def is_selecting_columns() -> bool:
+    """Whether RFE or another of scikit-learn's selectors is the caller.
+
+    They take coef_, if there is one, to have an entry for each column, and offer no way to say that it has not.
+    """
+    return any(isinstance(frame.f_locals.get("self"), SelectorMixin) for frame, _ in walk_stack(currentframe()))
+
+
+def explains_foreign_arguments(init: Init) -> Init:
+    """Wrap a constructor. scikit-learn reads its signature, so it cannot take **kwargs itself."""
+
+    @wraps(init)
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> None:
+        reject_foreign_arguments(type(self), [name for name in kwargs if name not in init.__code__.co_varnames])
+        init(self, *args, **kwargs)
+
+    return cast(Init, wrapper)

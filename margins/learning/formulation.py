@@ -1,0 +1,143 @@
+"""A stated problem, to print, extend and solve."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.lin_ops.lin_utils import ID_COUNTER
+
+from margins.convex import notation
+from margins.convex.arrays import Array
+from margins.convex.convexity import require_convex
+from margins.convex.statement import Constraints, Statement, value_of
+from margins.convex.trees import walk
+from margins.learning.sample_data import find_sample
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Formulation(Statement):
+    """A cvxpy problem with named constraints, which prints in mathematical notation. `margins.solve` solves it.
+
+        Formulation("my_model", cp.Minimize(…), {"margin": …, "slack": …})
+
+    `X=`, `y=` and `K=` say which arrays to print as those symbols. If they are left out, they are looked for in
+    the expressions. `decide` is for a model whose f cannot be read: a function of new rows, in the problem's variables.
+    """
+
+    decide: Callable[[Array], Any] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not isinstance(self.objective, cp.Minimize | cp.Maximize):
+            raise TypeError(
+                'A Formulation takes a name, an objective and constraints: Formulation("mine", cp.Minimize(…), '
+                '{"margin": …}). To wrap a cvxpy.Problem, use Formulation.from_problem(problem).'
+            )
+        named = self.constraints
+        if not isinstance(named, Mapping):
+            named = _by_name(named)
+        for constraint in named.values():
+            _require_constraint(constraint)
+        problem = cp.Problem(self.objective, list(named.values()))
+
+        values: dict[str, Any] = {"constraints": Constraints(named), "problem": problem}
+        if self.y is None or (self.X is None and self.K is None):
+            values |= find_sample(problem)
+        for name in ("X", "y", "K", "weights"):
+            if (given := getattr(self, name)) is not None:
+                values[name] = np.asarray(given, dtype=float)
+        for name in ("budget", "cost"):
+            if isinstance(given := getattr(self, name), cp.Constant):
+                values[name] = value_of(given)
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_problem(cls, problem: cp.Problem, name: str = "problem", **data: Any) -> Self:
+        """Wrap a plain cvxpy problem. Its constraints are named by their labels, or constraint_1, constraint_2, …."""
+        if not isinstance(problem, cp.Problem):
+            raise TypeError(f"from_problem takes a cvxpy.Problem, not a {type(problem).__name__}.")
+        wrapped = cls(name, problem.objective, problem.constraints, **data)
+        object.__setattr__(wrapped, "problem", problem)  # so that solving leaves its value and status there
+        return wrapped
+
+    def subject_to(self, *constraints: cp.Constraint, **named: cp.Constraint) -> Self:
+        """A new formulation, on the same variables, with more constraints.
+
+        They join `constraints` under their keywords, or as "added_1", "added_2", and so on.
+        """
+        first = len(self.added) + 1
+        new = {f"added_{k}": constraint for k, constraint in enumerate(constraints, first)} | named
+        own = self.variables
+        for key, constraint in new.items():
+            _require_constraint(constraint)
+            if key in self.constraints:
+                raise ValueError(f"There is a constraint named {key!r} already. Choose another name.")
+            for variable in constraint.variables():
+                if own.get(variable.name(), variable) is not variable:
+                    raise ValueError(
+                        f"The {variable.name()} in the constraint {key!r} belongs to another problem, so it would not "
+                        "bind this one. Each formulation has variables of its own: keep one as f, and use f.variables."
+                    )
+        extended = replace(self, constraints={**self.constraints, **new}, added=(*self.added, *new))
+        require_convex(extended)
+        return extended
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A solved cvxpy problem holds its solver, which cannot be pickled or copied, so the problem is made again.
+        return _rebuilt, (type(self), {each.name: getattr(self, each.name) for each in fields(self) if each.init})
+
+    def __repr__(self) -> str:
+        return notation.as_text(self)
+
+    def _repr_latex_(self) -> str:
+        return notation.as_latex(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Derived(Formulation):
+    """A formulation whose answer also gives the answer to another one, its `primal`."""
+
+    primal: Formulation
+
+    def recover(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Once this one is solved: the primal's values by variable, and its multipliers by constraint."""
+        raise NotImplementedError
+
+
+def as_formulation(problem: Formulation | cp.Problem, taker: str) -> Formulation:
+    if isinstance(problem, cp.Problem):
+        return Formulation.from_problem(problem)
+    if not isinstance(problem, Formulation):
+        advice = "Call it first, with X and y." if callable(problem) else "A fitted classifier has .formulation()."
+        raise TypeError(f"{taker} takes a Formulation or a cvxpy.Problem, not a {type(problem).__name__}. {advice}")
+    return problem
+
+
+def _rebuilt(kind: type[Formulation], arguments: dict[str, Any]) -> Formulation:
+    # cvxpy tells variables apart by number. Those from another process must not meet new ones of the same number,
+    # and a deep copy, which is renumbered, must forget what was cached under the old numbers.
+    for node in walk([arguments["objective"], *arguments["constraints"].values()]):
+        ID_COUNTER.count = max(ID_COUNTER.count, getattr(node, "id", 0) + 1)
+        for cached in [name for name in vars(node) if name.endswith("canonical_form")]:
+            delattr(node, cached)
+    return kind(**arguments)
+
+
+def _by_name(constraints: Iterable[cp.Constraint]) -> dict[str, cp.Constraint]:
+    named: dict[str, cp.Constraint] = {}
+    for place, constraint in enumerate(constraints, 1):
+        name = getattr(constraint, "label", None) or f"constraint_{place}"
+        while name in named:
+            name += f"_{place}"
+        named[name] = constraint
+    return named
+
+
+def _require_constraint(constraint: object) -> None:
+    if not isinstance(constraint, cp.Constraint):
+        raise TypeError(
+            f'Each constraint is a cvxpy comparison, such as f.variables["beta"] >= 0; '
+            f"this one is a {type(constraint).__name__}."
+        )

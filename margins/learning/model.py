@@ -1,0 +1,155 @@
+"""A model: a function of (X, y, …) that returns a cvxpy problem."""
+
+import re
+import traceback
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from margins.convex.arrays import Array, is_number, listed
+from margins.convex.probing import same_problem
+from margins.convex.trees import with_signs
+from margins.errors import BudgetError, KernelError, LimitError, ModelError, NotSeparableError
+from margins.learning.formulation import Formulation
+
+Params = Mapping[str, Any]
+
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_EXPLAINED_ALREADY = (BudgetError, KernelError, LimitError, ModelError, NotSeparableError)
+
+
+@dataclass(frozen=True)
+class Model:
+    function: Callable[..., Any]
+
+    def __post_init__(self) -> None:
+        if not callable(self.function) or isinstance(self.function, type):
+            given = repr(self.function) if isinstance(self.function, str) else f"a {type(self.function).__name__}"
+            raise ModelError(
+                f"A model is a function of (X, y, …) that returns a cvxpy problem, not {given}. "
+                "Pass the function itself, such as margins.models.l1_norm, without calling it."
+            )
+        if [argument.kind in _POSITIONAL for argument in self._arguments[:2]] != [True, True]:
+            raise ModelError(f"The model {self.name} must take X and y as its first two arguments.")
+
+    @cached_property
+    def _arguments(self) -> list[Parameter]:
+        return list(signature(self.function).parameters.values())
+
+    @property
+    def name(self) -> str:
+        name = getattr(getattr(self.function, "func", self.function), "__name__", "")
+        return name if name.isidentifier() else "model"
+
+    @property
+    def takes_gram(self) -> bool:
+        return self._arguments[0].name == "K"
+
+    @property
+    def takes_weights(self) -> bool:
+        return any(argument.name == "weights" for argument in self._arguments[2:])
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Each parameter with its default, which is None if it has none."""
+        named = [a for a in self._arguments[2:] if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+        return {a.name: None if a.default is a.empty else a.default for a in named if a.name != "weights"}
+
+    def takes(self, name: str) -> bool:
+        return name in self.parameters or any(argument.kind is argument.VAR_KEYWORD for argument in self._arguments)
+
+    def complete(self, params: Params | None) -> dict[str, Any]:
+        """The given parameters, checked, with the defaults of the others."""
+        if not isinstance(params, Mapping | None):
+            raise ModelError(f'params is a dict of the model\'s parameters, such as {{"cost": 0.1}}; not {params!r}.')
+        given, known = dict(params or {}), self.parameters
+        if unknown := [name for name in given if name == "weights" or not self.takes(name)]:
+            advice = " Give weights to fit, as sample_weight." * ("weights" in unknown)
+            has = f"It has {listed(known, 20)}." if known else "It has none."
+            raise ModelError(f"The model {self.name} has no parameter {listed(unknown)}. {has}{advice}")
+        required = [a.name for a in self._arguments[2:] if a.name in known and a.default is a.empty]
+        if missing := [name for name in required if name not in given]:
+            raise ModelError(f"The model {self.name} needs a value for its parameter {listed(missing)}.")
+        return known | given
+
+    def state(self, data: Array, y: Array, weights: Array, params: Params) -> Formulation:
+        """Call the function on copies of the data, and label its problem with them."""
+        extra = {"weights": weights.copy()} if self.takes_weights else {}
+        try:
+            stated = self.function(data.copy(), y.copy(), **params, **extra)
+        except _EXPLAINED_ALREADY:
+            raise
+        except Exception as error:
+            called = traceback.extract_tb(error.__traceback__)[1:2]
+            finding = failure_in(error, called[0].filename if called else None)
+            raise ModelError(f"The model {self.name} failed. {finding}") from error
+        if isinstance(stated, cp.Problem):
+            stated = Formulation.from_problem(stated, self.name)
+        if not isinstance(stated, Formulation):
+            found = "returns nothing" if stated is None else f"returns a {type(stated).__name__}"
+            raise ModelError(
+                f"The model {self.name}{self._defined_at()} {found}. It must end with "
+                "`return cp.Problem(objective, constraints)`, or return a Formulation, and leave the solving to us."
+            )
+        labels: dict[str, Any] = {"y": y, "weights": weights}
+        if self.takes_gram:
+            labels |= {"K": data}
+        else:
+            labels |= {"X": data if stated.expansion is None else stated.expansion(data)}
+        if stated.budget is None and stated.cost is None:
+            labels |= {name: params[name] for name in ("budget", "cost") if _is_setting(params.get(name))}
+        return replace(stated, **labels)
+
+    def state_with_symbols(
+        self, data: Array, y: Array, weights: Array, params: Params, names: Collection[str], varying: bool = False
+    ) -> Formulation:
+        """The same problem, in which those of `names` that can be are named constants, or Parameters if `varying`.
+
+        A number that the function tests, or uses as a size, cannot be one. It stays a number.
+        """
+        best = numeric = self.state(data, y, weights, params)
+        symbols: dict[str, Any] = {}
+        for name in (name for name in names if is_number(params[name]) and np.isfinite(params[name])):
+            value = params[name]
+            sign = {"nonneg": True} if value >= 0 else {"nonpos": True}
+            symbol = cp.Parameter(name=name, value=value, **sign) if varying else cp.Constant(value, name=name)
+            try:
+                trial = self.state(data, y, weights, {**params, **symbols, name: symbol})
+            except ValueError:
+                continue
+            if not (varying or trial.problem.is_dcp()):
+                constraints = {key: with_signs(each) for key, each in trial.constraints.items()}
+                trial = replace(trial, objective=with_signs(trial.objective), constraints=constraints)
+            if trial.problem.is_dcp(dpp=varying) and same_problem(trial, numeric):
+                best, symbols[name] = trial, symbol
+        return best
+
+    def _defined_at(self) -> str:
+        code = getattr(self.function, "__code__", None)
+        return "" if code is None else f" ({_place(code.co_filename, code.co_firstlineno)})"
+
+
+def failure_in(error: Exception, file: str | None) -> str:
+    """The error with the last line that ran in that file, which is the one at fault even if cvxpy raised it."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    message = f"{type(error).__name__}: {error}"
+    if not frames:
+        return message
+    line = f"\n    {frames[-1].line}" if frames[-1].line else ""
+    return f"In {_place(frames[-1].filename, frames[-1].lineno)}:{line}\n{message}"
+
+
+def _place(file: str, line: int | None) -> str:
+    """A notebook gives each cell a file name that means nothing to its reader."""
+    is_cell = re.search(r"ipykernel_\d+|ipython-input-", file)
+    return f"{'your cell' if is_cell else Path(file).name}, line {line}"
+
+
+def _is_setting(value: object) -> bool:
+    return is_number(value) or isinstance(value, cp.Parameter | cp.Constant)

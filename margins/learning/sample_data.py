@@ -1,0 +1,87 @@
+"""Finding X, y and K in a problem that does not say which of its arrays they are."""
+
+from collections.abc import Iterable, Iterator
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.quad_form import QuadForm
+
+from margins.convex.arrays import Array
+from margins.convex.trees import Node, constant_value, matrix_times, walk
+
+
+def find_sample(problem: cp.Problem) -> dict[str, Array]:
+    """X and y from the margins y ∘ (… + Xw), or K and y from a dual's y·α and αᵀQα. Empty if there is neither."""
+    variables = {variable.name(): variable for variable in problem.variables()}
+    nodes = list(walk([problem.objective, *problem.constraints]))
+    for name in ("w", "beta"):
+        for reader in (_primal_sample, _signed_rows, _row_by_row):
+            if name in variables and (found := reader(nodes, variables[name])):
+                return found
+    return _dual_sample(nodes, variables["alpha"]) if "alpha" in variables else {}
+
+
+def row_number(values: Array, X: Array | None) -> int | None:
+    """The first row of X that has these values."""
+    if X is None or values.size < 2 or values.shape != X.shape[1:]:
+        return None
+    return next(map(int, np.flatnonzero((values == X).all(axis=1))), None)
+
+
+def row_in(node: Node, X: Array | None) -> int | None:
+    """The number of the one row of X that an expression holds, as a line of a loop over the rows does."""
+    if X is None:
+        return None
+    vectors = (part for part in walk([node]) if isinstance(part, cp.Constant) and part.ndim == 1)
+    rows = {row_number(vector.value, X) for vector in vectors} - {None}
+    return rows.pop() if len(rows) == 1 else None
+
+
+def _are_signs(values: Array | None) -> bool:
+    return values is not None and values.ndim == 1 and set(np.unique(values)) == {-1, 1}
+
+
+def _products(nodes: Iterable[Node], ndim: int) -> Iterator[tuple[Array, Node]]:
+    """Each product of numbers and an expression, entry by entry."""
+    for product in (node for node in nodes if isinstance(node, cp.multiply) and node.ndim == ndim):
+        for factor, other in (product.args, product.args[::-1]):
+            if (values := constant_value(factor)) is not None:
+                yield values, other
+
+
+def _matrices(nodes: Iterable[Node], w: cp.Variable, shape: tuple[int, ...]) -> Iterator[Array]:
+    return (A for node in nodes if (A := matrix_times(node, w)) is not None and A.shape == shape)
+
+
+def _primal_sample(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
+    for y, scores in _products(nodes, 1):
+        if _are_signs(y):
+            for X in _matrices(walk([scores]), w, (len(y), w.size)):
+                return {"X": X, "y": y}
+    return {}
+
+
+def _signed_rows(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
+    """From Aw + b·y, in which row i of A is yᵢxᵢ. Without an intercept, A does not tell what y is."""
+    for total in (node for node in nodes if isinstance(node, AddExpression)):
+        for y, b in _products(total.args, 1):
+            if _are_signs(y) and [x.size for x in b.variables()] == [1]:
+                for A in _matrices(total.args, w, (len(y), w.size)):
+                    return {"X": y[:, None] * A, "y": y}
+    return {}
+
+
+def _row_by_row(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
+    """From a product y[i]·(… + X[i]·w) for each row."""
+    labelled = ((y, scores) for y, scores in _products(nodes, 0) if abs(y) == 1)
+    rows = [(x, y) for y, scores in labelled for x in _matrices(walk([scores]), w, (w.size,))]
+    X, y = (np.array([row[k] for row in rows]) for k in (0, 1))
+    return {"X": X, "y": y} if _are_signs(y) else {}
+
+
+def _dual_sample(nodes: list[Node], alpha: cp.Variable) -> dict[str, Array]:
+    y = next((row for node in nodes if _are_signs(row := matrix_times(node, alpha))), None)
+    forms = [node for node in nodes if isinstance(node, QuadForm) and node.args[0] is alpha]
+    Q = constant_value(forms[0].args[1]) if len(forms) == 1 else None
+    return {} if y is None or Q is None else {"K": Q * np.outer(y, y), "y": y}

@@ -1,1 +1,0 @@
-"""Stated problems: the Formulation, what its variables mean, and how it prints. Nothing here solves."""
