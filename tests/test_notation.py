@@ -70,7 +70,7 @@ def test_terms_of_a_classifier():
         (cp.abs(w) <= 1, "|wⱼ| ≤ 1"),
         (b * (1 - epsilon), "b(1 − εᵢ)"),
         ((Y[:, None] * X) @ w + b * Y >= 1, "yᵢ(w·xᵢ) + b·yᵢ ≥ 1"),
-        (Y[7] * (X[7] @ w + b) >= 1 - epsilon[7], "y[7](X[7]·w + b) ≥ 1 − ε[7]"),
+        (Y[7] * (X[7] @ w + b) >= 1 - epsilon[7], "−(X[7]·w + b) ≥ 1 − ε[7]"),
         (-Y[7] * (X[7] @ w + b), "X[7]·w + b"),
         (-X[2] @ w, "−X[2]·w"),
         (cp.norm(w, 3) / radius / 10, "‖w‖₃/(10·radius)"),

@@ -1,13 +1,10 @@
-"""What a stated problem holds: cvxpy's objects by name, and the data that they were built on."""
+"""What a stated problem holds: cvxpy's objects by name."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import cvxpy as cp
-
-from margins.convex.arrays import Array
-from margins.kernels.quadratic import Expansion
 
 Setting: TypeAlias = float | cp.Parameter
 
@@ -41,30 +38,22 @@ class Constraints(Mapping[str, cp.Constraint]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Statement:
-    """The fields of a `Formulation`. The notation is written from these.
+    """A named problem with named constraints. The notation is written from these.
 
-    The data only label the expressions: they say which arrays are X, y, K and the weights s, and which numbers are
-    the budget and the cost. What is solved is the objective and the constraints.
-
-    `X` holds the features that β or w multiplies; a dual has `K` instead. If the features were made from the
-    user's columns, `expansion` is that map. `blocks` names parts of a variable, and `added` lists the constraints
-    that came from `subject_to`.
+    `blocks` names parts of a variable, and `added` lists the constraints that came from `subject_to`.
     """
 
     name: str
     objective: cp.Minimize | cp.Maximize
     constraints: Mapping[str, cp.Constraint] = field(default_factory=dict)
     _: KW_ONLY
-    y: Array | None = None
-    X: Array | None = None
-    K: Array | None = None
-    weights: Array | None = None
-    budget: Setting | None = None
-    cost: Setting | None = None
     blocks: dict[str, cp.Expression] = field(default_factory=dict)
     added: tuple[str, ...] = ()
-    expansion: Expansion | None = None
     problem: cp.Problem = field(init=False)
+
+    if TYPE_CHECKING:  # some readers of a Formulation's data are still annotated with this class
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def variables(self) -> dict[str, cp.Expression]:

@@ -18,6 +18,7 @@ from margins.convex.notation.page import writer_after
 from margins.convex.probing import evaluate
 from margins.convex.solving.as_written import own_copy, solve_as_written
 from margins.errors import CertificateWarning
+from margins.learning import vocabulary  # noqa: F401  (importing it registers a Formulation's notation)
 from margins.learning.formulation import Derived, Formulation, as_formulation
 
 

@@ -1,7 +1,7 @@
 """A stated problem, to print, extend and solve."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Self
 
 import cvxpy as cp
@@ -11,8 +11,9 @@ from cvxpy.lin_ops.lin_utils import ID_COUNTER
 from margins.convex import notation
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
-from margins.convex.statement import Constraints, Statement, value_of
+from margins.convex.statement import Constraints, Setting, Statement, value_of
 from margins.convex.trees import walk
+from margins.kernels.quadratic import Expansion
 from margins.learning.sample_data import find_sample
 
 
@@ -22,11 +23,21 @@ class Formulation(Statement):
 
         Formulation("my_model", cp.Minimize(…), {"margin": …, "slack": …})
 
-    `X=`, `y=` and `K=` say which arrays to print as those symbols. If they are left out, they are looked for in
-    the expressions. `decide` is for a model whose f cannot be read: a function of new rows, in the problem's variables.
+    The data only label the expressions: they say which arrays are X, y, K and the weights s, and which numbers are
+    the budget and the cost. If X and y are left out, they are looked for in the expressions. `X` holds the features
+    that β or w multiplies; a dual has `K` instead. If the features were made from the user's columns, `expansion` is
+    that map. `decide` is for a model whose f cannot be read: a function of new rows, in the problem's variables.
     """
 
-    decide: Callable[[Array], Any] | None = field(default=None, kw_only=True)
+    _: KW_ONLY
+    y: Array | None = None
+    X: Array | None = None
+    K: Array | None = None
+    weights: Array | None = None
+    budget: Setting | None = None
+    cost: Setting | None = None
+    expansion: Expansion | None = None
+    decide: Callable[[Array], Any] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.objective, cp.Minimize | cp.Maximize):

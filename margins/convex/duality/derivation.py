@@ -17,7 +17,6 @@ from margins.convex.notation.page import Row
 from margins.convex.notation.terms import Term, form, relation, words
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import Statement
-from margins.learning.kernel_trick import normal_of, obstacle
 
 _MOST_ROWS = 30
 _ZERO, _L = terms.number(0), Term("L", r"\mathcal{L}")
@@ -75,8 +74,8 @@ class Derivation:
         writer.symbols.legend.clear()
         yield Step(words("What is left is the dual, which asks for the best such bound."), page.rows(self.dual, writer))
         yield from _step(f"{link} ties the two answers together.", board.slackness())
-        if L.f.X is not None and normal_of(L.f) is not None:
-            yield board.kernel_trick()
+        if conclusion := writer.vocabulary.conclusion(writer.line):
+            yield Step(conclusion[0], [("", line, ()) for line in conclusion[1:]])
 
 
 class _Board:
@@ -183,22 +182,6 @@ class _Board:
                 yield "", self.writer.line(substitute(equation, self.values)), ()
             if not t.conjugate.reached and not split(t.conjugate.penalty):
                 yield "", relation(self._tangent(t), "=", self._weighted(t)), ()
-
-    def kernel_trick(self) -> Step:
-        f, term = self.L.f, obstacle(self.L.f)
-        w, x_i = self.writer.line(normal_of(f)), form("xᵢ", "x_i")
-        if term is None:
-            score, product = (form("#·#", r"# \cdot #", *pair) for pair in [(w, x_i), (x_i, form("xⱼ", "x_j"))])
-            reasons = [
-                words("# enters only through # and #, so the dual sees the points", w, score, terms.norm(w)),
-                words("only through #. A kernel can take its place.", product),
-            ]
-            return Step(words("The kernel trick applies."), [("", reason, ()) for reason in reasons])
-        if f.expansion is not None:
-            return Step(words("The features are written out here, so no kernel takes their place."), [])
-        what = words("The restriction on #", w) if term is normal_of(f) else self.writer.line(term)
-        reason = words("# is in the way: it depends on the axes, and not only on inner products.", what)
-        return Step(words("The kernel trick does not apply."), [("", reason, ())])
 
 
 def _is_plain_square(t: Tangents) -> bool:

@@ -13,7 +13,6 @@ from itertools import chain, count
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.affine.index import index
 from cvxpy.constraints import Equality
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
@@ -37,11 +36,10 @@ from margins.convex.duality.linear import (
 )
 from margins.convex.notation import term_text
 from margins.convex.notation.symbols import given_name, is_leaf, spell
+from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.statement import Statement
 from margins.convex.trees import Node, constant_value, walk
 from margins.errors import ModelError
-from margins.learning.kernel_trick import normal_of
-from margins.learning.sample_data import row_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,35 +176,26 @@ class Lagrangian:
     def _new(
         self, like: cp.Expression, shape: Shape | None = None, names: Sequence[str] = (), symmetric: bool = False
     ) -> cp.Variable:
-        """A dual variable for this expression. The one that multiplies the margins is α."""
+        """A dual variable for this expression."""
         shape = like.shape if shape is None else shape
         names = names or (("mu", "eta") if like.is_constant() else ("U", "V") if len(shape) > 1 else ("u", "v"))
+        usual = vocabulary_of(self.f).multiplier_name(like)
         numbered = (f"{names[0]}{k}" for k in count(2))
-        choices = chain(["alpha"] * self._holds_margins(like), self._numbered(like, names[0]), names, numbered)
+        choices = chain([usual] if usual else [], self._numbered(like, names[0]), names, numbered)
         name = next(name for name in choices if spell(name).text not in self.names)
         self.names.add(spell(name).text)
         self.variables.append(cp.Variable(shape, name=name, symmetric=symmetric))
         return self.variables[-1]
 
     def _numbered(self, like: Node, name: str) -> Iterator[str]:
-        """Names for a problem that is written a line at a time: α₇ for row 7, μ₇ for x[7] ≥ 0, and else λ₁, λ₂, …."""
+        """Names for a problem that is written a line at a time: μ₇ for x[7] ≥ 0, and else λ₁, λ₂, …."""
         if like.size > 1 or not like.is_affine():
             return
-        if (row := row_in(like, self.f.X)) is not None:
-            yield f"alpha{row}"
         (_, body), *others = split(like) or [Piece(0, like)]
         if name == "lambda" and not others and _is_entry(body):
             yield f"mu{body.key[0].start}"
         if name in ("lambda", "nu") and any(map(_is_entry, walk([like]))):
             yield from (f"{name}{k}" for k in count(1))
-
-    def _holds_margins(self, node: Node) -> bool:
-        """Whether this has an entry for each row, in which the row's score w·x appears under no curved atom."""
-        w = normal_of(self.f)
-        if w is None or self.f.y is None or node.shape != self.f.y.shape or not isinstance(node, AffAtom):
-            return False
-        is_score = type(node) is MulExpression and any(x is w for x in node.variables())
-        return is_score or any(map(self._holds_margins, node.args))
 
     @contextmanager
     def _naming(self, node: Node) -> Iterator[None]:

@@ -16,11 +16,10 @@ from cvxpy.atoms.affine.vstack import Vstack
 from cvxpy.atoms.affine.wraps import Wrap
 
 from margins.convex.notation import terms
-from margins.convex.notation.symbols import Symbol, given_name, is_leaf, spell
+from margins.convex.notation.symbols import Symbol, is_leaf, spell
 from margins.convex.notation.terms import Binding, Term, call, fenced, form, joined, number, product, tight
 from margins.convex.notation.writer import Writer, entry, reads_by_entries, rule
 from margins.convex.trees import Node
-from margins.learning.sample_data import row_in
 
 ONE = number(1)
 
@@ -112,21 +111,10 @@ def _power(node: Node, writer: Writer, at: str) -> Term:
 @rule.register(cp.multiply)
 def _multiply(node: Node, writer: Writer, at: str) -> Term:
     factors = writer.arguments(node, at)
-    if (k := _labelled_row(node, writer)) is not None:
-        return product([indexed(spell("y"), [number(k)]), factors[1]])
     is_scalar = [_is_scalar(part) or factor.value is not None for part, factor in zip(node.args, factors, strict=True)]
     if not at and not any(is_scalar):
         return joined([tight(factor, Binding.PRODUCT) for factor in factors], " ∘ ", r" \circ ", Binding.DOT)
     return _in_order(factors[::-1] if is_scalar == [False, True] else factors)
-
-
-def _labelled_row(node: Node, writer: Writer) -> int | None:
-    """k, if this is y[k]·(… X[k] …). cvxpy keeps only the number that y[k] was."""
-    (label, score), y = node.args, writer.f.y
-    if node.size > 1 or y is None or not isinstance(label, cp.Constant) or given_name(label):
-        return None
-    k = row_in(score, writer.f.X)
-    return k if k is not None and label.value == y[k] and score.is_affine() else None
 
 
 def _is_scalar(node: Node) -> bool:

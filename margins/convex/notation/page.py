@@ -18,11 +18,11 @@ from margins.convex.notation.terms import (
     form,
     joined,
     number,
-    product,
     relation,
     transposed,
     verbatim,
 )
+from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import Statement
 from margins.convex.trees import Node
@@ -54,14 +54,7 @@ def writer_after(f: Statement) -> Writer:
 
 def title(f: Statement) -> str:
     name = re.sub(r"\bsvm\b", "SVM", f.name.replace("_", " "))
-    text = name[:1].upper() + name[1:]
-    if f.y is not None:
-        text += f" on {len(f.y):,} points"
-    if f.X is not None and f.X.ndim == 2:
-        text += f" with {f.X.shape[1]:,} feature{'s' * (f.X.shape[1] > 1)}"
-    if f.expansion is not None and len({block.size for block in f.blocks.values()}) > 1:
-        text += "; the squares are followed by the cross terms"
-    return text
+    return name[:1].upper() + name[1:] + vocabulary_of(f).subtitle()
 
 
 def rows(f: Statement, writer: Writer) -> list[Row]:
@@ -74,8 +67,7 @@ def rows(f: Statement, writer: Writer) -> list[Row]:
     lines += [line for variable in variables[:_MOST_CONSTRAINTS] for line in _attributes(variable, writer, said)]
     table += [("" if k else "subject to", line, keys) for k, (line, keys) in enumerate(lines)]
     legend = writer.symbols.legend
-    # The variables of a classifier's primal are well known, and so is a dual's α.
-    is_plain = f.y is not None and (len(variables) == 1 or {"w", "beta"} & set(f.variables))
+    is_plain = writer.vocabulary.is_familiar()
     if not is_plain and (own := [name for name, leaf in legend.items() if any(leaf is v for v in variables)]):
         table.append(("over", listing([_space(name, legend[name]) for name in own]), ()))
     if remarks := list(_remarks(f, writer)):
@@ -172,8 +164,7 @@ def _space(name: str, leaf: Node) -> Term:
 
 
 def _remarks(f: Statement, writer: Writer) -> Iterator[Term]:
-    if {"xi", "M"} <= set(f.variables) and "epsilon" not in f.variables and f.y is not None:
-        yield relation(spell("xi", "i"), "=", product([spell("M"), spell("epsilon", "i")]))
+    yield from writer.vocabulary.remarks()
     if owners := {x.name() for block in f.blocks.values() for x in block.variables()}:
         yield form("# = #", "# = #", joined(map(spell, owners)), fenced(joined(map(spell, f.blocks))))
     for name, leaf in writer.symbols.legend.items():

@@ -35,6 +35,7 @@ class Writer:
 
     def __init__(self, f: Statement) -> None:
         self.f, self.symbols = f, Symbols(f)
+        self.vocabulary = self.symbols.vocabulary
         self.conditions: dict[str, Term | None] = {}  # for each index in use, which rows it runs over; None is all
 
     def write(self, node: Node, at: str = "") -> Term:
@@ -64,14 +65,13 @@ class Writer:
         ]
 
     def has_rows(self, shape: tuple[int, ...]) -> bool:
-        return self.f.y is not None and shape[:1] == self.f.y.shape
+        return self.vocabulary.is_indexed(shape)
 
     def over(self, shape: tuple[int, ...], write: Callable[[str], Term]) -> tuple[Term, str, Term | None]:
         """A term at new indices for this shape; the indices; and the condition that the term put on them."""
         at = ""
         for length in (length for length in shape if length > 1):
-            is_feature = self.f.X is not None and length == self.f.X.shape[1] != len(self.f.X)
-            at += next((i for i in "ijklmrt"[is_feature:] if i not in self.conditions and i not in at), "t")
+            at += next((i for i in self.vocabulary.indices(length) if i not in self.conditions and i not in at), "t")
         self.conditions |= dict.fromkeys(at)
         term = write(at)
         conditions = [self.conditions.pop(i, None) for i in at]

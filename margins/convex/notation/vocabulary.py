@@ -1,0 +1,67 @@
+"""How a field, such as learning, gives the notation its own letters and words."""
+
+from collections.abc import Callable, Iterable
+from functools import singledispatch
+
+import numpy as np
+
+from margins.convex.notation.letters import Symbol
+from margins.convex.notation.terms import Term
+from margins.convex.statement import Statement
+from margins.convex.trees import Node
+
+Write = Callable[[Node], Term]
+
+
+class Vocabulary:
+    """That of a problem from no particular field. A field overrides what it knows better."""
+
+    def subtitle(self) -> str:
+        """What follows the problem's name in its title."""
+        return ""
+
+    def reserved(self) -> Iterable[str]:
+        """The letters that `arrays` uses, which nothing else may have."""
+        return ()
+
+    def name(self, leaf: Node) -> str | None:
+        """The usual name of a variable or parameter, from the part that it plays."""
+        return None
+
+    def arrays(self, shape: tuple[int, ...]) -> Iterable[tuple[np.ndarray, Symbol]]:
+        """Arrays that have a notation of their own. One that has this shape is being looked for."""
+        return ()
+
+    def subsets(self) -> Iterable[tuple[np.ndarray, Callable[[str], Term]]]:
+        """Masks, each with the condition that it puts on an index."""
+        return ()
+
+    def is_indexed(self, shape: tuple[int, ...]) -> bool:
+        """Whether an array of this shape is written by its entries, as εᵢ ≥ 0."""
+        return False
+
+    def indices(self, length: int) -> str:
+        """The letters for an index that runs this far, the best first."""
+        return "ijklmrt"
+
+    def is_familiar(self) -> bool:
+        """Whether a reader knows the variables without a list of them."""
+        return False
+
+    def remarks(self) -> Iterable[Term]:
+        """What the "where" line says besides the values of its symbols."""
+        return ()
+
+    def multiplier_name(self, side: Node) -> str | None:
+        """The usual name of the dual variable that multiplies this expression. It is never eliminated."""
+        return None
+
+    def conclusion(self, write: Write) -> list[Term]:
+        """A last step for the dual's derivation: a sentence, and the lines under it."""
+        return []
+
+
+@singledispatch
+def vocabulary_of(f: Statement) -> Vocabulary:
+    """A field registers its own for its subclass of Statement."""
+    return Vocabulary()
