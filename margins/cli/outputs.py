@@ -1,5 +1,6 @@
 """The files that a command writes."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,5 +22,6 @@ def check(sources: list[Path | None], *, plot: Path | None, points: Path | None 
 
 
 def write_csv(table: pd.DataFrame, file: Path, decimal: str) -> None:
-    """Excel needs a byte-order mark to see UTF-8, and expects semicolons where the decimal mark is a comma."""
-    without_formulas(table).to_csv(file, sep=";" if decimal == "," else ",", decimal=decimal, encoding="utf-8-sig")
+    """Excel expects semicolons where the decimal mark is a comma, and a byte-order mark on text that is not ASCII."""
+    write = partial(without_formulas(table).to_csv, sep=";" if decimal == "," else ",", decimal=decimal)
+    write(file, encoding="utf-8" if write().isascii() else "utf-8-sig")
