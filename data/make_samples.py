@@ -73,7 +73,14 @@ def xor() -> pd.DataFrame:
     return table(np.array([[1, 1], [-1, -1]]), np.array([[1, -1], [-1, 1]]))
 
 
+def wave() -> pd.DataFrame:
+    """One period of a sine, with normal noise of deviation 0.15."""
+    rng = np.random.default_rng(0)
+    x = (np.linspace(0.1, 6.2, 60) + rng.uniform(-0.04, 0.04, 60)).round(2)
+    return pd.DataFrame({"x": x, "y": (np.sin(x) + rng.normal(0, 0.15, 60)).round(3) + 0.0})
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
-    for make in (separable, outlier, numbered, overlapping, curved, xor):
+    for make in (separable, outlier, numbered, overlapping, curved, xor, wave):
         make().to_csv(folder / f"{make.__name__}.csv", index=False, lineterminator="\n")

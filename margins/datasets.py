@@ -15,7 +15,7 @@ from margins.inputs.files import FileOptions, read_table
 
 __all__ = ["Dataset", "heart", "iris", "khan", "read", "toy"]
 
-_TOYS = ("separable", "overlapping", "curved", "xor", "islr")
+_TOYS = ("separable", "overlapping", "curved", "xor", "islr", "wave")
 _KEYWORDS = {"--no-header": "header=False", "--header": "header=True", "--drop-missing": "drop_missing=True"}
 
 
@@ -37,7 +37,8 @@ class Dataset:
     def __repr__(self) -> str:
         X, y = self.train
         test = "" if self.test is None else f" and {len(self.test[1])} test"
-        return f"{self.name}: {len(y)} training{test} rows, {X.shape[1]} columns, classes {listed(sorted(set(y)))}"
+        target = f"y from {y.min():g} to {y.max():g}" if y.dtype.kind == "f" else f"classes {listed(sorted(set(y)))}"
+        return f"{self.name}: {len(y)} training{test} rows, {X.shape[1]} column{'s' * (X.shape[1] > 1)}, {target}"
 
 
 def heart() -> Dataset:
@@ -62,7 +63,10 @@ def khan() -> Dataset:
 
 
 def toy(name: str) -> Dataset:
-    """A small sample in two columns, labelled ±1: "separable", "overlapping", "curved", "xor" or "islr"."""
+    """A small sample in two columns, labelled ±1: "separable", "overlapping", "curved", "xor" or "islr".
+
+    "wave" is for regression: one column x, and a noisy sine of it as y.
+    """
     if name not in _TOYS:
         raise ValueError(f"There is no toy sample {name!r}. Choose from {listed(_TOYS)}.")
     return sample("islr_lab" if name == "islr" else name)
@@ -110,7 +114,7 @@ def read(
 
 def sample(name: str) -> Dataset:
     table = packaged(f"{name}.csv")
-    return Dataset(name, (table[["x1", "x2"]], table["y"]))
+    return Dataset(name, (table.drop(columns="y"), table["y"]))
 
 
 def packaged(file: str) -> pd.DataFrame:
