@@ -11,6 +11,7 @@ from margins import datasets
 from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
 from margins.convex.arrays import listed
 from margins.engine.ranges import written_range
+from margins.equation import Equation, equation_of
 from margins.errors import BudgetError, LimitError, NotSeparableError
 from margins.estimators import (
     MaximalMarginClassifier,
@@ -30,6 +31,7 @@ from margins.studies.compare import compare
 from margins.studies.tune import tune
 
 _COEFFICIENTS_SHOWN = 20
+_TERMS_SHOWN = 60
 
 
 def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassifier]:
@@ -66,7 +68,10 @@ def table_report(
     """The report, and the model fitted on all the rows of X."""
     require_two_of_each(y)
     fitted = clone(model).fit(X, y)
-    sections = _about_the_model(fitted, kind, X, y) | {"Cross-validation": _cross_validation(fitted, X, y)}
+    sections = _about_the_model(fitted, kind, X, y)
+    if equations := _equations(fitted):
+        sections["The answer, in the file's own units"] = equations
+    sections["Cross-validation"] = _cross_validation(fitted, X, y)
     if test is not None:
         sections["The test file"] = held_out_errors(fitted, *test)
     return _joined(describe_table(X, y, model), sections), fitted
@@ -154,6 +159,36 @@ def _coefficients(fitted: ConvexClassifier) -> str:
     ]
     cut = f"; the largest {len(largest)} are shown" if len(largest) < np.count_nonzero(w) else ""
     return "\n".join([f"\n\n{np.count_nonzero(w)} of {len(w)} coefficients are not 0{cut}.", *lines])
+
+
+def _equations(fitted: ConvexClassifier) -> str:
+    """f for each machine of a linear or quadratic fit."""
+    fit, shown = fit_of(fitted), []
+    if not fit.any_machine.is_linear:
+        return ""
+    for key, machine in list(fit.machines.items())[:MACHINES_SHOWN]:
+        equation = equation_of(
+            machine.solution.b, np.asarray(machine.solution.w), fit.sample.encoding, machine.expansion
+        )
+        positive = key if key is not None and not isinstance(key, tuple) else (key or fitted.classes_)[1]
+        whose = "The" if key is None else f"For {describe(key)}, the"
+        shown.append(f"{whose} class is {positive} where f > 0:\n{written_equation(equation)}")
+    if len(fit.machines) > MACHINES_SHOWN:
+        shown.append(f"These are the first {MACHINES_SHOWN} of {len(fit.machines)} machines.")
+    return "\n\n".join(shown)
+
+
+def written_equation(equation: Equation) -> str:
+    """In lines that break between terms."""
+    first, *terms = equation.parts()
+    lines = [f"  {first}"]
+    for term in terms[:_TERMS_SHOWN]:
+        if len(lines[-1]) + len(term) >= 90:
+            lines.append("   ")
+        lines[-1] += f" {term}"
+    if len(terms) > _TERMS_SHOWN:
+        lines.append(f"    and {len(terms) - _TERMS_SHOWN:,} more terms. In Python, a fit's equation_ has them all.")
+    return "\n".join(lines)
 
 
 def _levels(column: pd.Series) -> str:

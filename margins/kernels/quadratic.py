@@ -33,6 +33,15 @@ def second_order_names(names: Sequence[str], cross_terms: bool) -> list[str]:
     return [f"{names[j]}²" if j == k else f"{names[j]}·{names[k]}" for j, k in pairs]
 
 
+def unscaled(b: float, w: Array, centre: Array, spread: Array) -> tuple[float, Array]:
+    """b + w·(z, any second-order terms of z) as a constant and coefficients in x, where z = (x − centre) / spread."""
+    p = len(centre)
+    j, k = (factor[: len(w) - p] for factor in _pairs(p, cross_terms=len(w) > 2 * p))
+    slope, second = w[:p] / spread, w[p:] / (spread[j] * spread[k])
+    linear = slope - np.bincount(j, second * centre[k], p) - np.bincount(k, second * centre[j], p)
+    return float(b - slope @ centre + second @ (centre[j] * centre[k])), np.concatenate([linear, second])
+
+
 @dataclass(frozen=True)
 class Expansion:
     """The map from the columns to the columns followed by their second-order terms."""
@@ -62,12 +71,10 @@ class Quadratic:
     def unscaled(cls, b: float, w: Array, centre: Array, spread: Array, names: list[str]) -> "Quadratic":
         """b + w·(z, second-order terms of z), rewritten in x, where z = (x − centre) / spread."""
         p = len(names)
+        constant, coefficients = unscaled(b, w, centre, spread)
         A = np.zeros((p, p))
-        A[_pairs(p, cross_terms=len(w) > 2 * p)] = w[p:]
-        A = (A + A.T) / 2 / np.outer(spread, spread)
-        slope = w[:p] / spread
-        constant = float(b - slope @ centre + centre @ A @ centre)
-        return cls(constant, pd.Series(slope - 2 * A @ centre, names), pd.DataFrame(A, names, names))
+        A[_pairs(p, cross_terms=len(w) > 2 * p)] = coefficients[p:]
+        return cls(constant, pd.Series(coefficients[:p], names), pd.DataFrame((A + A.T) / 2, names, names))
 
     def __call__(self, X: ArrayLike) -> Array:
         x = as_rows(in_order(X, self.linear.index), len(self.linear))
