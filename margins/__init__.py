@@ -31,6 +31,7 @@ from margins.printing import transliterate_on_narrow_streams
 from margins.studies.budget_range import budget_range
 from margins.studies.check_dual import check_dual
 from margins.studies.compare import compare
+from margins.studies.duality_tools import sensitivity, slater
 from margins.studies.exact_path import exact_path
 from margins.studies.path import path
 from margins.studies.tune import tune
@@ -63,6 +64,8 @@ __all__ = [
     "kernels",
     "models",
     "path",
+    "sensitivity",
+    "slater",
     "solve",
     "tune",
 ]

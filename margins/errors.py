@@ -1,5 +1,6 @@
 """What can go wrong, as errors and warnings that a program can catch by name."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,15 @@ class LimitError(ValueError):
 
 
 class SolveError(RuntimeError):
-    """There is no answer: the problem is infeasible or unbounded, or no solver could solve it."""
+    """There is no answer: the problem is infeasible or unbounded, or no solver could solve it.
+
+    `certificate` is the proof, or None: multipliers that show infeasibility, by constraint; or a direction in which
+    the objective improves for ever, by variable.
+    """
+
+    def __init__(self, *message: object, certificate: Mapping[str, Any] | None = None) -> None:
+        super().__init__(*message)
+        self.certificate = certificate
 
 
 class UnavailableError(ValueError, AttributeError):

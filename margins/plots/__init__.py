@@ -10,5 +10,18 @@ from margins.plots.convex_hulls import hulls
 from margins.plots.lifting import lift
 from margins.plots.loss_curves import losses
 from margins.plots.paths import animate, path
+from margins.plots.prices import sensitivity
 
-__all__ = ["animate", "boundary", "comparison", "gram", "hulls", "lift", "losses", "path", "roc", "tuning"]
+__all__ = [
+    "animate",
+    "boundary",
+    "comparison",
+    "gram",
+    "hulls",
+    "lift",
+    "losses",
+    "path",
+    "roc",
+    "sensitivity",
+    "tuning",
+]

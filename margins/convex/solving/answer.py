@@ -5,10 +5,19 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from margins.convex.arrays import Array
+from margins.convex.exact import Exact, exact_answer
+from margins.convex.kkt import kkt_table
 from margins.convex.solving.certificate import Certificate
 from margins.convex.statement import Statement
+from margins.errors import UnavailableError
+
+_FEW_DIGITS = (
+    "Either the solver stopped early or double precision ran out. Scale the columns, or use a smaller cost or a "
+    "larger budget."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +42,35 @@ class Answer:
 
     def __post_init__(self) -> None:
         freeze(*self.values.values(), *self.multipliers.values(), *(self.primal or {}).values())
+
+    def kkt(self) -> pd.DataFrame:
+        """A row for each entry of each constraint: its slack, its multiplier, their product, and whether it is active.
+
+        A cone is one entry, and a semidefinite constraint has one for each eigenvalue.
+        """
+        return kkt_table(self._statement(), self.values, self.multipliers)
+
+    def exact(self) -> Exact:
+        """For a small linear or quadratic program: the value, values and multipliers as Fractions.
+
+        The KKT conditions are checked in exact arithmetic, with 0.1 read as 1/10. If they cannot be, it is an error.
+        """
+        return exact_answer(self._statement(), self.values)
+
+    def warning(self) -> str | None:
+        """The text of the CertificateWarning that this answer calls for, if any."""
+        proof = self.certificate
+        if proof.ok:
+            return None
+        if proof.bound is not None and proof.status == "feasible":
+            opening = "An integer model has no dual to prove it optimal."
+            return f"{opening} Its value is {self.value:.8g}, and {proof.one_line()}."
+        return f"This answer could not be certified: {proof.one_line()}. {proof.cause or _FEW_DIGITS}"
+
+    def _statement(self) -> Statement:
+        if self.stated is None:
+            raise UnavailableError("This answer does not keep its problem. Pass the formulation to margins.solve.")
+        return self.stated()
 
 
 def freeze(*values: object) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.arrays import listed
+from margins.convex.arrays import Array, listed
 from margins.convex.convexity import require_convex
+from margins.convex.restating import as_it_stands, by_name
 from margins.convex.solving import backend, diagnosis
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.certificate import Certificate, checked_tolerance, relative
 from margins.convex.solving.conic.integer import solve_integer
-from margins.convex.solving.conic.program import Compiled
+from margins.convex.solving.conic.program import Compiled, Point
 from margins.convex.solving.conic.proof import Assessed, scale_of
 from margins.convex.solving.conic.search import Infeasible, Unbounded, search
 from margins.convex.statement import Statement
@@ -42,10 +43,12 @@ def solve_as_written(f: Statement, solver: str | None, tol: float | None, reuse:
             found, bound, solver = solve_integer(compiled, solver, tol)
         else:
             found = search(compiled, solver, tol)
-    except Infeasible:
-        raise InfeasibleError(diagnosis.conflict(f)) from None
+    except Infeasible as error:
+        raise InfeasibleError(diagnosis.conflict(f), certificate=_farkas(f, compiled, error.multipliers)) from None
     except Unbounded as error:
-        raise UnboundedError(diagnosis.runaway(f, compiled, error.ray)) from None
+        raise UnboundedError(
+            diagnosis.runaway(f, compiled, error.ray), certificate=_direction(f, compiled, error.ray)
+        ) from None
 
     answer = compiled.translate(found.point)
     if bound is not None:
@@ -60,11 +63,44 @@ def solve_as_written(f: Statement, solver: str | None, tol: float | None, reuse:
         value,
         certificate,
         f"{f.name}, as written, by {solver or 'CLARABEL'}{', polished' * found.point.polished}",
-        values={variable.name(): own_copy(variable.value) for variable in f.problem.variables()},
+        values={name: own_copy(x.value) for name, x in by_name(f).items()},
         multipliers={key: own_copy(value) for key, value in multipliers.items() if value is not None},
+        stated=as_it_stands(f),
         polished=found.point.polished,
         cone_multipliers=found.point.z if bound is None else None,
     )
+
+
+def _farkas(f: Statement, compiled: Compiled, z: Array | None) -> dict[str, Any] | None:
+    """The multipliers that prove infeasibility, by constraint."""
+    if z is None:
+        return None
+    duals = compiled.translate(Point(np.zeros(len(compiled.program.c)), z, z)).dual_vars
+    found = {}
+    for key, each in f.constraints.items():
+        if each.id in duals:
+            shaped = each.copy()  # cvxpy gives a multiplier its shape only as it stores it
+            shaped.save_dual_value(duals[each.id])
+            found[key] = shaped.dual_value
+    return _largest_as_one(found)
+
+
+def _direction(f: Statement, compiled: Compiled, ray: Array | None) -> dict[str, Any] | None:
+    """The direction in which the objective improves for ever, by variable."""
+    if ray is None:
+        return None
+    unused = np.zeros(len(compiled.program.b))
+    moves = compiled.translate(Point(ray, unused, unused)).primal_vars
+    return _largest_as_one({name: moves[x.id] for name, x in by_name(f).items()})
+
+
+def _largest_as_one(named: dict[str, Any]) -> dict[str, Any]:
+    parts = [part for value in named.values() for part in (value if isinstance(value, list) else [value])]
+    size = max((np.abs(own_copy(part)).max(initial=0) for part in parts), default=0) or 1.0
+    return {
+        name: own_copy([part / size for part in value] if isinstance(value, list) else value / size)
+        for name, value in named.items()
+    }
 
 
 def require_parameter_values(f: Statement) -> None:
@@ -86,17 +122,8 @@ def certify(f: Statement, found: Assessed, bound: float | None = None) -> tuple[
     largest = float(min(found.sizes.x.max(), np.abs(found.point.x).max(initial=1)))
     for key, constraint in f.constraints.items():
         residuals[key] = max(_miss(constraint, largest), residuals.get(key, 0.0))
-    violation = max(found.certificate.violation, residuals["stationarity"] * _offset(f))
-    proof = replace(found.certificate, gap=gap, residuals=residuals, violation=violation)
+    proof = replace(found.certificate, gap=gap, residuals=residuals)
     return sign * primal, proof if bound is None else replace(proof, gap=np.nan, bound=sign * bound)
-
-
-def _offset(f: Statement) -> float:
-    """How far the columns lie from 0, over their ranges. Stationarity understates an error by that factor."""
-    if f.X is None:
-        return 1.0
-    spread = np.ptp(f.X, axis=0)
-    return float((np.abs(f.X[0])[spread > 0] / spread[spread > 0]).max(initial=1))
 
 
 def _miss(constraint: cp.Constraint, largest_variable: float) -> float:

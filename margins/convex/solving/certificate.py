@@ -18,6 +18,7 @@ class Certificate:
     `gap` is |P − D| / max(|P|, |D|), for the values of the primal and the dual. `residuals` are relative: one for
     each KKT condition, and one for each stated constraint. `violation` is a miss of the KKT conditions on the
     scale of f. An integer problem has no dual: its gap is NaN, and `bound` is its solver's bound on the optimum.
+    `cause` is the likely reason why there is no proof, or says that no multiplier exists.
     """
 
     gap: float
@@ -25,6 +26,7 @@ class Certificate:
     violation: float
     tolerance: float
     bound: float | None = None
+    cause: str = ""
 
     @property
     def status(self) -> Literal["optimal", "feasible", "failed"]:
@@ -54,10 +56,10 @@ class Certificate:
 
     def __repr__(self) -> str:
         title, rows = self._report()
-        return "\n".join([title, *(f"  {name:<25} {figure}" for name, figure in rows)])
+        return "\n".join([title, *(f"  {name:<25} {figure}" for name, figure in rows), *filter(None, [self.cause])])
 
     def _repr_html_(self) -> str:
-        return html_report(*self._report())
+        return html_report(*self._report(), notes=filter(None, [self.cause]))
 
     def _report(self) -> tuple[str, list[tuple[str, str]]]:
         figures = [("gap", self.gap), *self.residuals.items(), ("violation", self.violation)]

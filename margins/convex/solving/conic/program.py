@@ -83,6 +83,22 @@ class ConeProgram:
     def absolute_P(self) -> sp.csr_array:
         return abs(self.P)
 
+    @cached_property
+    def column_offset(self) -> float:
+        """How far a column of a constraint lies from 0, over its range, at most.
+
+        Such a column is nearly a multiple of an intercept's, and stationarity understates an error by this factor.
+        """
+        worst = 1.0
+        for _, rows in self.by_cone():
+            part = self.absolute_A[rows].tocsc() if rows.stop - rows.start > 2 else None
+            if part is not None and part.nnz:
+                starts = np.unique(part.indptr)
+                low, high = (end.reduceat(part.data, starts[:-1]) for end in (np.minimum, np.maximum))
+                varies = (np.diff(starts) > 2) & (high - low > 1e-14 * high)
+                worst = (low[varies] / (high - low)[varies]).max(initial=worst)
+        return float(worst)
+
     def excess(self, vector: Array, dual: bool = False) -> Array:
         return np.concatenate([[], *(cones.excess(vector[rows], dual) for cones, rows in self.by_cone())])
 

@@ -61,6 +61,7 @@ def assess(program: ConeProgram, point: Point, tol: float) -> Assessed:
     broken = np.where(program.rows_of("zero"), np.abs(slack), -slack)
     misses = np.abs(z) * (np.abs(slack) - rounding).clip(0) + sizes.z * (broken - rounding).clip(0)
     violation = float(misses[program.linear_rows].sum() / _smallest_term(program, x, sizes))
+    violation = max(violation, residuals["stationarity"] * program.column_offset)
 
     primal, dual = primal + program.offset, dual + program.offset
     gap = relative(primal - dual, scale_of(primal, dual, sizes))

@@ -19,7 +19,11 @@ _RESCALINGS = 3
 
 
 class Infeasible(Exception):
-    """No point meets the constraints."""
+    """No point meets the constraints, as these `multipliers` prove."""
+
+    def __init__(self, multipliers: Array | None = None) -> None:
+        super().__init__()
+        self.multipliers = multipliers
 
 
 class Unbounded(Exception):
@@ -116,8 +120,8 @@ def _solved(compiled: Compiled, program: ConeProgram, scaling: Scaling, solver: 
         ):
             raise SolveError("The solver lost its way in numbers of very different sizes. Scale the columns.")
         raise Unbounded(None if point is None else point.x)
-    if point is None:
-        raise Infeasible
+    if point is None or reply.claim == "infeasible":
+        raise Infeasible(None if point is None else point.z)
     return point
 
 

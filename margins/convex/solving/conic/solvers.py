@@ -36,7 +36,7 @@ def by_clarabel(compiled: Compiled, program: ConeProgram, accuracy: float) -> Re
     raw, status = answers[0], str(answers[0].status)
     point = Point(np.array(raw.x), np.array(raw.s), np.array(raw.z))
     if status.endswith("PrimalInfeasible"):
-        return Reply("infeasible", None)
+        return Reply("infeasible", point)
     if not all(np.abs(part).max(initial=0) < 1e100 for part in (point.x, point.s, point.z)):
         raise SolveError(f"CLARABEL stopped without an answer ({status}).")
     return Reply("unbounded" if status.endswith("DualInfeasible") else "solved", point)
