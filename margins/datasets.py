@@ -12,6 +12,7 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.inputs.files import FileOptions, read_table
+from margins.inputs.targets import require_classes, require_numbers
 
 __all__ = ["Dataset", "heart", "iris", "khan", "read", "toy"]
 
@@ -88,9 +89,9 @@ def read(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """X and y from a file, just as the commands read it. The index counts the file's rows of data from 0.
 
-    target         the column of labels. LIBSVM's format needs none.
-    format         "csv", "spaces", "excel", "arff" or "libsvm". None goes by the extension.
-    sheet          a workbook's sheet, by name or by number from 1.
+    target         the column or the array of labels, or of numbers to predict. LIBSVM's format needs none.
+    format         "csv", "spaces", "excel", "arff", "libsvm", "matlab", "numpy" or "r". None goes by the extension.
+    sheet          a workbook's sheet, by name or by number from 1; or the array or data frame of the features.
     header         False names the columns 1, 2, …. True takes the first line for names even if it looks like data.
     skip           how many lines stand above the table.
     ignore, keep   columns to leave out; doubtful columns to use as they are written.
@@ -101,6 +102,8 @@ def read(
     try:
         options = FileOptions(target, format, sheet, header, skip, ignore, keep, drop_missing, decimal, encoding)
         table = read_table(Path(path).expanduser(), options)
+        if table.y.dtype.kind != "b":
+            (require_classes if table.y.dtype.kind == "O" else require_numbers)(table.y)
     except ValueError as error:
         flags = re.findall(r"(?<=[ (])--[a-z][a-z-]+", str(error))
         if keywords := [f"{flag} is {_KEYWORDS.get(flag, f'{flag[2:]}=…')}" for flag in dict.fromkeys(flags)]:

@@ -136,6 +136,11 @@ def test_a_target_of_measurements(run):
     assert "measurements" in run(CLEAN, target="length")[2]
 
 
+def test_points_in_ascii_have_no_byte_order_mark(run, tmp_path):
+    run(CLEAN, "--points", str(tmp_path / "out.csv"))
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"row,label,")
+
+
 def test_dropped_rows_are_counted_and_points_keep_their_numbers(run, tmp_path):
     text = CLEAN.replace("0.5,2", "0.5,NA").replace("moss", "=moss()")
     assert "Dropped 1 of 10 rows" in run(text, "--drop-missing", "--points", str(tmp_path / "out.csv"))[1]

@@ -90,10 +90,11 @@ def test_bands_of_age_are_text():
 @pytest.mark.parametrize(
     ("name", "format", "wrong"),
     [
-        ("clean.csv", "csv", "xlsx arff libsvm"),
-        ("spaces.txt", "spaces", "csv xlsx arff libsvm"),
+        ("clean.csv", "csv", "arff libsvm npz rda"),
+        ("spaces.txt", "spaces", "csv arff libsvm"),
         ("table.xlsx", "excel", "csv txt arff libsvm"),
         ("table.arff", "arff", "csv txt xlsx libsvm"),
+        ("frame.rda", "r", "csv txt xlsx arff libsvm mat npz"),
         ("pairs.libsvm", "libsvm", "csv txt xlsx arff"),
     ],
 )
@@ -213,10 +214,10 @@ def test_a_workbook_that_cannot_be_read_says_why(workbook, sheets, words):
 BAD = {
     "cut.xlsx": (XLSX[:3000], "damaged"),
     "scrambled.xlsx": (XLSX[:700] + bytes(2000) + XLSX[2700:], "damaged"),
-    "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it again as .xlsx"),
+    "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
     "cut.csv.gz": (gzip.compress(CSV)[:90], "damaged"),
     "scrambled.csv.bz2": (b"BZh9" + CSV, "damaged"),
-    "zeros.csv": (CSV[:100] + bytes(100), "not utf-8 text"),
+    "zeros.csv": (CSV[:100] + bytes(100), "binary or damaged"),
     "quote.csv": (CSV.replace(b"3.69", b'"3.69'), "Line 4 opens a quote"),
     "last quote.csv": (CSV.replace(b"2.58,-1", b'2.58,"-1'), "Line 4 opens a quote"),
     "names.txt": (CSV.replace(b",", b" ").replace(b"length", b"shell length"), "such as a space, needs quotes"),
@@ -225,10 +226,12 @@ BAD = {
     "cut.arff": (ARFF[:60], "no @data"),
     "bare.arff": (ARFF.partition(b"5.66")[0], "no rows"),
     "type.arff": (ARFF.replace(b"numeric", b"nomeric"), "damaged"),
-    "long.arff": (ARFF.replace(b"3.33,1", b"3.33,1,1"), "Line 7 has more cells"),
-    "short.arff": (ARFF.replace(b"3.33,1", b"3.33"), "'kind' at line 7"),
-    "level.arff": (ARFF.replace(b"3.33,1", b"3.33,2"), "'2' at line 7"),
-    "sparse.arff": (ARFF.partition(b"5.66")[0] + b"{0 5.66, 2 1}", "sparse ARFF"),
+    "long.arff": (ARFF.replace(b"3.33,1", b"3.33,1,1"), "in line 7: 5.66,3.33,1,1"),
+    "short.arff": (ARFF.replace(b"3.33,1", b"3.33"), "in line 7: 5.66,3.33."),
+    "level.arff": (ARFF.replace(b"3.33,1", b"3.33,2"), "2 not found in nominal declaration, at line 7"),
+    "sparse.arff": (ARFF.partition(b"5.66")[0] + b"{0 5.66, 3 1}", "in line 7"),
+    "bags.arff": (ARFF.replace(b"numeric", b"relational"), "does not declare a numeric"),
+    "brace.arff": (ARFF.replace(b"}", b",a" * 99), "does not declare a numeric"),
     "cut.libsvm": (LIBSVM + b"+1 1:5.1 2:", "damaged"),
     "order.libsvm": (LIBSVM + b"+1 2:1 1:1", "sorted"),
     "nan.libsvm": (b"\n" + LIBSVM.replace(b"3.33", b"nan"), "'2' at line 2"),
@@ -247,7 +250,7 @@ def test_a_damaged_or_oversized_file_gets_one_message(saved, capsys, name):
     assert out == "" and err.count("\n") == 1 and BAD[name][1] in err
 
 
-@pytest.mark.parametrize(("limit", "name"), [("WORKBOOK_BYTES", "table.xlsx"), ("FILE_CHARACTERS", "clean.csv")])
+@pytest.mark.parametrize(("limit", "name"), [("WORKBOOK_BYTES", "table.xlsx"), ("FILE_BYTES", "clean.csv")])
 def test_a_file_of_too_many_bytes(monkeypatch, limit, name):
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(mg.LimitError):

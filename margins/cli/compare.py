@@ -19,7 +19,9 @@ from margins.estimators.voting import describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF or LIBSVM")
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
+    )
     models.add_arguments(parser)
     models.add_class_weight(parser)
     files.add_arguments(parser)
@@ -34,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     outputs.check([arguments.file, arguments.test], plot=arguments.plot, points=arguments.points)
     kind, model = models.chosen_classifier(arguments, 60 if arguments.file is None else None)
     if arguments.file is None:
-        files.refuse_flags(arguments, "test", "test_sheet", "test_skip")
+        files.refuse_flags(arguments, *files.TEST_FLAGS)
         models.weigh_classes(model, arguments, datasets.heart().train[1])
         report, fitted = heart_report(model, kind)
     else:

@@ -1,22 +1,27 @@
 """The flags that say how to read a data file, for every command that takes one."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
 import pandas as pd
 
+from margins.inputs.columns import require_known
 from margins.inputs.files import FileOptions, Table, read_table
 from margins.inputs.formats import FORMATS, format_of
+from margins.inputs.targets import require_classes, require_numbers
+
+TEST_FLAGS = ("test", "test_sheet", "test_target", "test_skip")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command adds its own argument for the file."""
     file = parser.add_argument_group("reading FILE")
-    file.add_argument("--target", metavar="COLUMN", help="the column of labels")
+    file.add_argument("--target", metavar="COLUMN", help="the column, or the array, of labels")
     file.add_argument("--format", help=f"{', '.join(FORMATS)}; default: by the file's extension")
-    file.add_argument("--sheet", help="a workbook's sheet, by name or by number from 1")
+    file.add_argument("--sheet", help="a workbook's sheet, by name or by number from 1; or the array of features")
     file.add_argument(
         "--header", action=argparse.BooleanOptionalAction, help="without one, the columns are named 1, 2, …"
     )
@@ -33,9 +38,11 @@ def options_of(arguments: argparse.Namespace) -> FileOptions:
     return FileOptions(**{name: value for name, value in given.items() if value is not None})
 
 
-def read(file: Path, options: FileOptions, training: Table | None = None, aside: Sequence[str] = ()) -> Table:
-    """Read the file, and say what was left out."""
-    table = read_table(file, options, training, aside)
+def read(file: Path, options: FileOptions, aside: Sequence[str] = (), task: str = "classification") -> Table:
+    """Read the file, and say what was left out. The task "regression" needs numbers, and "one-class" no target."""
+    table = read_table(file, options, aside=aside, labelled=task != "one-class")
+    if task != "one-class":
+        (require_numbers if task == "regression" else require_classes)(table.y)
     for note in table.notes:
         print(note)
     return table
@@ -45,24 +52,39 @@ def add_test_arguments(parser: argparse.ArgumentParser) -> None:
     test = parser.add_argument_group("held-out rows")
     test.add_argument("--test", type=Path, metavar="FILE", help="rows to predict, read as FILE is")
     test.add_argument("--test-sheet", metavar="SHEET", help="their sheet, in the --test workbook or else in FILE")
+    test.add_argument("--test-target", metavar="COLUMN", help="their labels, if named otherwise than --target")
     test.add_argument("--test-skip", type=int, metavar="LINES", help="how many lines stand above them; default: 0")
 
 
-def read_test(arguments: argparse.Namespace, training: Table) -> tuple[pd.DataFrame, pd.Series] | None:
+def read_test(
+    arguments: argparse.Namespace, training: Table, task: str = "classification"
+) -> tuple[pd.DataFrame, pd.Series] | None:
     if arguments.test is None and arguments.test_sheet is None:
+        if arguments.test_target is not None and not training.from_arrays:
+            raise ValueError("--test-target applies to test rows. Give them with --test or --test-sheet.")
         if arguments.test_skip is not None:
             raise ValueError("--test-skip applies to test rows. Give them with --test or --test-sheet.")
-        return None
+        if arguments.test_target is None:
+            return None
+    if arguments.test is None and training.from_arrays and arguments.test_target is None:
+        raise ValueError("Name the array of the test rows' labels with --test-target.")
     file, options = arguments.test or arguments.file, options_of(arguments)
-    sheet = options.sheet if format_of(file, options.format) == "excel" else None
+    has_sheets = arguments.test is not None and format_of(file, options.format) == "excel"
+    sheet = arguments.test_sheet or (options.sheet if has_sheets else None)
     try:
-        test = read(
-            file, replace(options, sheet=arguments.test_sheet or sheet, skip=arguments.test_skip or 0), training
-        )
+        options = replace(options, target=arguments.test_target, sheet=sheet, skip=arguments.test_skip or 0)
+        test = read_table(file, options, training)
+        if task == "regression":
+            require_numbers(test.y)
+        elif task == "classification":
+            require_known(test.y, sorted(set(training.y)))
     except ValueError as error:
-        reason = str(error).replace("--sheet", "--test-sheet").replace("--skip", "--test-skip")
+        reason = re.sub("(?<=--)(?=sheet|skip|target)", "test-", str(error))
         raise ValueError(f"In the test file: {reason}") from None
-    return test.X, test.y
+    for note in test.notes:
+        print(note)
+    # So that 1.0 is reported as the class 1.
+    return test.X, test.y.astype(training.y.dtype) if task == "classification" else test.y
 
 
 def refuse_flags(arguments: argparse.Namespace, *others: str) -> None:

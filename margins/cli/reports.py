@@ -25,6 +25,7 @@ from margins.estimators.summary import written_params
 from margins.estimators.trainer import Trainer
 from margins.estimators.voting import describe
 from margins.inputs.arrays import tallied
+from margins.inputs.targets import require_two_of_each
 from margins.kernels import Radial
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
@@ -75,16 +76,6 @@ def table_report(
     if test is not None:
         sections["The test file"] = held_out_errors(fitted, *test)
     return _joined(describe_table(X, y, model), sections), fitted
-
-
-def require_two_of_each(y: pd.Series) -> None:
-    counts = y.value_counts().sort_index()
-    if (counts == 1).any():
-        label = counts.idxmin()
-        raise ValueError(
-            f"The class {listed([label])} has only one row, at line {y.index[y == label][0]}, so it cannot be "
-            "cross-validated. Correct it if it is misspelt, or delete the row if it is a total or a note."
-        )
 
 
 def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexClassifier) -> str:

@@ -14,15 +14,18 @@ import pandas as pd
 from margins import datasets
 from margins.cli import files, models, outputs
 from margins.cli.advice import with_flags
-from margins.cli.reports import describe_table, held_out_errors, require_two_of_each
+from margins.cli.reports import describe_table, held_out_errors
 from margins.estimators.classifier import ConvexClassifier
+from margins.inputs.targets import require_two_of_each
 from margins.studies.tune import tune
 
 _TEXT_COSTS = [0.001, 0.01, 0.1, 1, 5, 10, 100, 1000]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF or LIBSVM")
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
+    )
     models.add_arguments(parser, several=True)
     models.add_class_weight(parser)
     folds = parser.add_argument_group("cross-validation")
@@ -84,7 +87,7 @@ def _model_and_grid(arguments: argparse.Namespace) -> tuple[ConvexClassifier, di
 
 
 def _heart(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, Any, Any, None]:
-    files.refuse_flags(arguments, "test", "test_sheet", "test_skip", "groups")
+    files.refuse_flags(arguments, *files.TEST_FLAGS, "groups")
     heart = datasets.heart()
     if arguments.folds is not None and not arguments.folds.isdecimal():
         raise ValueError(f"With no FILE, --folds takes a number, not {arguments.folds!r}.")

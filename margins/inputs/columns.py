@@ -7,103 +7,117 @@ from unicodedata import normalize
 import pandas as pd
 
 from margins.convex.arrays import listed
+from margins.inputs.arrays import row_word
 from margins.inputs.formats import place_of
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"]
 MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # a spreadsheet's errors, saved as CSV
+_NUMERAL = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|row|index|no\.?|nr))|.*[a-z](Id|ID)")
 _GROUPED = re.compile(r"[-+]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")
 _DATE_OR_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d+:\d\d\b"
 
 
-def each_name(given: list[str], cells: pd.DataFrame) -> list[str]:
+def is_numeral(cell: Any) -> bool:
+    return bool(_NUMERAL.fullmatch(str(cell)))
+
+
+def with_whole_numbers(column: pd.Series) -> pd.Series:
+    """MATLAB, R and LIBSVM store the label 1 as 1.0."""
+    whole = column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < 2**53)).all()
+    return column.astype("int64") if whole else column
+
+
+def each_name(given: list[str], names: list[str]) -> list[str]:
     """The names as the table writes them. An argument that is not a name may be several, with commas between."""
-    names = list(cells)
     parts = [part for name in given for part in (name.split(",") if place_of(name, names) is None else [name])]
     return [part if (place := place_of(part, names)) is None else names[place] for part in parts]
 
 
-def without(cells: pd.DataFrame, ignored: list[str], target: str) -> pd.DataFrame:
-    names = each_name(ignored, cells)
+def without(cells: pd.DataFrame, ignored: list[str], target: str | None) -> pd.DataFrame:
+    names = each_name(ignored, list(cells))
     _require_columns(cells, names, "ignore")
     if target in names:
         raise ValueError(f"{target!r} is the target, so it cannot be ignored, or give the folds or groups.")
-    if len(set(names)) + 1 == cells.shape[1]:
-        raise ValueError("No column is left but the target. Leave out fewer.")
+    if set(cells) <= {*names, target}:
+        raise ValueError(f"No column is left{' but the target' * (target is not None)}. Leave out fewer.")
     return cells.drop(columns=names)
 
 
-def complete_rows(cells: pd.DataFrame, target: str, drop: bool, workbook: bool) -> pd.DataFrame:
-    missing = cells.isin(MISSING) if (cells.dtypes == "O").any() else cells.isna()
+def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str) -> pd.DataFrame:
+    missing, line = cells.isna(), row_word(cells.index)
+    if written := [name for name, dtype in cells.dtypes.items() if dtype == "O"]:
+        missing[written] |= cells[written].isin(MISSING)
     if len(empty := cells.columns[missing.all()]):
         advice = "Each row needs its label." if empty[0] == target else f"Leave it out with --ignore {empty[0]!r}."
-        formulas = " If it holds formulas, open the workbook in a spreadsheet and save it, which stores their values."
-        raise ValueError(f"Column {empty[0]!r} has only missing cells. {advice}{formulas * workbook}")
+        raise ValueError(f"Column {empty[0]!r} has only missing cells.{why or f' {advice}'}")
     bad = missing.any(axis=1)
     if bad.all() or (bad.any() and not drop):
         places = [
-            f"{name!r} at line{'s' * int(missing[name].sum() > 1)} {listed(cells.index[missing[name]])}"
-            + "".join(f" (written {mark!r})" for mark in cells[name][missing[name]].unique()[:1] if mark)
+            f"{name!r} at {line}{'s' * int(missing[name].sum() > 1)} {listed(cells.index[missing[name]])}"
+            + "".join(f" (written {mark!r})" for mark in cells[name][missing[name]].dropna().unique()[:1] if mark)
             for name in cells.columns[missing.any()][:10]
         ]
         advice = "no row is complete" if bad.all() else "or leave those rows out with --drop-missing"
         emptiest = missing.mean().idxmax()
         hint = f" Most of {emptiest!r} is missing, so try --ignore {emptiest!r}." * int(missing[emptiest].mean() > 0.5)
         raise ValueError(
-            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}. Fill them in; {advice}.{hint}"
+            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}.{why} "
+            f"Fill them in; {advice}.{hint}"
         )
     return cells[~bad]
 
 
-def typed(
-    cells: pd.DataFrame, target: str, decimal: str, kept: list[str], declared: dict[str, list[str]]
-) -> tuple[pd.DataFrame, pd.Series]:
+def typed(cells: pd.DataFrame, target: str | None, decimal: str, kept: list[str]) -> tuple[pd.DataFrame, Any]:
     """X and y. A column of numbers with a stray cell stays text here, for the Encoding to name that cell."""
-    kept = each_name(kept, cells)
+    kept = each_name(kept, list(cells))
     _require_columns(cells, kept, "keep")
     columns = {}
     for name, written in cells.items():
-        column = _values(written, decimal)
-        if name in declared:
-            _require_known(written, declared[name], "its @attribute line")
+        column, declared = _values(written, decimal), isinstance(written.dtype, pd.CategoricalDtype)
+        if _are_codes(written, column):
+            column, declared = _text(written), True
         if name == target:
             _require_one_spelling(column)
-        elif name in declared and column.dtype.kind != "b":
-            column = written.astype(pd.CategoricalDtype(sorted(set(declared[name]))))
+        elif declared and column.dtype.kind != "b":
+            column = written.astype("category")
         elif name not in kept:
             _refuse_dates(column)
             _refuse_thousands(written, column)
-            _refuse_identifiers(column, alone=cells.shape[1] == 2)
+            _refuse_identifiers(column, alone=cells.shape[1] == 1 + (target is not None))
             _require_one_spelling(column)
         elif column.dtype.kind == "O":
             column = _text(written).astype("category")
         columns[name] = column.infer_objects()
-    y = columns.pop(target)
+    y = columns.pop(target, None)
     return pd.DataFrame(columns), y
 
 
 def typed_like(
-    cells: pd.DataFrame, target: str, decimal: str, X: pd.DataFrame, y: pd.Series
-) -> tuple[pd.DataFrame, pd.Series]:
+    cells: pd.DataFrame, target: str | None, decimal: str, X: pd.DataFrame, y: Any
+) -> tuple[pd.DataFrame, Any]:
     """Test rows, in which a column is text if it is text in the training rows X and y."""
     columns = {}
     for name, written in cells.items():
         known = y if name == target else X[name]
+        if known is None:
+            continue
         columns[name] = _text(written) if known.dtype.kind == "O" else _values(written, decimal)
-        if name == target or known.dtype.kind in "Ob":
+        if columns[name].dtype.kind == "O" != known.dtype.kind and (name == target or known.dtype.kind == "b"):
+            # One stray cell has kept the whole column text.
+            columns[name] = _text(written).map(lambda cell: _values(pd.Series([cell], dtype=object), decimal)[0])
+        if known.dtype.kind in "Ob":
             levels = [False, True] if known.dtype.kind == "b" else known.astype("category").cat.categories
-            if columns[name].dtype.kind == "O" != known.dtype.kind:  # one stray cell keeps the whole column text
-                columns[name] = written.map(lambda cell: _values(pd.Series([cell], dtype=object), decimal)[0])
-            _require_known(columns[name], list(levels), "the training file")
-    labels = columns.pop(target).astype(y.dtype)  # so that 1.0 is reported as the class 1
+            require_known(columns[name], list(levels))
+    labels = columns.pop(target, None)
     return pd.DataFrame(columns), labels
 
 
-def _require_known(column: pd.Series, levels: list[Any], source: str) -> None:
+def require_known(column: pd.Series, levels: list[Any]) -> None:
     if len(unknown := column[~column.isin(levels)]):
         raise ValueError(
-            f"Column {column.name!r} has {listed(unknown[:1])} at line {unknown.index[0]}, but {source} has only "
-            f"{listed(levels, 10)}. Correct the cell, or delete the row."
+            f"Column {column.name!r} has {listed(unknown[:1])} at {row_word(column.index)} {unknown.index[0]}, but "
+            f"the training file has only {listed(levels, 10)}. Correct the cell, or delete the row."
         )
 
 
@@ -132,6 +146,13 @@ def _values(written: pd.Series, decimal: str) -> pd.Series:
         column = column.str.replace(r"^([-+−]?\d*),(\d+(?:[eE][-+]?\d+)?)$", r"\1.\2", regex=True)
     numbers = pd.to_numeric(column.str.replace("−", "-"), errors="coerce")
     return numbers if numbers.notna().all() else column
+
+
+def _are_codes(written: pd.Series, values: pd.Series) -> bool:
+    """A level or a string such as -1 is read as a number, but 007 is not, and nor is 1.0 beside 1."""
+    if written.dtype.kind != "O" or written.dtype == "O" or values.dtype.kind not in "iuf":
+        return False
+    return bool(_text(written).str.match(r"[-+]?0\d").any() or values.nunique() < written.nunique())
 
 
 def _require_one_spelling(column: pd.Series) -> None:
@@ -172,8 +193,8 @@ def _refuse_identifiers(column: pd.Series, alone: bool) -> None:
     if column.dtype.kind == "O":
         words = ~column.str.fullmatch(r"[^\w]*[\d.,\s]+[^\w]*")
         suspect = len(column) > 4 and words.mean() > 0.5 and column.nunique() > 0.9 * len(column)
-    elif column.dtype.kind in "iu" and column.is_unique:
-        counting = len(column) > 7 and not alone and (column.diff().dropna() == 1).mean() > 0.9
+    elif column.dtype.kind in "iu" and column.nunique() > 0.9 * len(column):
+        counting = column.is_unique and len(column) > 7 and not alone and (column.diff().dropna() == 1).mean() > 0.9
         suspect = counting or bool(_IDENTIFIER.fullmatch(str(column.name)))
     else:
         suspect = False

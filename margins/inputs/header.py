@@ -1,6 +1,6 @@
-"""Rows of cells as a table with named columns. The first row is taken for names only if it is not data."""
+"""Rows of cells as a table with named columns. The first row is taken for names only if it cannot be data."""
 
-import re
+from collections.abc import Collection
 from difflib import get_close_matches
 from itertools import islice, pairwise
 from typing import Any
@@ -9,20 +9,16 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.inputs import limits
-from margins.inputs.columns import MISSING
+from margins.inputs.columns import MISSING, each_name, is_numeral
 from margins.inputs.formats import Rows, place_of
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
-
-def with_header(rows: Rows, target: str | None, header: bool | None) -> pd.DataFrame:
-    """With `header` None, the first row must look like names."""
+def with_header(rows: Rows, target: str | None, header: bool | None, ignored: list[str]) -> pd.DataFrame:
     line, first = next(iter(rows.items()))
-    names, below = [" ".join(str(cell).split()) for cell in first], dict(islice(rows.items(), 1, None))
+    names, below = _names(first), dict(islice(rows.items(), 1, None))
     if header is False:
         _refuse_title(line, names, below, None)
-        width = max(map(len, islice(rows.values(), 50)))
-        table = as_cells(rows, [str(j + 1) for j in range(width)])
+        table = as_cells(rows, [str(j + 1) for j in range(max(map(len, islice(rows.values(), 50))))])
         return table.loc[:, (table != "").any()]
     if not below:
         raise ValueError("The file has a header, but no rows under it.")
@@ -34,16 +30,18 @@ def with_header(rows: Rows, target: str | None, header: bool | None) -> pd.DataF
         [cells[0] for cells in below.values()]
     ):
         names.insert(0, "")  # R's write.table gives them no place in the header
-    if header is None and _is_data(names, list(below.values()), place_of(target, names)):
-        raise ValueError(
-            f"Line {line} looks like data ({listed(first, 4)}), not the names of the columns. If the file has no "
-            "header, add --no-header, and give --target as a column's number, from 1. If they are names, add --header."
-        )
     _refuse_title(line, names, below, target)
-    if (width := max(map(len, below.values()))) < len(names):
+    if header is None and not _are_names(names, below.values(), target):
+        absent = f"{_no_column(names, target)} " if target is not None and place_of(target, names) is None else ""
         raise ValueError(
-            f"Line {line} has {len(names)} names ({listed(names)}), but no row has more than {width} cells. "
-            "A name that holds the separator, such as a space, needs quotes."
+            f"{absent}Line {line} could be data ({listed(first, 4)}), or the names of the columns. If they are names, "
+            "add --header. If the file has none, add --no-header, and give any --target as a column's number, from 1."
+        )
+    width = max(map(len, below.values()))
+    if unused := [name for name in names[width:] if name not in each_name(ignored, names)]:
+        raise ValueError(
+            f"Line {line} has {len(names)} names ({listed(names)}), but no row has more than {width} cells. A name "
+            f"that holds the separator, such as a space, needs quotes. An unused column needs --ignore {unused[-1]!r}."
         )
     table = _without_unnamed(as_cells(below, names + [""] * (len(first) - len(names))))
     if len(again := table.index[(table.to_numpy() == table.columns.to_numpy()).all(axis=1)]):
@@ -66,41 +64,46 @@ def as_cells(rows: Rows, names: list[str]) -> pd.DataFrame:
 
 
 def column_named(names: list[str], target: str | None) -> str:
-    if (place := place_of(target, names)) is not None:
-        return names[place]
+    if (place := place_of(target, names)) is None:
+        raise ValueError(_no_column(names, target))
+    return names[place]
+
+
+def _no_column(names: list[str], target: str | None) -> str:
     close = get_close_matches((target or "").lower(), {name.lower() for name in names if not name.isdecimal()}, n=1)
     guess = "".join(f" Did you mean {name!r}?" for name in names if name.lower() in close)
     problem = "Name the column of labels with --target." if target is None else f"There is no column {target!r}."
-    raise ValueError(f"{problem}{guess} The columns are {listed(names, 60)}.")
+    return f"{problem}{guess} The columns are {listed(names, 60)}."
 
 
-def _is_data(first: list[str], below: list[list[Any]], target: int | None) -> bool:
-    """Each column votes on whether its first cell is like the cells below it."""
-
-    def vote(j: int, rows: list[list[Any]]) -> int:
-        cells = [str(row[j]) for row in rows if j < len(row) and row[j] not in MISSING and row != first]
-        if not cells or first[j] in MISSING:
-            return 0
-        if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
-            return 1 if _NUMBER.fullmatch(first[j]) else -2
-        return 1 if first[j] in cells else -1 if 2 * len(set(cells)) <= len(cells) else 0
-
-    votes = [vote(j, below if j == target else below[:200]) for j in range(len(first))]
-    if target is None:
-        return sum(votes) > 0 and 2 * len(first) > len(below[-1])
-    if any(str(row[target]) == first[target] and row != first for row in below if target < len(row)):
-        return sum(votes) >= 0
-    # The target's name is no other row's label. Numbers are then names too if they rise, as years do, or if each
-    # exceeds the numbers below it, as wavenumbers do.
-    numbers = {j: _number(name) for j, name in enumerate(first) if _NUMBER.fullmatch(name)}
-    rising = all(a < b for a, b in pairwise(numbers.values()))
-    reached = any(j < len(row) and _number(row[j]) >= number for j, number in numbers.items() for row in below[:200])
-    others = votes[:target] + votes[target + 1 :]
-    return votes[target] > -2 and min(others, default=0) >= 0 and not rising and (reached or votes[target] >= 0)
+def _names(first: list[Any]) -> list[str]:
+    """Each on one line, with single spaces, unless only their spacing tells two apart."""
+    written = [str(cell) for cell in first]
+    tidy = [" ".join(name.split()) for name in written]
+    return tidy if len(set(tidy)) == len(set(written)) else written
 
 
-def _number(cell: Any) -> float:
-    return float(str(cell).replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(str(cell)) else float("nan")
+def _are_names(first: list[str], below: Collection[list[Any]], target: str | None) -> bool:
+    """A row is names if it has a word above a column of numbers, or has the target's name, which is no label below."""
+
+    def column(j: int, most: int | None = 200) -> list[str]:
+        return [str(row[j]).casefold() for row in islice(below, most) if j < len(row) and row[j] not in MISSING]
+
+    words = [j for j, name in enumerate(first) if name not in MISSING and not is_numeral(name)]
+    numbers = {j: name for j, name in enumerate(first) if is_numeral(name)}
+    if any(2 * sum(map(is_numeral, cells)) > len(cells) for cells in map(column, words)):
+        return True
+    if (place := place_of(target, first)) is None:
+        return False
+    if first[place].casefold() in column(place, None):
+        # Unless it has numbers above columns of words, as no row of data would.
+        return sum(bool(cells) and not any(map(is_numeral, cells)) for cells in map(column, numbers)) > 1
+    levels = sum(first[j].casefold() in column(j) for j in words)
+    if place in words:  # it may still be a label that no other row has, if the row's other words are levels
+        return 2 * levels <= len(words) - 1
+    # A number given as the target may mean a column's place. It is a name only among rising ones, such as years.
+    whole = all(map(str.isdecimal, numbers.values()))
+    return not levels and whole and all(a < b for a, b in pairwise(map(int, numbers.values())))
 
 
 def _refuse_title(line: int, names: list[str], below: Rows, target: str | None) -> None:
@@ -108,12 +111,12 @@ def _refuse_title(line: int, names: list[str], below: Rows, target: str | None) 
     if place_of(target, names) is not None and not alone:
         return
     wide = {k: cells for k, cells in islice(below.items(), 50) if sum(cell != "" for cell in cells) > 1}
-    rows = [list(map(str, cells)) for cells in wide.values()]
     found = [
         k
-        for i, k in enumerate(wide)
-        if (place := place_of(target, rows[i])) is not None
-        and not (_NUMBER.fullmatch(rows[i][place]) or _is_data(rows[i], rows[:i] + rows[i + 1 :], place))
+        for k, cells in wide.items()
+        if place_of(target, cells) is not None
+        and not is_numeral(target)
+        and _are_names(_names(cells), [row for row in wide.values() if row is not cells], target)
     ] or list(wide) * alone
     if found:
         raise ValueError(

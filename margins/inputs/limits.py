@@ -15,7 +15,7 @@ GRAM_ROWS = 5_000
 COMPARED_ROWS = 3_000
 PATH_ROWS = 2_000
 PRIMAL_CELLS = 20_000_000
-FILE_CHARACTERS = 300_000_000
+FILE_BYTES = 300_000_000
 FILE_COLUMNS = 100_000
 WORKBOOK_BYTES = 40_000_000
 SHEET_CELLS = 20_000_000
@@ -31,9 +31,12 @@ def check_table(rows: int, columns: int) -> None:
         )
 
 
-def check_text(file: Path, text: str) -> None:
-    if len(text) > FILE_CHARACTERS:
-        raise LimitError(f"{file} is past the limit of {FILE_CHARACTERS:,} characters. Save a sample of its rows.")
+def check_file(file: Path, unpacked: int) -> None:
+    if unpacked > FILE_BYTES:
+        raise LimitError(f"{file} is past the limit of {FILE_BYTES / 1e6:.0f} MB, unpacked. Save a sample of its rows.")
+
+
+def check_lines(file: Path, text: str) -> None:
     # Headers and comments take lines too, so this check leaves room for them. The exact one follows the parsing.
     if next(islice(re.finditer(r"[^\s,;].*", text), ROWS + 1_000, None), None):
         raise LimitError(f"{file} is past the limit of {ROWS:,} rows. Save a random sample of them.")

@@ -148,7 +148,9 @@ def _levels(column: pd.Series) -> pd.Index | None:
         return None
     counts = cells.astype(str).value_counts()
     numeric = np.array([bool(_NUMBER_LIKE.fullmatch(cell)) for cell in counts.index], dtype=bool)
-    if 2 * numeric.sum() >= len(counts) or 2 * counts[numeric].sum() >= len(cells):
+    # Among words, a few small whole numbers are codes. Any other numbers are measurements, and the words are strays.
+    coded = all(re.fullmatch(r"\d\d?|\D+", cell) for cell in counts.index) and numeric.sum() <= 10
+    if 2 * counts[numeric].sum() >= len(cells) or (2 * numeric.sum() >= len(counts) and not coded):
         return None
     if _kind(cells) != "string":
         raise ValueError(f"Column {column.name!r} mixes text with other values. Make it all one or the other.")
