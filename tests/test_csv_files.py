@@ -73,6 +73,7 @@ REFUSED = {
     "levels that are mostly numbers": (YEARS, "--keep"),
     "a column of notes": (lines(HEADER + ",notes", [ROWS[0] + ",wet", *ROWS[1:]]), "--ignore 'notes'"),
     "empty": ("", "empty"),
+    "only quotes": ('""\n""\n', "empty"),
     "header only": (HEADER, "no rows"),
     "title": ("Plants, 2024\n\n" + CLEAN, "--skip 2"),
     "missing cell": (CLEAN.replace("0.5,2", "0.5,"), "'width' at line 4"),

@@ -31,7 +31,7 @@ def delimited_rows(file: Path, text: str, format: str | None, target: str | None
     finally:
         csv.field_size_limit(limit)
     single = [cells[0] for cells in rows.values() if not any(cells[1:])]
-    if 2 * sum(bool(re.search("[,;\t|]", cell)) for cell in single) >= len(rows) and '\n"' in text:
+    if 2 * sum(bool(re.search("[,;\t|]", cell)) for cell in single) >= len(rows) > 0 and '\n"' in text:
         raise ValueError(
             f"In {file}, each whole line is in quotes, which makes it one cell: {single[0][:60]!r}. Remove those "
             "quotes. In a spreadsheet, split the column with Text to Columns, and save it again."
