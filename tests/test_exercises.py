@@ -6,6 +6,7 @@ import runpy
 import cvxpy as cp
 import numpy as np
 import pytest
+from near_misses import NEAR_MISSES, intercept
 from support import ROOT
 
 import margins as mg
@@ -105,6 +106,7 @@ WRONG = [
     ("3.1", 2 / 5**0.5, "‖w‖"),
     ("3.2", 40, "maximise over a"),
     ("3.3", lambda X, y, alpha, cost: np.mean((y - X @ X.T @ (alpha * y))[alpha > 1e-8]), "at the cap"),
+    ("3.3", NEAR_MISSES["3.3 1 − w·x, first"], "only for class +1"),
     ("3.4", a_dual, "came from b"),
     ("3.4", lambda X, y, cost: a_dual(X, y, balanced=False), "no answer"),
     ("3.4", lambda X, y, cost: hinges(X, y, cost, intercept=0), "is a maximisation"),
@@ -183,8 +185,35 @@ def test_a_typical_mistake_gets_its_hint(exercise, answer, hint):
     assert mark.status == "wrong" and hint in mark.hint
 
 
+# One for each exercise and kind of slip that a milder sample lets through. benchmarks/mutants.py tries them all.
+HARD_TO_SEE = [
+    "1.4 slack at a high cost",
+    "1.5 b -1",
+    "2.3 w 1",
+    "2.4 w 1",
+    "3.3 1 − w·x, last",
+    "3.4 balance -1",
+    "5.4 never below a half",
+    "7.4 b 1",
+    "8.2 b -1",
+    "8.3 w 1",
+    "9.1 balance 1",
+    "9.2 balance 1",
+    "9.2 Σv₊",
+    "9.3 balance 1",
+]
+
+
+@pytest.mark.parametrize("name", HARD_TO_SEE)
+def test_a_near_miss_is_wrong(name):
+    mark = mark_exercise(name.split()[0], NEAR_MISSES[name])
+    assert mark.status == "wrong" and "failed" not in mark.hint
+
+
 ROUNDED = {
     "2.2": 0.0269,
+    # By Σαᵢyᵢ = 0, the median over all support vectors falls on a point that is on an edge.
+    "3.3": intercept(np.median, free=lambda alpha, cost: alpha > 1e-8),
     "4.2": lambda u, v: [2.83 * u * v, 2 * u * u, 2 * v * v, 3.46 * u, -3.46 * v, 3],
     "4.3": 1.34,
     "5.1": [0.75, 0.922],

@@ -129,7 +129,7 @@ def test_an_error_in_a_notebook_is_placed_in_the_cell(file):
         (lambda X, y, cost: with_slack(X, y, cost, half=0.1), "too low"),
         (lambda X, y, cost: with_slack(X, y, 1), "too high on some samples"),
         (lambda X, y, cost: with_slack(X, y, 2 * cost, half=1), "the same multiple"),
-        (lambda X, y, cost: with_slack(X, y, cost, sense=cp.Maximize), "is a minimisation"),
+        (lambda X, y, cost: with_slack(X, y, cost, sense=cp.Maximize), "equivalent form"),
         (lambda X, y, cost: mg.formulations.kernel_dual(X @ X.T, y, cost=cost), "is a minimisation"),
         (lambda X, y, cost: with_slack(X, y, cost, signed=False), "has no answer"),
         (lambda X, y, cost: with_slack(X, y, cost, half=-1), "convex"),
@@ -140,6 +140,60 @@ def test_an_error_in_a_notebook_is_placed_in_the_cell(file):
 def test_a_wrong_model_gets_the_hint_for_its_mistake(answer, hint):
     mark = mark_model(answer, mg.models.hinge, TRIALS, mistakes={"Do not square.": mg.models.squared_hinge})
     assert mark.status == "wrong" and hint in mark.hint
+
+
+def over_cost(X, y, cost):
+    return with_slack(X, y, 1, half=0.5 / cost)
+
+
+def dual_as_minimum(X, y, cost):
+    f = kernel_dual(X, y, cost)
+    return cp.Problem(cp.Minimize(-f.objective.args[0] / len(y)), f.problem.constraints)
+
+
+def kernel_dual(X, y, cost):
+    return mg.formulations.kernel_dual(X @ X.T, y, cost=cost)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "form"),
+    [
+        (over_cost, mg.models.hinge, "divided by cost"),
+        (partial(with_slack, sense=cp.Maximize), mg.models.hinge, "the negative of the objective"),
+        (
+            dual_as_minimum,
+            kernel_dual,
+            "other direction, and its value is in proportion to the right one divided by the",
+        ),
+    ],
+)
+def test_the_teacher_chooses_whether_an_equivalent_form_passes(answer, reference, form):
+    strict, lenient = (mark_model(answer, reference, TRIALS, accept_equivalent=each) for each in (False, True))
+    assert (strict.status, lenient.status) == ("wrong", "right")
+    assert all("an equivalent form" in mark.hint and form in mark.hint for mark in (strict, lenient))
+
+
+@pytest.mark.parametrize("answer", [partial(with_slack, half=1), kernel_dual])
+def test_a_multiple_on_one_trial_or_the_dual_is_no_equivalent_form(answer):
+    mark = mark_model(answer, mg.models.hinge, TRIALS[:1], accept_equivalent=True)
+    assert mark.status == "wrong" and "equivalent" not in mark.hint
+
+
+def test_a_tiny_value_must_still_be_right():
+    def nearest(a, factor=1):
+        x = cp.Variable()
+        return cp.Problem(cp.Minimize(x), [x >= factor * a])
+
+    assert mark_model(nearest, nearest, [(4e-8,)]) and not mark_model(partial(nearest, factor=1.01), nearest, [(4e-8,)])
+
+
+def test_no_mark_rests_on_an_answer_that_is_not_certified():
+    def lowest(integer=False):
+        x = cp.Variable(integer=integer)  # an integer problem has no multipliers to prove its value
+        return cp.Problem(cp.Minimize(x), [x >= 1])
+
+    mark = mark_model(partial(lowest, True), lowest, [()])
+    assert mark.status == "not marked" and not mark and "cannot be certified" in mark.hint
 
 
 def test_a_fault_of_the_teachers_is_an_error_and_not_a_mark():

@@ -5,8 +5,10 @@ Each takes `mistakes`, a dict from a hint to the wrong answer that earns it, and
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
-from typing import Any
+from itertools import repeat
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
@@ -14,19 +16,21 @@ from numpy.typing import ArrayLike
 
 from margins.convex.arrays import is_number
 from margins.course.answers import as_numbers, described_trial, refuse, result_of
+from margins.course.equivalents import equivalent_form
 from margins.course.marks import RIGHT, Mark, marking, wrong
 from margins.course.slips import slip_in
-from margins.errors import ModelError, SolveError
+from margins.errors import SolveError
 from margins.learning import dispatch
 from margins.learning.formulation import Formulation, as_formulation
+from margins.studies.examination import Examination
+from margins.studies.optimal_values import Optimum, is_zero, optimum, same_value, sense
+from margins.studies.trials import checked_trials
 
 Function = Callable[..., Any]
 Trial = Sequence[Any]
 
 # Rounding to three significant digits changes a number by at most this share of it.
 THREE_DIGITS = 5e-3
-# Two certified values may each be 1e-6 from the optimum.
-_SAME_VALUE = 1e-5
 
 
 @marking
@@ -59,7 +63,7 @@ def mark_function(
     tol: float = 1e-6,
 ) -> Mark:
     """Mark a function, which must return the same numbers as `reference` for each tuple of arguments in `trials`."""
-    trials = _checked(trials)
+    trials = checked_trials(trials)
     results = [result_of(answer, trial) for trial in trials]
     expected = [reference(*deepcopy(trial)) for trial in trials]
     given = [as_numbers(x, np.shape(like), "Its result") for x, like in zip(results, expected, strict=True)]
@@ -83,34 +87,52 @@ def mark_model(
     *,
     hint: str = "",
     mistakes: Mapping[str, Function] | None = None,
+    accept_equivalent: bool = False,
 ) -> Mark:
     """Mark a function that returns a cvxpy problem or a Formulation.
 
     On each tuple of arguments in `trials`, it must minimise or maximise as `reference` does, and reach the same
     optimal value. So its variables may have any names, and a loss may be written with slack variables or without.
+
+    A maximum that is written as the minimum of its negative, or an objective that is divided by the cost, is an
+    equivalent form. The hint says so, and it is right only with `accept_equivalent`.
     """
-    trials = _checked(trials)
+    trials = checked_trials(trials)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         problems = [_stated_by_student(answer, trial) for trial in trials]
     slip = slip_in(problems[0], warned)
     references = [as_formulation(reference(*deepcopy(trial)), "mark_model") for trial in trials]
-    expected = np.array([_certified_value(f) for f in references])
-    given = np.array([_students_value(f, trial, hint, slip) for f, trial in zip(problems, trials, strict=True)])
+    expected = [_certified_value(f) for f in references]
+    found = [_students_optimum(f, trial, hint, slip) for f, trial in zip(problems, trials, strict=True)]
+    given = [best.value for best in found]
 
-    minimises = isinstance(references[0].objective, cp.Minimize)
-    same_sense = isinstance(problems[0].objective, cp.Minimize) == minimises
+    agreements = {sense(f) == sense(right) for f, right in zip(problems, references, strict=True)}
+    same_sense, minimises = all(agreements), sense(references[0]) > 0
+    if doubts := [(best, trial) for best, trial in zip(found, trials, strict=True) if not best.is_certified]:
+        differs = any(best.is_certified and not best.equals(x) for best, x in zip(found, expected, strict=True))
+        if not accept_equivalent and (differs or not same_sense):
+            return wrong(slip or hint)
+        best, trial = doubts[0]
+        return Mark(
+            "not marked", f"Its value cannot be certified when it is given {described_trial(trial)}. {best.remark}"
+        )
     if same_sense and _same_values(given, expected):
         return RIGHT
-    if slip:
+    exam = Examination.on_trials(reference, cast(Function, answer), trials)
+    if form := len(agreements) == 1 and equivalent_form(exam, given, expected, not same_sense):
+        if accept_equivalent:
+            return Mark("right", f"It is an equivalent form: {form}.")
+    elif slip:
         return wrong(slip)
     for advice, mistaken in (mistakes or {}).items():
         stated = (as_formulation(mistaken(*deepcopy(trial)), "mark_model") for trial in trials)
-        if all(_reaches(f, value) for f, value in zip(stated, given, strict=True)):
+        if all(_optimum(f).equals(value) for f, value in zip(stated, given, strict=True)):
             return wrong(advice)
-    if not same_sense:
-        return wrong(f"The problem asked for is a {'minimisation' if minimises else 'maximisation'}, and yours is not.")
-    return wrong(_difference(given, expected, minimises, hint))
+    asked = f"The problem asked for is a {'minimisation' if minimises else 'maximisation'}, and yours is not."
+    if form:
+        return wrong(f"That is an equivalent form, but not the one asked for: {form}.", "" if same_sense else asked)
+    return wrong(_difference(given, expected, minimises, hint) if same_sense else asked)
 
 
 def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
@@ -124,13 +146,6 @@ def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
     return bool(np.allclose(values, wanted, rtol=tol, atol=min(tol, 1e-6) * size))
 
 
-def _checked(trials: Iterable[Trial]) -> list[Trial]:
-    listed = list(trials)
-    if not listed or not all(isinstance(trial, tuple) for trial in listed):
-        raise ValueError("trials is a list with a tuple of arguments for each call, such as [(X, y, 0.1), (X, y, 10)].")
-    return listed
-
-
 def _stated_by_student(answer: object, trial: Trial) -> Formulation:
     stated = result_of(answer, trial)
     if not isinstance(stated, cp.Problem | Formulation):
@@ -142,44 +157,53 @@ def _stated_by_student(answer: object, trial: Trial) -> Formulation:
 
 
 def _certified_value(f: Formulation) -> float:
+    """Where the reference has no useful answer, `dispatch` raises the error that says why."""
+    best = optimum(f)
+    if best.is_certified and np.isfinite(best.value) and not is_zero(best.value):
+        return best.value
     solution = dispatch.answer(f, None, None)
     if not solution.certificate.ok:
         raise SolveError(f"The reference cannot be certified, so it marks nothing: {solution.certificate.one_line()}.")
     return solution.value
 
 
-def _students_value(f: Formulation, trial: Trial, hint: str, slip: str) -> float:
+def _optimum(f: Formulation) -> Optimum:
+    """The engine can certify a support vector machine that is too badly scaled for the general route."""
+    best = optimum(f)
+    if not best.is_certified:
+        with suppress(ValueError, SolveError):
+            if (solution := dispatch.answer(f, None, None)).certificate.ok:
+                return Optimum(solution.value, True)
+    return best
+
+
+def _students_optimum(f: Formulation, trial: Trial, hint: str, slip: str) -> Optimum:
     try:
-        return dispatch.answer(f, None, None).value
-    except ModelError as error:
+        best = _optimum(f)
+    except ValueError as error:
         refuse(str(error))
-    except (ValueError, SolveError) as error:
-        why = slip or f"{error} {hint}".strip()
+    if best.is_certified and np.isinf(best.value):
+        why = slip or f"{best.remark} {hint}".strip()
         refuse(f"Your problem has no answer when it is given {described_trial(trial)}. {why}")
+    return best
 
 
-def _reaches(f: Formulation, value: float) -> bool:
-    try:
-        return _same_values(value, dispatch.answer(f, None, None).value)
-    except SolveError:  # the student's problem had an answer, so this is not their mistake
-        return False
+def _same_values(given: Iterable[float], expected: Iterable[float]) -> bool:
+    return all(map(same_value, given, expected))
 
 
-def _same_values(given: ArrayLike, expected: ArrayLike) -> bool:
-    return bool(np.allclose(given, expected, rtol=_SAME_VALUE, atol=1e-9))
-
-
-def _difference(given: Any, expected: Any, minimises: bool, hint: str) -> str:
+def _difference(given: list[float], expected: list[float], minimises: bool, hint: str) -> str:
     """What the optimal values say about the fault, without giving either of them."""
-    if _same_values(given, given[0]) and not _same_values(given, 0) and not _same_values(expected, expected[0]):
+    if (
+        _same_values(given, repeat(given[0]))
+        and not is_zero(given[0])
+        and not _same_values(expected, repeat(expected[0]))
+    ):
         return "Your optimal value is the same on every sample. Does your function use its own arguments?"
-    factor = given @ expected / (expected @ expected or 1)
-    if factor > 0 and np.ptp(expected) > 0 and _same_values(given, factor * expected):
-        return "Your optimal value is always the same multiple of the right one, so look at the constant factors."
-    higher = {bool(x > right) for x, right in zip(given, expected, strict=True) if not _same_values(x, right)}
+    higher = {x > right for x, right in zip(given, expected, strict=True) if not same_value(x, right)}
     if len(higher) > 1:
         return f"Your optimal value is too high on some samples, and too low on others. {hint}".strip()
     too_high = higher.pop()
-    cause = "a constraint is too strict" if too_high == minimises else "a constraint is missing"
+    cause = "a constraint is too strict" if too_high == minimises else "a constraint is missing or too loose"
     side = "high" if too_high else "low"
     return f"Your optimal value is too {side}: {cause}, or a term of the objective is off. {hint}".strip()

@@ -9,20 +9,23 @@ from margins.convex.display import html_report
 
 P = ParamSpec("P")
 
-_SIGNS = {"right": "✓", "wrong": "✗", "not attempted": "○"}
+_SIGNS = {"right": "✓", "wrong": "✗", "not attempted": "○", "not marked": "?"}
 
 
 @dataclass(frozen=True, repr=False)
 class Mark:
-    """It is true only if the answer is right, so a test can `assert` it. `hint` never holds the answer."""
+    """It is true only if the answer is right, so a test can `assert` it. `hint` never holds the answer.
 
-    status: Literal["right", "wrong", "not attempted"]
+    An answer is "not marked" if the mark would rest on a solve that could not be certified.
+    """
+
+    status: Literal["right", "wrong", "not attempted", "not marked"]
     hint: str = ""
     exercise: str = ""
 
     def __post_init__(self) -> None:
         if self.status not in _SIGNS:
-            raise ValueError(f'A mark is "right", "wrong" or "not attempted", not {self.status!r}.')
+            raise ValueError(f'A mark is "right", "wrong", "not attempted" or "not marked", not {self.status!r}.')
 
     def __bool__(self) -> bool:
         return self.status == "right"

@@ -4,26 +4,24 @@ A right dual has the primal's value on every sample and at every parameter, what
 not enough: a missing cap on α does no harm where the cap does not bind.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margins.convex.arrays import Array, is_number
-from margins.convex.convexity import require_convex
 from margins.convex.display import html_report
 from margins.convex.probing import same_problem
-from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
-from margins.errors import ModelError, SolveError
-from margins.inputs import limits
-from margins.inputs.arrays import as_sample
+from margins.convex.solving.as_written import solve_as_written
+from margins.errors import SolveError
 from margins.learning.dual import dual
-from margins.learning.formulation import Formulation
-from margins.learning.model import Model, Params
+from margins.learning.model import Model
 from margins.studies.dual_faults import faults
+from margins.studies.examination import Examination, Question
+from margins.studies.optimal_values import is_zero, optimum, same_value, sense
+from margins.studies.trials import as_array
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,116 +44,105 @@ class DualCheck:
         return "Your dual is right." if self.ok else "Your dual is not right."
 
 
-@dataclass(frozen=True)
-class _Trial:
-    place: str
-    X: Array
-    y: Array
-    weights: Array
-    params: Params
-
-    def state(self, model: Model, with_symbols: bool = False) -> Formulation:
-        data = self.X @ self.X.T if model.takes_gram else self.X
-        own = {name: value for name, value in self.params.items() if model.takes(name)}
-        return model.state_with_symbols(data, self.y, self.weights, own, own if with_symbols else ())
-
-
 def check_dual(
-    model: Callable[..., Any], my_dual: Callable[..., Any], X: ArrayLike, y: ArrayLike, **params: Any
+    model: Callable[..., Any],
+    my_dual: Callable[..., Any],
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    trials: Iterable[Sequence[Any]] | None = None,
+    **params: Any,
 ) -> DualCheck:
     """Whether `my_dual` is the dual of `model`, and if not, what is wrong with it.
 
-    Both are functions of (X, y, …) with the same parameters, and y is ±1. One whose first argument is called K is
-    given XXᵀ. They are tried on this sample and on others like it, at these parameters and at others.
+    Both are functions of the same arguments that return a cvxpy problem. `trials` holds a tuple of arguments for each
+    call. For functions of (X, y, …), give X, y as ±1, and the parameters instead; one whose first argument is called
+    K is then given XXᵀ. Either way, they are tried on other arguments too.
+
+    Only certified values count. If too few can be had, this raises a SolveError and gives no mark.
     """
-    primal, mine = Model(model), Model(my_dual)
-    points, signs, weights = as_sample(X, y, params.pop("weights", None))
-    limits.check_comparison(*points.shape)
-    if (weights != 1).any() and not (primal.takes_weights and mine.takes_weights):
-        raise ModelError("To check a dual with weights, both functions need an argument named weights.")
-    given = _Trial("your sample", points, signs, weights, primal.complete(params))
-    mine.complete({name: value for name, value in given.params.items() if name in params or mine.takes(name)})
-    dual(given.state(primal))  # what has no dual is refused here
+    if X is not None and y is not None and (trials is None or Model(model).takes("trials")):
+        exam = Examination.on_sample(model, my_dual, X, y, params if trials is None else params | {"trials": trials})
+    elif trials is not None and X is None and y is None and not params:
+        exam = Examination.on_trials(model, my_dual, trials)
+    else:
+        raise TypeError("Give either X, y and the parameters, or trials=[(…), …] with all the arguments of each call.")
+    dual(exam.teacher(exam.given[0]))  # what has no dual is refused here
+    _require_answers(exam)
 
-    passed, is_negated = 0, False
-    for trial in _trials(given, mine, primal.takes_weights and mine.takes_weights):
+    values, undecided, doubts, errors = [], 0, [], []
+    for question in exam.questions():
+        place = question.trial.place
         try:
-            f = trial.state(primal)
-            reference = solve_as_written(f, None, None)
-        except (ValueError, SolveError):
-            if trial is given:
-                raise
-            continue  # the model has no answer here, so there is nothing to compare
-        if not reference.certificate.ok:
+            best = optimum(stated := exam.student(question.trial))
+        except ValueError as error:
+            errors.append(f"On {place}: {error}")
+            if question.trial.is_given:
+                return DualCheck(False, (errors[-1],))
             continue
-        try:
-            stated = trial.state(mine)
-            require_convex(stated)
-        except ModelError as error:
-            return DualCheck(False, (f"On {trial.place}: {error}",))
         # Many books minimise the dual's negative, which is the same problem.
-        is_negated = type(stated.objective) is type(f.objective)
-        value = _value(stated) * (-1 if is_negated else 1)
-        if not _agree(value, reference.value):
-            if passed and trial.X is not given.X and _ignores_sample(mine, given, trial):
-                finding = "Its value is right on your sample, but it does not depend on its first argument, the data."
-                return DualCheck(False, (finding,))
-            return _failed(trial, primal, mine, value, reference.value, is_negated)
-        passed += 1
-    if not passed:
-        raise SolveError("The model itself could not be solved accurately, so there is nothing to compare with.")
+        is_negated = sense(stated) == sense(question.f)
+        value = -best.value if is_negated else best.value
+        if not best.is_certified:
+            undecided += 1
+            if not (np.isnan(value) or same_value(value, question.value)):
+                doubts.append(f"On {place} it seems to differ from the primal's. {best.remark}")
+        elif same_value(value, question.value):
+            values.append(value)
+        else:
+            return DualCheck(False, tuple(_findings(exam, question, value, is_negated)))
+
+    if len(errors) > len(values) + undecided:
+        return DualCheck(False, (errors[0],))
+    if doubts or undecided > len(values):
+        raise SolveError(f"Your dual's value cannot be certified, so it gets no mark. {''.join(doubts[:1])}".strip())
+    if all(map(is_zero, values)):
+        found = "is 0 wherever it can be certified" if values else "could not be certified on any trial"
+        raise SolveError(f"The model's own optimal value {found}, so there is nothing to compare with.")
     whose = "Its value, with the sign changed," if is_negated else "Its value"
-    return DualCheck(True, (f"{whose} is the primal's in all {passed} trials, with other samples and parameters too.",))
+    others = ", with other arguments than yours too" * (len(values) > len(exam.given))
+    passed = f"{whose} is the primal's in all {len(values)} trials{others}."
+    skipped = f"In {undecided + len(errors)} more, it could not be stated or certified."
+    return DualCheck(True, (passed, skipped) if undecided or errors else (passed,))
 
 
-def _trials(given: _Trial, mine: Model, with_weights: bool) -> Iterator[_Trial]:
-    """The labels stay the same, so that a budget or ν is still in range. The rows are moved off the origin."""
-    rng, (n, p), y = np.random.default_rng(0), given.X.shape, given.y[:, None]
-    axes = rng.normal(size=(3, p)) / np.sqrt(p)
-    overlapping = replace(given, place="a sample whose classes overlap", X=(rng.normal(size=(n, 3)) + y + 1) @ axes)
-    apart = (rng.uniform(-1, 1, (n, 3)) + 2 * y + 1) @ axes
-    yield from [given, overlapping, replace(given, place="a sample whose classes lie far apart", X=3 * apart)]
-    yield replace(given, place="a sample with a narrow margin", X=apart / 20)
-    if with_weights:
-        yield replace(overlapping, place="a sample with unequal weights", weights=rng.uniform(0.5, 1.5, (n,)))
-    for name, value in given.params.items():
-        if is_number(value) and mine.takes(name):
-            for trial, changed in [(given, 0.3 * value), (overlapping, 0.7 * value), (overlapping, 10 * value or 0.3)]:
-                place = f"{trial.place} at {name}={changed:.4g}"
-                yield replace(trial, place=place, params={**given.params, name: changed})
+def _require_answers(exam: Examination) -> None:
+    """A given trial on which the model fails, or has no optimum, is the teacher's error and no mark."""
+    answered = {question.trial for question, _ in zip(exam.questions(), exam.given, strict=False)}
+    for trial in exam.given:
+        if trial not in answered:
+            solve_as_written(exam.teacher(trial), None, None)
 
 
-def _ignores_sample(mine: Model, given: _Trial, trial: _Trial) -> bool:
-    """As a function does that takes its data from a notebook's global variables."""
-    return same_problem(trial.state(mine), replace(trial, X=given.X).state(mine))
-
-
-def _value(f: Formulation) -> float:
-    """As in convex analysis, the maximum over an empty set is −∞."""
-    best = np.inf if f.objective.NAME == "maximize" else -np.inf
-    try:
-        return solve_as_written(f, None, None).value
-    except InfeasibleError:
-        return -best
-    except UnboundedError:
-        return best
-
-
-def _agree(a: float, b: float) -> bool:
-    return bool(np.isclose(a, b, rtol=1e-5, atol=1e-9))
-
-
-def _failed(trial: _Trial, primal: Model, mine: Model, value: float, target: float, is_negated: bool) -> DualCheck:
-    f, stated = trial.state(primal, with_symbols=True), trial.state(mine, with_symbols=True)
-    if is_negated and _agree(-value, target):
-        finding = "It has the primal's value, but also its direction. Where one minimises, the other maximises."
-        return DualCheck(False, (finding,))
-    overshoots = (value > target) == (f.objective.NAME == "minimize")
+def _findings(exam: Examination, question: Question, value: float, is_negated: bool) -> Iterator[str]:
+    target = question.value
+    if is_negated and same_value(-value, target):
+        yield "It has the primal's value, but also its direction. Where one minimises, the other maximises."
+        return
+    if not question.trial.is_given and (ignored := _ignored_argument(exam)):
+        yield f"It does not depend on {ignored}, and the primal does."
+        return
+    overshoots = (value > target) == (sense(question.f) > 0)
     found = f"{value + 0.0:.8g}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
-    opening = (
-        f"On {trial.place} its value{', with the sign changed,' * is_negated} is too "
+    yield (
+        f"On {question.trial.place} its value{', with the sign changed,' * is_negated} is too "
         f"{'high' if value > target else 'low'}: {found}, where the primal's is {target:.8g}."
+        + " By weak duality, no dual can pass the primal's value."
+        * overshoots
     )
-    if overshoots:
-        opening += " By weak duality, no dual can pass the primal's value."
-    return DualCheck(False, (opening, *faults(dual(f), stated, -1 if is_negated else 1, trial.params)))
+    yield from faults(exam, question) or ["Compare it with the derivation: print(margins.dual(primal).derivation)."]
+
+
+def _ignored_argument(exam: Examination) -> str:
+    """As when a function takes its data from a notebook's global variables."""
+    given = exam.given[0]
+    for place, (name, value) in enumerate(given.arguments.items()):
+        if (array := as_array(value)) is not None:
+            other = given.varied("", {name: np.roll(array, 1) if set(array.flat) == {-1, 1} else 2 * array + 1})
+            try:
+                unchanged = [same_problem(state(given), state(other)) for state in (exam.student, exam.teacher)]
+            except ValueError:
+                continue
+            if unchanged == [True, False]:
+                return name if place else f"its first argument, {name}"
+    return ""

@@ -1,95 +1,154 @@
-"""What is wrong with a student's dual, found by putting its answer into the derived one, and the other way round."""
+"""What is wrong with a student's dual.
 
-from collections.abc import Iterator, Mapping
+Repairs are proposed by putting its answer into the derived dual, and the other way round, and by trying small changes.
+They are told to the student only if the repaired dual has the primal's value on every trial.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality
+from cvxpy.constraints import Equality, Inequality
 
-from margins.convex.arrays import Array, is_number
-from margins.convex.duality.cones import attribute_constraints
 from margins.convex.duality.linear import Piece, join, split, substitute
 from margins.convex.notation import term_text
-from margins.convex.probing import curved_terms, evaluate
-from margins.convex.solving.as_written import solve_as_written
+from margins.convex.probing import evaluate
 from margins.convex.trees import Node
-from margins.errors import SolveError
-from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation
-from margins.learning.model import Params
+from margins.studies import dual_repairs as changes
+from margins.studies.dual_repairs import Attempt, Reading, Repair
+from margins.studies.examination import Examination, Question
+from margins.studies.optimal_values import optimum, same_value, sense
+from margins.studies.trials import numbers_in
 
 Values = Mapping[int, Any]  # by the variable's id
 _SLIPS = {0.5: "lacks a factor ½", 0.25: "lacks a factor ¼", 2: "lacks a factor 2", 4: "lacks a factor 4"}
 _SLIPS |= {-1: "has the wrong sign", 0: "should not be there"}
+_REWRITINGS: dict[type, list[tuple[str, Callable[..., cp.Constraint]]]] = {
+    Equality: [("should be an inequality", operator.le), ("should be an inequality", operator.ge)],
+    Inequality: [
+        ("is the wrong way round", operator.ge),
+        ("should be an equality", operator.eq),
+        ("bounds only one side", lambda left, right: cp.abs(left) <= right),
+    ],
+}
+_TOO_TIGHT = "It is too tight, or should not be there."
 _MOST_CONSTRAINTS = 3
+_MOST_REPAIRS = 4
+_MOST_READINGS = 4
+_MOST_PARTS = 8  # of a dual whose parts are changed one at a time
+_MOST_TRIED = 2  # repairs that mend one trial, and are tried on the others
 
 
-class _Pair(NamedTuple):
-    """The student's `own` variable stands for the `derived` one, times a `scale`."""
+def faults(exam: Examination, failed: Question) -> list[str]:
+    """Hints for a dual that is wrong on this question. There may be none."""
+    first = Attempt(exam, failed)
+    attempts = [
+        first,
+        *filter(_can_be_stated, (Attempt(exam, each) for each in exam.questions() if each is not failed)),
+    ]
+    repairs = _completed_repairs(attempts, first, [])
+    for repair in repairs if len(repairs) > 1 else ():
+        others = [each for each in repairs if each is not repair]
+        if all(attempt.is_right(others) is not False for attempt in attempts):
+            repairs = others  # that part was unusual, but did no harm
+    hints: list[str] = []
+    for repair in sorted(repairs, key=lambda each: bool(each.sequel)):
+        if repair.sequel and hints and hints[-1].endswith(_TOO_TIGHT):
+            hints[-1] += f" {repair.sequel}"
+        else:
+            hints += repair.hints
+    return list(dict.fromkeys(hints))
 
-    derived: cp.Variable
-    own: cp.Variable
-    scale: Array | float = 1.0
 
-    def as_own(self) -> Array:
-        return np.reshape(self.derived.value * self.scale, self.own.shape)
-
-    def as_derived(self) -> Array:
-        return np.reshape(self.own.value, self.derived.shape) / self.scale
-
-
-def faults(d: Dual, mine: Formulation, sign: int, params: Params) -> list[str]:
-    """`sign` is −1 if the student optimises the dual's negative."""
-    pairs = _paired_variables(d, mine)
+def _can_be_stated(attempt: Attempt) -> bool:
     try:
-        target = solve_as_written(d, None, None).value
-    except SolveError:
-        pairs = []
-    found: list[str] = []
-    if pairs:
-
-        def at_optimum(reading: list[_Pair]) -> list[str]:
-            best = _completed(mine, {pair.own.id: pair.as_own() for pair in reading})
-            return [*_constraints_too_many(d, mine, best), *_objective_faults(d, mine, best, sign, target, reading)]
-
-        readings = ((at_optimum(reading), remark, reading) for remark, reading in _readings(d, pairs, params))
-        found, remark, pairs = min(readings, key=lambda each: len(each[0]))
-        found += _constraints_missing(d, mine, pairs)
-        found = [remark, *found] if remark and found else found
-    return found or ["No single term is to blame. Compare it with print(margins.dual(model(X, y)).derivation)."]
+        return bool(attempt.mine.problem.is_dcp())
+    except ValueError:
+        return False
 
 
-def _readings(d: Dual, pairs: list[_Pair], params: Params) -> Iterator[tuple[str, list[_Pair]]]:
-    """Books differ in their variable: it may be α, or have the labels' signs, or be a share of the cost."""
-    yield "", pairs
-    if d.y is None or not any(pair.derived.name() == "alpha" and pair.derived.shape == d.y.shape for pair in pairs):
-        return
-    units = {"": 1.0} | {f"/{name}": value for name, value in params.items() if is_number(value) and value > 0}
-    signs = {"αᵢ": np.ones(len(d.y)), "αᵢyᵢ": d.y}
-    scales = {top + bottom: sign / unit for bottom, unit in units.items() for top, sign in signs.items()}
-    for meaning, scale in list(scales.items())[1:]:
-        reading = [_Pair(pair.derived, pair.own, scale) if pair.derived.name() == "alpha" else pair for pair in pairs]
-        yield f"Your variable is taken to be the derived dual's {meaning}.", reading
+def _completed_repairs(attempts: list[Attempt], wrong: Attempt, made: list[Repair]) -> list[Repair]:
+    """The repairs already `made`, and those that mend the `wrong` attempt and then all the others; or none."""
+    proposals = (made + each for each in _proposals(wrong, made) if 0 < len(each) <= _MOST_REPAIRS - len(made))
+    for repairs in islice(filter(wrong.is_right, proposals), 1 if made else _MOST_TRIED):
+        verdicts = []
+        for attempt in attempts:
+            verdicts.append(attempt is wrong or attempt.is_right(repairs))
+            if verdicts[-1] is False:
+                break
+        if verdicts[-1] is not False:
+            return repairs if verdicts.count(True) > verdicts.count(None) else []
+        if completed := _completed_repairs(attempts, attempt, repairs):
+            return completed
+    return []
 
 
-def _paired_variables(d: Dual, mine: Formulation) -> list[_Pair]:
-    """Each derived variable with the student's of that name or, failing that, the only one of that shape."""
-    pairs, derived = [], d.problem.variables()
-    for u in derived:
-        alike = [own for own in mine.problem.variables() if _lengths(own) == _lengths(u)]
-        same = [own for own in alike if own.name() == u.name()]
-        # Another vector of the same length is more likely to be w than one of our slopes.
-        is_alone = sum(other.shape == u.shape for other in derived) == 1 and (u.name() == "alpha" or u.size == 1)
-        if len(candidates := same or alike * is_alone) == 1:
-            pairs.append(_Pair(u, candidates[0]))
-    return pairs
+def _proposals(attempt: Attempt, made: list[Repair]) -> Iterator[list[Repair]]:
+    """The shortest first."""
+    f, longer = attempt.repaired(made), []
+    if attempt.sign < 0:
+        written, meant = ("minimise", "maximise")[:: sense(f)]
+        yield [Repair((f"It should {meant} that, not {written} it.",), changes.objective_times(-1))]
+    if optimum(attempt.derived).equals(attempt.question.value) and Reading().pairs(attempt):
+        found = [(each, reading) for reading in _readings(attempt) for each in _at_optimum(attempt, f, reading)]
+        for repairs, reading in sorted(found, key=lambda each: len(each[0]))[:_MOST_READINGS]:
+            repairs += _constraints_missing(attempt, made + repairs, reading)
+            if repairs and reading != Reading() and attempt.derived.y is not None:
+                meaning = f"{'−' * reading.negated}αᵢ{'yᵢ' * reading.signed}{f'/{reading.unit}' * bool(reading.unit)}"
+                remark = f"Your variable is taken to be the derived dual's {meaning}."
+                repairs[0] = repairs[0]._replace(hints=(remark, *repairs[0].hints))
+            if len(repairs) > 1:
+                longer.append(repairs)
+            else:
+                yield repairs
+    yield from ([repair] for repair in _rewritings(f))
+    yield from (repairs for repairs in longer if len(repairs) == 2)
+    yield from ([repair] for repair in _omissions_and_factors(f))
+    yield from (repairs for repairs in longer if len(repairs) > 2)
 
 
-def _lengths(x: cp.Variable) -> list[int]:
-    """A column counts as a vector."""
-    return [length for length in x.shape if length > 1]
+def _readings(attempt: Attempt) -> list[Reading]:
+    if attempt.derived.y is None:
+        return [Reading(), Reading(negated=True)]
+    units = ["", *(name for name in numbers_in(attempt.question.trial) if attempt.question.trial.arguments[name] > 0)]
+    return [*(Reading(False, signed, unit) for unit in units for signed in (False, True)), Reading(negated=True)]
+
+
+def _rewritings(f: Formulation) -> Iterator[Repair]:
+    """These changes, and the next, need no variable of the student's to be recognised."""
+    for key, constraint in islice(f.constraints.items(), _MOST_PARTS):
+        for slip, rewrite in _REWRITINGS.get(type(constraint), []):
+            hint = f"Your constraint {term_text(f, constraint)} {slip}."
+            yield Repair((hint,), changes.with_constraint_rewritten(key, rewrite))
+
+
+def _omissions_and_factors(f: Formulation) -> Iterator[Repair]:
+    for key, constraint in islice(f.constraints.items(), _MOST_PARTS):
+        yield Repair(
+            (f"Your constraint {term_text(f, constraint)} is too tight, or should not be there.",),
+            changes.without_constraints([key]),
+        )
+    for place, piece in enumerate(split(f.objective.args[0])[:_MOST_PARTS]):
+        yield from (Repair((_slip(f, piece, factor),), changes.term_times(place, factor)) for factor in _SLIPS)
+
+
+def _slip(f: Formulation, piece: Piece, factor: float) -> str:
+    return f"Its term {term_text(f, join([Piece(abs(piece.k), piece.body)]))} {_SLIPS[factor]}."
+
+
+def _at_optimum(attempt: Attempt, f: Formulation, reading: Reading) -> list[list[Repair]]:
+    """The ways to make the derived dual's answer feasible in the student's, and give it the right value there."""
+    best = _completed(f, {pair.own.id: pair.as_own() for pair in reading.pairs(attempt)})
+    loosened, objective = list(_constraints_too_many(f, best)), f.objective.args[0]
+    if not _is_known(objective, best) or same_value(evaluate(objective, best).item(), attempt.target):
+        return [loosened]
+    return [[repair, *loosened] for repair in _objective_faults(attempt, f, best, reading)]
 
 
 def _completed(f: Formulation, values: Values) -> Values:
@@ -106,72 +165,66 @@ def _is_known(node: Node, values: Values) -> bool:
     return all(x.id in values for x in node.variables())
 
 
-def _broken(constraints: list[cp.Constraint], values: Values) -> list[cp.Constraint]:
+def _broken(f: Formulation, values: Values) -> list[str]:
     constants = {key: cp.Constant(value) for key, value in values.items()}
     size = max(np.abs(value).max() for value in values.values())
-    checked = (each for each in constraints if _is_known(each, values))
-    return [each for each in checked if np.max(substitute(each, constants).violation()) > 1e-5 * size]
+    checked = {key: substitute(each, constants) for key, each in f.constraints.items() if _is_known(each, values)}
+    with np.errstate(all="ignore"):
+        return [key for key, each in checked.items() if np.max(each.violation()) > 1e-5 * size]
 
 
-def _constraints_too_many(d: Dual, mine: Formulation, best: Values) -> Iterator[str]:
-    declared = [each for x in mine.problem.variables() for each in attribute_constraints(x).values()]
-    norms = [term_text(d, each) for each in d.constraints.values() if curved_terms([each])]
-    broken = _broken([*mine.constraints.values(), *declared], best)
+def _constraints_too_many(f: Formulation, best: Values) -> Iterator[Repair]:
+    broken = _broken(f, best)
     many = len(broken) > _MOST_CONSTRAINTS  # as when a loop over the rows states them
-    for constraint in broken[:1] if many else broken:
-        remedy = "It is too tight, or should not be there."
-        if norms and curved_terms([constraint]):
-            remedy = f"Check which norm it has: the derived dual asks for {' and '.join(norms)}."
+    for keys in [broken] if many else [[key] for key in broken]:
         others = f", as do {len(broken) - 1} others" * many
-        yield f"Your constraint {term_text(mine, constraint)} shuts out the dual's optimum{others}. {remedy}"
+        hint = f"Your constraint {term_text(f, f.constraints[keys[0]])} shuts out the dual's optimum{others}."
+        change = changes.without_constraints(_with_siblings(f, keys) if many else keys)
+        yield Repair((f"{hint} {_TOO_TIGHT}",), change)
 
 
-def _objective_faults(
-    d: Dual, mine: Formulation, best: Values, sign: int, target: float, pairs: list[_Pair]
-) -> Iterator[str]:
-    objective = mine.objective.args[0]
-    if not _is_known(objective, best):
-        return
-    excess = evaluate(objective, best).item() - sign * target
-    if not abs(excess) > 1e-5 * abs(target):
-        return
-    yield f"At the dual's optimum, your objective is {excess + sign * target:.8g}, and should be {sign * target:.8g}."
-    for k, body in split(objective):
-        value = k * evaluate(body, best).item()
-        for factor, slip in _SLIPS.items():
-            if np.isclose((1 - factor) * value, excess, rtol=1e-4, atol=0):
-                yield f"Its term {term_text(mine, join([Piece(abs(k), body)]))} {slip}."
-                return
-    for k, body in split(d.objective.args[0]):
-        if np.isclose(-sign * k * body.value, excess, rtol=1e-4, atol=0):
-            yield f"It lacks the term {term_text(d, join([Piece(sign * k, body)]))}."
-            return
-    if (multiple := _common_factor(d, mine, pairs)) is not None and sign * multiple > 0:
-        yield f"It is {sign * multiple:.4g} times what it should be. That leaves α as it is, but not the bound."
-    else:
-        yield f"The derived dual is to {term_text(d, d.objective)}."
+def _with_siblings(f: Formulation, keys: list[str]) -> list[str]:
+    """The whole run of constraints of one kind and shape that these belong to. Others of it bind on other trials."""
+    kinds = {(type(f.constraints[key]), f.constraints[key].shape) for key in keys}
+    return [key for key, each in f.constraints.items() if (type(each), each.shape) in kinds]
 
 
-def _common_factor(d: Dual, mine: Formulation, pairs: list[_Pair]) -> float | None:
-    """The ratio of the two objectives, if it is the same at some random points."""
-    ratios, rng = [], np.random.default_rng(0)
-    for _ in range(3):
-        shares = [rng.uniform(0.2, 1, pair.derived.shape) for pair in pairs]
-        moved = list(zip(pairs, shares, strict=True))
-        own = _completed(mine, {p.own.id: p.as_own() * np.reshape(share, p.own.shape) for p, share in moved})
-        derived = {u.id: u.value for u in d.problem.variables()}
-        derived |= {p.derived.id: p.derived.value * share for p, share in moved}
-        with np.errstate(all="ignore"):
-            ratios.append((evaluate(mine.objective.args[0], own) / evaluate(d.objective.args[0], derived)).item())
-    return ratios[0] if np.isfinite(ratios).all() and np.allclose(ratios, ratios[0], rtol=1e-6, atol=0) else None
+def _objective_faults(attempt: Attempt, f: Formulation, best: Values, reading: Reading) -> Iterator[Repair]:
+    objective, d, target = f.objective.args[0], attempt.derived, attempt.target
+    value = evaluate(objective, best).item()
+    opening = f"At the dual's optimum, your objective is {value:.8g}, and should be {target:.8g}."
+    for place, piece in enumerate(split(objective)):
+        term = piece.k * evaluate(piece.body, best).item()
+        for factor in _SLIPS:
+            if np.isclose((1 - factor) * term, value - target, rtol=1e-4, atol=0):
+                yield Repair((opening, _slip(f, piece, factor)), changes.term_times(place, factor))
+    for place, (k, body) in enumerate(split(d.objective.args[0])):
+        if np.isclose(-attempt.sign * k * body.value, value - target, rtol=1e-4, atol=0):
+            with suppress(LookupError):
+                lacking = _written(attempt, reading, join([Piece(attempt.sign * k, body)]))
+                yield Repair((opening, f"It lacks the term {lacking}."), changes.with_derived_term(place, reading))
+    if 0 < value * target < np.inf:
+        hint = f"It is {value / target:.4g} times what it should be. That moves the bound, but not the best point."
+        yield Repair((opening, hint), changes.objective_times(target / value))
 
 
-def _constraints_missing(d: Dual, mine: Formulation, pairs: list[_Pair]) -> Iterator[str]:
+def _constraints_missing(attempt: Attempt, made: list[Repair], reading: Reading) -> Iterator[Repair]:
     """A wide box keeps the student's problem from being unbounded."""
+    pairs, f = reading.pairs(attempt), attempt.repaired(made)
     box = {f"box {pair.own.id}": cp.abs(pair.own) <= 100 * (np.abs(pair.as_own()).max() or 1) for pair in pairs}
-    try:
-        solve_as_written(replace(mine, constraints={**mine.constraints, **box}), None, None)
-    except SolveError:
+    if not f.problem.is_dcp():
         return
-    for constraint in _broken(list(d.constraints.values()), {pair.derived.id: pair.as_derived() for pair in pairs}):
-        yield f"Your answer breaks {term_text(d, constraint)}. That condition is missing, or too loose."
+    best = optimum(replace(f, constraints={**f.constraints, **box}))
+    if not (best.is_certified and np.isfinite(best.value)) or best.equals(attempt.target):
+        return
+    for key in _broken(attempt.derived, {pair.derived.id: pair.as_derived().value for pair in pairs}):
+        whose = "With that mended, your" if made else "Your"
+        broken = _written(attempt, reading, attempt.derived.constraints[key])
+        hint = f"{whose} answer breaks {broken}. That condition is missing, or too loose."
+        yield Repair((hint,), changes.with_derived_constraint(key, reading), f"The derived dual asks for {broken}.")
+
+
+def _written(attempt: Attempt, reading: Reading, node: Node) -> str:
+    """A part of the derived dual. Everyone knows a classifier's α; any other is written in the student's variables."""
+    translated = reading.translated(attempt, node)
+    return term_text(attempt.mine, translated) if attempt.derived.y is None else term_text(attempt.derived, node)

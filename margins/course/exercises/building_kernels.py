@@ -66,8 +66,8 @@ def primal_with_a_kernel(answer: object) -> Mark:
         "The intercept b is missing.": without_intercept,
         "That is the dual. State the primal, which minimises.": lambda K, y, cost: kernel_dual(K, y, cost=cost),
     }
-    samples = ((clouds(12, 2, apart=1), 0.5), (clouds(15, 3, apart=1), 3.0))
-    trials = [(Gaussian(1)(X), y, cost) for (X, y), cost in samples]
+    samples = ((clouds(12, 2, apart=1), 1, 0.5), (clouds(12, 2, apart=1), -1, 0.6), (clouds(15, 3, apart=1), 1, 3.0))
+    trials = [(Gaussian(1)(X), sign * y, cost) for (X, y), sign, cost in samples]  # so that b has both signs
     hint = "Write the values g(xᵢ), and ‖g‖², with the matrix K. cp.quad_form may help."
     return mark_model(answer, on_features, trials, hint=hint, mistakes=mistakes)
 

@@ -21,8 +21,10 @@ def cost_for_six_columns(answer: object) -> Mark:
     X, y = datasets.heart().train
     features = SupportVectorClassifier(scale=True).fit(X, y).features(X).to_numpy()
     # Solved without a classifier, which would warn of w = 0 at a low cost.
-    w = dispatch.answer(models.l1_norm(features, np.where(y == "Yes", 1.0, -1.0), cost), None, None).values["w"]
-    used = np.count_nonzero(w)
+    fit = dispatch.answer(models.l1_norm(features, np.where(y == "Yes", 1.0, -1.0), cost), None, None)
+    if not fit.certificate.ok:
+        return Mark("not marked", "The fit at that cost could not be certified. Try a cost near it.")
+    used = np.count_nonzero(fit.values["w"])
     if used == wanted:
         return RIGHT
     return wrong(f"That cost uses {used} of the columns. The more slack costs, the more columns are worth their price.")

@@ -70,7 +70,7 @@ def area_under_the_curve(answer: object) -> Mark:
         "That is the accuracy at one threshold. The AUC has none.": lambda f, y: np.mean((f > 0) == (y > 0)),
     }
     X, y = clouds(30, 1, apart=1)
-    trials = [(X[:, 0] - 1.5, y), (X[:, 0].round() - 1.5, y)]
+    trials = [(X[:, 0] - 1.5, y), (X[:, 0].round() - 1.5, y), (X[:20, 0] / 100, -y[:20])]
     hint = "Compare each f of class +1 with each f of class −1, and average over those pairs."
     return mark_function(answer, auc, trials, hint=hint, mistakes=mistakes)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from margins.convex.arrays import Array
 from margins.course.answers import as_moderate
-from margins.course.exercises.samples import clouds, toy
+from margins.course.exercises.samples import clouds, mirrored, toy
 from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
 from margins.errors import NotSeparableError
@@ -81,7 +81,9 @@ def margin_against_squares(answer: object) -> Mark:
 
 
 def _separable_samples() -> list[tuple[Array, Array]]:
-    return [toy("separable"), clouds(15, 3, apart=5)]
+    """The last has so narrow a margin that a soft one would cross it, even at a high cost."""
+    X, y = clouds(15, 3, apart=5)
+    return [toy("separable"), (X, y), mirrored(X / 300, y)]
 
 
 EXERCISES = (

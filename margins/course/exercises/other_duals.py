@@ -7,8 +7,8 @@ import numpy as np
 
 from margins import models
 from margins.convex.arrays import Array
-from margins.course.exercises.samples import trials_by_cost
-from margins.course.marking import Function, mark_model, mark_number
+from margins.course.exercises.samples import clouds, trials_by_cost
+from margins.course.marking import Function, Trial, mark_model, mark_number
 from margins.course.marks import Mark
 from margins.learning.dual import dual
 
@@ -22,7 +22,9 @@ def dual_of_least_squares(answer: object) -> Mark:
         "That is the squared hinge's dual. This loss has no max, and another factor.": models.squared_hinge,
     }
     hint = "Write ½c·z² as the largest of its tangents."
-    return _mark_dual(answer, models.least_squares, hint, mistakes)
+    X, y = clouds(25, 1, apart=8)
+    X[0] *= 5  # far beyond its edge, where α is far below 0
+    return _mark_dual(answer, models.least_squares, hint, mistakes, (X, y, 1.5))
 
 
 def dual_of_largest_coefficient(answer: object) -> Mark:
@@ -47,10 +49,8 @@ def dual_with_signs(answer: object) -> Mark:
         "That is the dual without w ≥ 0. The new constraint needs a multiplier of its own.": models.hinge,
         "That is the dual for w ≤ 0. Look at the sign of your new multiplier.": partial(signed, sign=-1),
     }
-    # With its first column reversed, a sample wants a negative coefficient, and so the constraint binds.
-    trials = [(np.column_stack([-X[:, 0], X[:, 1:]]), y, cost) for X, y, cost in trials_by_cost()]
     hint = "The derivative in w now gives v plus something."
-    return mark_model(answer, lambda *trial: dual(signed(*trial)), trials, hint=hint, mistakes=mistakes)
+    return _mark_dual(answer, signed, hint, mistakes)
 
 
 def cost_at_which_a_column_enters(answer: object) -> Mark:
@@ -63,9 +63,11 @@ def cost_at_which_a_column_enters(answer: object) -> Mark:
     return mark_number(answer, 1 / np.abs(pull).max(), hint=hint, mistakes=mistakes)
 
 
-def _mark_dual(answer: object, model: Function, hint: str, mistakes: dict[str, Function]) -> Mark:
+def _mark_dual(answer: object, model: Function, hint: str, mistakes: dict[str, Function], *more: Trial) -> Mark:
     """A mistaken dual has the value of its own primal, so the mistakes can be primals."""
-    return mark_model(answer, lambda *trial: dual(model(*trial)), trials_by_cost(), hint=hint, mistakes=mistakes)
+    return mark_model(
+        answer, lambda *trial: dual(model(*trial)), [*trials_by_cost(), *more], hint=hint, mistakes=mistakes
+    )
 
 
 EXERCISES = (dual_of_least_squares, dual_of_largest_coefficient, dual_with_signs, cost_at_which_a_column_enters)

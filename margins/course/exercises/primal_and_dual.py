@@ -47,13 +47,21 @@ def intercept_from_alpha(answer: object) -> Mark:
     def mean_over_support(X: Array, y: Array, alpha: Array, cost: float) -> float:
         return float(np.mean((y - X @ ((alpha * y) @ X))[alpha > 0]))
 
+    def on_positive_edge(X: Array, y: Array, alpha: Array, cost: float, pick: Function) -> float:
+        return float(pick((1 - X @ ((alpha * y) @ X))[(alpha > 1e-8) & (alpha < cost - 1e-8)]))
+
+    edge = "On an edge y·f = 1, so f is 1 only for class +1."
     mistakes: dict[str, Function] = {
+        edge: partial(on_positive_edge, pick=lambda values: values[0]),
+        f"{edge} Averaging does not mend that.": partial(on_positive_edge, pick=np.mean),
         "A point with α at the cap may have slack, and then y·f is not 1.": mean_over_support,
         "The sign is wrong: f = b + w·x.": lambda *arguments: -fitted(*arguments),
     }
+    samples = [(*toy("overlapping"), 1.0), (*clouds(25, 3, apart=1), 0.5), (*clouds(20, 2, apart=2), 0.05)]
     trials = [
-        (X, y, np.array(SupportVectorClassifier(cost=cost).fit(X, y).alpha_), cost)
-        for (X, y), cost in ((toy("overlapping"), 1.0), (clouds(25, 3, apart=1), 0.5))
+        (X, sign * y, np.array(SupportVectorClassifier(cost=cost).fit(X, y).alpha_), cost)
+        for X, y, cost in samples
+        for sign in (1, -1)  # the same α is optimal, and a point on the edge is now of the other class
     ]
     hint = "Rebuild w. Which points does complementary slackness put exactly on an edge, and what is f there?"
     return mark_function(answer, fitted, trials, hint=hint, mistakes=mistakes)

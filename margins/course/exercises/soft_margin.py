@@ -8,7 +8,7 @@ import numpy as np
 from margins import models
 from margins.convex.arrays import Array
 from margins.course.exercises.costs import mark_cost
-from margins.course.exercises.samples import clouds, toy
+from margins.course.exercises.samples import overlapping_samples, toy
 from margins.course.marking import Function, mark_function, mark_model, mark_number
 from margins.course.marks import Mark
 from margins.estimators import SupportVectorClassifier
@@ -53,9 +53,8 @@ def least_slack(answer: object) -> Mark:
         "Your line has to pass through the origin. It needs an intercept.": partial(slack_alone, intercept=False),
         "Your problem needs no slack at all. What stops it from taking w = 0 and b = 0?": all_zero,
     }
-    trials = [toy("overlapping"), clouds(25, 3, apart=0.5)]
     hint = "Start from the problem by cost, and keep its constraints."
-    return mark_model(answer, slack_alone, trials, hint=hint, mistakes=mistakes)
+    return mark_model(answer, slack_alone, overlapping_samples(), hint=hint, mistakes=mistakes)
 
 
 def two_costs(answer: object) -> Mark:
@@ -66,7 +65,10 @@ def two_costs(answer: object) -> Mark:
         "The two costs have changed places.": lambda X, y, positive, negative: weighted(X, y, negative, positive),
         "Both classes pay cost_positive.": lambda X, y, positive, _: weighted(X, y, positive, positive),
     }
-    trials = [(*toy("overlapping"), 2.0, 0.3), (*clouds(25, 3, apart=1), 0.1, 0.5)]
+    trials = [
+        (*sample, *costs)
+        for sample, costs in zip(overlapping_samples(), [(2.0, 0.3), (0.1, 0.5), (0.7, 0.4)], strict=True)
+    ]
     return mark_model(answer, weighted, trials, hint="Make an array with each row's price.", mistakes=mistakes)
 
 

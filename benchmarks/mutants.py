@@ -1,0 +1,55 @@
+"""Whether the marks can be relied on. It takes about ten minutes, and fails if any mark is wrong.
+
+    python benchmarks/mutants.py [--hints] [MODEL … | exercises]
+
+check_dual must fail every wrong mutant of the catalogue's duals, and pass every right one. The exercises must fail
+every near miss.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import margins as mg
+from margins.course import mark_exercise
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from dual_mutants import DUALS, mutants
+from near_misses import NEAR_MISSES
+
+EXPECTED = {"right and passed", "wrong and failed"}
+
+
+def marks(subject: str) -> Iterator[tuple[str, str, str]]:
+    """Each answer's name, how it fared, and what it was told."""
+    if subject == "exercises":
+        for how, answer in NEAR_MISSES.items():
+            mark = mark_exercise(how.split()[0], answer)
+            yield how, "wrong and failed" if mark.status == "wrong" else f"wrong and {mark.status}", mark.hint
+        return
+    for how, my_dual, is_right in mutants(subject):
+        try:
+            result = mg.check_dual(getattr(mg.models, subject), my_dual, *mg.datasets.toy("overlapping").train)
+        except mg.SolveError as error:
+            yield how, "not marked", str(error)
+        else:
+            outcome = f"{'right' if is_right else 'wrong'} and {'passed' if result else 'failed'}"
+            yield how, outcome, " ".join(result.findings)
+
+
+def main() -> int:
+    outcomes: set[str] = set()
+    for subject in [each for each in sys.argv[1:] if each != "--hints"] or [*DUALS, "exercises"]:
+        counts: Counter[str] = Counter()
+        for how, outcome, hints in marks(subject):
+            counts[outcome] += 1
+            if "--hints" in sys.argv or outcome not in EXPECTED:
+                print(f"  {how}: {outcome}. {hints}", flush=True)
+        print(f"{subject}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}", flush=True)
+        outcomes |= counts.keys()
+    return int(not outcomes <= EXPECTED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

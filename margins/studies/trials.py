@@ -1,0 +1,245 @@
+"""Arguments on which to compare two problems, varied so that whatever a student could have forgotten counts in one.
+
+These are only proposals. One on which the teacher's problem fails, or has no certified optimum, is not used.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from inspect import Parameter, signature
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from margins.convex.arrays import Array, is_number
+
+_ROWS, _COLUMNS = 16, 3
+_RANDOM_TRIALS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`place` completes a sentence that begins "On …". The `arguments` are in the order of the call."""
+
+    place: str
+    arguments: Mapping[str, Any]
+    is_given: bool = False
+
+    def varied(self, place: str, changes: Mapping[str, Any]) -> "Trial":
+        return Trial(place, {**self.arguments, **changes})
+
+    def at(self, numbers: Mapping[str, float]) -> "Trial":
+        settings = ", ".join(f"{name}={value:.4g}" for name, value in numbers.items())
+        return self.varied(f"{self.place} at {settings}" if numbers else self.place, numbers)
+
+
+Test = Callable[[Trial], bool]
+
+
+def given_trials(trials: Iterable[Sequence[Any]], function: Callable[..., Any]) -> list[Trial]:
+    """A teacher's tuples, with each argument under the name that the function has for it."""
+    listed = checked_trials(trials)
+    kinds = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+    names = [name for name, each in signature(function).parameters.items() if each.kind in kinds]
+    names += [f"argument {place + 1}" for place in range(len(names), max(map(len, listed)))]
+    return [Trial(f"trial {k}", dict(zip(names, each, strict=False)), True) for k, each in enumerate(listed, 1)]
+
+
+def checked_trials(trials: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
+    listed = list(trials)
+    if not listed or not all(isinstance(trial, tuple) for trial in listed):
+        raise ValueError("trials is a list with a tuple of arguments for each call, such as [(X, y, 0.1), (X, y, 10)].")
+    return listed
+
+
+def numbers_in(trial: Trial) -> list[str]:
+    return [name for name, value in trial.arguments.items() if is_number(value) and np.isfinite(float(value))]
+
+
+def as_array(value: Any) -> Array | None:
+    """The argument as real numbers, if it is an array or a list of them."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return None
+    return array.astype(float) if array.dtype.kind in "iuf" and array.ndim and array.size else None
+
+
+def holds_sample(trial: Trial) -> bool:
+    """Whether the first two arguments are rows and their labels ±1."""
+    X, y, *_ = [*map(as_array, list(trial.arguments.values())[:2]), None, None]
+    return X is not None and y is not None and X.ndim == 2 and y.shape == (len(X),) and set(y) == {-1, 1}
+
+
+def sample_trials(given: Trial, numbers: Collection[str], runs: Test, gram: bool = False) -> Iterator[Trial]:
+    """Other samples, and other values of the `numbers`. With `gram`, the first argument is XXᵀ.
+
+    The samples are small, unless the functions do not run on a sample of another size.
+    """
+    rng, (rows, labels, *_) = np.random.default_rng(0), given.arguments
+
+    def sample(place: str, X: Array, y: Array) -> Trial:
+        changes = {rows: X @ X.T if gram else X, labels: y}
+        if as_array(given.arguments.get("weights")) is not None:
+            changes["weights"] = rng.uniform(0.5, 1.5, len(y))
+            place += ", with unequal weights,"
+        return given.varied(place, changes)
+
+    def moderate(level: float) -> dict[str, float]:
+        """Each has its own value, so that no two can change places unseen."""
+        return {
+            name: round(level * 0.8**k, 3) * (np.sign(given.arguments[name]) or 1) for k, name in enumerate(numbers)
+        }
+
+    X, y = (np.asarray(given.arguments[name], dtype=float) for name in (rows, labels))
+    yield given.varied(f"{given.place} with the labels swapped", {labels: -y})
+    for name in numbers:
+        yield from (given.at({name: factor * given.arguments[name]}) for factor in (0.3, 10) if given.arguments[name])
+
+    small = _samples(_ROWS, _COLUMNS, 5 * _ROWS)
+    samples = [sample(*each) for each in (small if runs(sample(*small[0])) else _samples(*X.shape, len(X)))]
+    yield samples[0]
+    yield from (each.at(moderate(level)) for each, level in zip(samples, cycle([0.7, 0.7, 0.3, 0.3]), strict=False))
+    for name in numbers:
+        for each, size in [(samples[0], 0.04), (samples[1], 9.0), (samples[2], 3.0), (samples[4], 3.0)]:
+            yield each.at(moderate(0.3) | {name: size * moderate(1)[name]})
+
+
+def _samples(n: int, p: int, crowd: int) -> list[tuple[str, Array, Array]]:
+    """In pairs, so that a multiplier or a coefficient that is positive in one is negative in the other.
+
+    It takes a `crowd` of rows to hold the boundary far from a stray point, whose multiplier is then near its cap.
+    """
+    rng = np.random.default_rng(0)
+    y, few = np.where(np.arange(n) % 9 % 2, 1.0, -1.0), np.where(np.arange(n) % 4, -1.0, 1.0)
+    pull = np.resize([1, -0.7, 0.4], p) * min(1, np.sqrt(3 / p))
+
+    def clouds(signs: Array, apart: float) -> Array:
+        return rng.normal(size=(len(signs), p)) * min(1, np.sqrt(3 / p)) + (apart * signs[:, None] + 2) * pull
+
+    overlapping, unequal, apart = clouds(y, 0.6), clouds(few, 1), clouds(y, 3)
+    many = np.resize(y, crowd)
+    stray = clouds(many, 6)
+    stray[0] = stray[many != many[0]].mean(axis=0)
+    return [
+        ("a sample whose classes overlap", overlapping, y),
+        ("an overlapping sample with the labels swapped", overlapping, -y),
+        ("a sample with few points of class +1", -unequal, few),
+        ("a sample with few points of class −1", -unequal, -few),
+        ("a sample whose classes lie far apart", 3 * apart, y),
+        ("a sample with a point far on the wrong side", stray, many),
+        ("a sample with a narrow margin", apart / 10, -y),
+    ]
+
+
+def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, str], bool]) -> Iterator[Trial]:
+    """Other values of any arguments: all of them at random, and then one at a time.
+
+    An argument stays as it is if the functions do not run on other values of it, as with a size. `has_sign` says
+    whether an array's signs may change.
+    """
+    rng = np.random.default_rng(0)
+    free = {each: [name for name in each.arguments if _can_vary(each, name, runs)] for each in given[:_RANDOM_TRIALS]}
+    signed = {each: [name for name in free[each] if has_sign(each, name)] for each in free}
+    for k, base in zip(range(_RANDOM_TRIALS), cycle(free), strict=False):
+        strength, flips = (0.2, 0.6, 1.2)[k % 3], signed[base] if k % 4 > 1 else []
+        changes = {name: _shaken(base.arguments[name], strength, name in flips, rng) for name in free[base]}
+        if changes:
+            yield base.varied(f"{base.place} with its numbers{' and signs' * bool(flips)} changed at random", changes)
+
+    base = max(free, key=_entries)
+    for name in numbers_in(base):
+        value = base.arguments[name]
+        others = [0.1 * value, 10 * value, 0.3, 3.0] if name in free[base] else [value + 1]
+        yield from (base.at({name: other}) for other in others if other != value)
+    arrays = {name: array for name in free[base] if (array := as_array(base.arguments[name])) is not None}
+
+    def scaled(place: str, factors: Mapping[str, Any]) -> Trial:
+        changes = {name: _like(base.arguments[name], arrays[name] * factor) for name, factor in factors.items()}
+        return base.varied(f"{base.place} with {place}", changes)
+
+    for name, array in arrays.items():
+        if name in signed[base]:
+            yield scaled(f"{name} negated", {name: -1})
+        if not (_holds_labels(array) or _holds_shares(array)):
+            yield from (scaled(f"{name} times {factor:g}", {name: factor}) for factor in (0.1, 10))
+    # Negating a row of A together with its entry of b keeps Ax = b feasible, and turns its multiplier round.
+    for length in sorted({length for array in arrays.values() for length in array.shape}):
+        names = [name for name in arrays if name in signed[base] and length in arrays[name].shape]
+        for first in (-1, 1) if names else ():
+            signs = np.resize([first, -first], length)
+            factors = {name: _along(arrays[name], signs) for name in names}
+            yield scaled(f"some signs changed in {' and '.join(names)}", factors)
+
+
+def _entries(trial: Trial) -> int:
+    return sum(array.size for array in map(as_array, trial.arguments.values()) if array is not None)
+
+
+def _can_vary(trial: Trial, name: str, runs: Test) -> bool:
+    if name not in numbers_in(trial) and as_array(trial.arguments[name]) is None:
+        return False
+    rng = np.random.default_rng(0)
+    return any(runs(trial.varied("", {name: _shaken(trial.arguments[name], 0.1, False, rng)})) for _ in range(4))
+
+
+def _shaken(value: Any, strength: float, flips: bool, rng: Generator) -> Any:
+    """Other numbers of the same kind: labels, shares of 1 and symmetric matrices stay so.
+
+    Unless it `flips`, the signs stay too, and a semidefinite matrix keeps its rank.
+    """
+    array = as_array(value)
+    if array is None:
+        return (value or 0.5) * float(np.exp(strength * rng.normal()))
+    if not flips and (is_semidefinite(array) or is_semidefinite(-array)):
+        mixing = np.eye(len(array)) + strength * rng.normal(size=array.shape) / np.sqrt(len(array))
+        mixed = mixing.T @ array @ mixing
+        return _like(value, (mixed + mixed.T) / 2)
+    if _holds_labels(array):
+        return _like(value, rng.permutation(np.asarray(value)))
+    shaken = array * np.exp(strength * rng.normal(size=array.shape))
+    if _holds_shares(array):
+        return _like(value, shaken / shaken.sum())
+    if flips or not array.any():
+        noise = strength * (np.abs(array[np.isfinite(array)]).sum() / array.size or 1) * rng.normal(size=array.shape)
+        shaken += noise if flips else np.abs(noise)
+    return _like(value, (shaken + shaken.swapaxes(-1, -2)) / 2 if _is_symmetric(array) else shaken)
+
+
+def may_change_sign(array: Array) -> bool:
+    """Class numbers and shares of 1 may not."""
+    are_classes = _holds_labels(array) and array.min() == 0
+    return not (are_classes or _holds_shares(array))
+
+
+def is_semidefinite(array: Array) -> bool:
+    if array.ndim != 2 or not _is_symmetric(array) or not np.isfinite(array).all() or not array.any():
+        return False
+    return bool(np.linalg.eigvalsh(array)[0] >= -1e-10 * np.abs(array).max())
+
+
+def _is_symmetric(array: Array) -> bool:
+    is_square = array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1
+    return is_square and np.allclose(array, array.swapaxes(-1, -2), rtol=1e-10, atol=0)
+
+
+def _holds_labels(array: Array) -> bool:
+    """Signs ±1, or the class numbers 0, 1, …, with repeats."""
+    values = np.unique(array).tolist()
+    return array.ndim == 1 and len(array) > len(values) > 1 and values in ([-1, 1], list(range(len(values))))
+
+
+def _holds_shares(array: Array) -> bool:
+    return array.ndim == 1 and len(array) > 1 and array.min() > 0 and abs(array.sum() - 1) < 1e-12
+
+
+def _along(array: Array, signs: Array) -> Array:
+    """The signs, laid along the array's first axis of their length, or along both axes of a symmetric matrix."""
+    if _is_symmetric(array) and array.shape[-1] == len(signs):
+        return np.outer(signs, signs)
+    return signs.reshape(-1, *[1] * (array.ndim - 1 - array.shape.index(len(signs))))
+
+
+def _like(value: Any, array: Array) -> Any:
+    return array.tolist() if isinstance(value, list | tuple) else array

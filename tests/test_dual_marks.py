@@ -1,0 +1,189 @@
+"""check_dual fails what is wrong and passes what is right, for any problem, and its hints are true."""
+
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from dual_mutants import DUALS, changes, mutants, stated
+
+import margins as mg
+from margins.models import hinge, l1_norm
+from margins.studies import check_dual as checking
+from margins.studies.trials import array_trials, given_trials
+
+X, Y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
+
+
+@pytest.fixture
+def without_hints(monkeypatch):
+    """They take most of the time, and do not change the mark."""
+    monkeypatch.setattr(checking, "faults", lambda *_: [])
+
+
+def mutant(name, how):
+    return stated(name, dict(changes(name))[how])
+
+
+# benchmarks/mutants.py tries every mutant of every model.
+@pytest.mark.usefixtures("without_hints")
+@pytest.mark.parametrize("name", DUALS)
+def test_the_mutants_that_are_hardest_to_see(name):
+    hardest = {"balance as >=", "below dropped", "ball 5% more", "ridge 5% more"}
+    for how, my_dual, is_right in mutants(name):
+        if how in hardest or (name, how) == ("logistic", "cap 5% less"):
+            assert mg.check_dual(getattr(mg.models, name), my_dual, X, Y).ok is is_right, how
+
+
+def signed(X, y, cost=1.0, weights=1.0):
+    f = hinge(X, y, cost, weights)
+    return f.subject_to(f.variables["w"] >= 0)
+
+
+def by_class(X, y, cost=1.0, weights=1.0):
+    return hinge(X, y, cost, weights * np.where(y > 0, np.sum(y < 0) / np.sum(y > 0), 1))
+
+
+@pytest.mark.usefixtures("without_hints")
+@pytest.mark.parametrize(
+    "model, my_dual, cost",
+    [
+        (hinge, mutant("hinge", "balance as >="), 1),
+        (hinge, mutant("hinge", "square doubled"), 1e-9),
+        (l1_norm, mutant("l1_norm", "below dropped"), 0.1),
+        (signed, stated("hinge"), 1),
+        (by_class, stated("hinge"), 1),
+    ],
+)
+def test_a_wrong_dual_fails_though_it_has_the_right_value_on_the_sample(model, my_dual, cost):
+    same = [mg.solve(each(X, Y, cost=cost, weights=np.ones(40))).value for each in (model, my_dual)]
+    assert same[0] == pytest.approx(same[1], rel=1e-5)
+    assert not mg.check_dual(model, my_dual, X, Y, cost=cost)
+
+
+@pytest.mark.usefixtures("without_hints")
+def test_two_norms_are_told_apart_though_the_sample_has_one_column():
+    def with_two_norm(X, y, cost):
+        a = cp.Variable(len(y), nonneg=True)
+        return cp.Problem(cp.Maximize(cp.sum(a)), [a <= cost, y @ a == 0, cp.norm(X.T @ cp.multiply(a, y)) <= 1])
+
+    assert not mg.check_dual(l1_norm, with_two_norm, X[:, :1], Y)
+
+
+def production(A, b, c):
+    x = cp.Variable(len(c))
+    return cp.Problem(cp.Maximize(c @ x), [A @ x <= b, x >= 0])
+
+
+def prices(A, b, c, aim=cp.Minimize, nonneg=True, covers=lambda paid, c: paid >= c):
+    price = cp.Variable(len(b), name="p", nonneg=nonneg)
+    return cp.Problem(aim(b @ price), [covers(A.T @ price, c)])
+
+
+def lasso(A, b, lam):
+    x = cp.Variable(A.shape[1])
+    return cp.Problem(cp.Minimize(cp.sum_squares(A @ x - b) / 2 + cp.norm1(cp.multiply(lam, x))))
+
+
+def residuals(A, b, lam, half=0.5, size=cp.abs):
+    r = cp.Variable(len(b), name="r")
+    return cp.Problem(cp.Maximize(b @ r - half * cp.sum_squares(r)), [size(A.T @ r) <= lam])
+
+
+def least_eigenvalue(C):
+    S = cp.Variable(C.shape, PSD=True)
+    return cp.Problem(cp.Minimize(cp.trace(C @ S)), [cp.trace(S) == 1])
+
+
+def shift(C, nonneg=False):
+    t = cp.Variable(name="t", nonneg=nonneg)
+    return cp.Problem(cp.Maximize(t), [C - t * np.eye(len(C)) >> 0])
+
+
+PLANT = [(np.array([[1, 0], [0, 2], [3, 2]]), np.array([4, 12, 18]), np.array([3, 5]))]
+TABLE = np.random.default_rng(1).uniform(0, 1, (6, 4))
+FIT = [(TABLE[:, :3], TABLE[:, 3], 1)]
+DEFINITE = [(np.array([[2.0, 1], [1, 3]]),)]
+
+
+@pytest.mark.parametrize(
+    "primal, my_dual, trials",
+    [
+        (production, prices, PLANT),
+        # The weights enter only by their size, so the dual may take them to be positive.
+        (lasso, residuals, [(*FIT[0][:2], np.array([0.1, 0.2, 0.4]))]),
+    ],
+)
+def test_the_right_dual_of_any_problem_passes(primal, my_dual, trials):
+    result = mg.check_dual(primal, my_dual, trials=trials)
+    assert result.ok and len(result.findings) == 1 and "other arguments" in result.findings[0]
+
+
+@pytest.mark.parametrize(
+    "primal, my_dual, trials, hint",
+    [
+        (production, partial(prices, covers=lambda paid, c: paid == c), PLANT, "should be an inequality."),
+        (production, partial(prices, aim=cp.Maximize), PLANT, "It should minimise that, not maximise it."),
+        (lasso, partial(residuals, half=1), FIT, "Its term ‖r‖² lacks a factor ½."),
+        (least_eigenvalue, partial(shift, nonneg=True), DEFINITE, "Your constraint t ≥ 0 "),
+    ],
+)
+def test_the_slip_in_any_dual_is_named(primal, my_dual, trials, hint):
+    result = mg.check_dual(primal, my_dual, trials=trials)
+    assert not result.ok and hint in result.findings[-1]
+    assert all(each.startswith("At the dual's optimum") for each in result.findings[1:-1])
+
+
+@pytest.mark.usefixtures("without_hints")
+def test_positive_data_do_not_hide_a_bound_on_one_side():
+    assert not mg.check_dual(lasso, partial(residuals, size=lambda v: v), trials=FIT)
+
+
+def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():
+    def for_definite(C):
+        np.linalg.cholesky(C)
+        return least_eigenvalue(C)
+
+    assert mg.check_dual(for_definite, partial(shift, nonneg=True), trials=DEFINITE)
+
+
+def test_right_constraints_are_not_blamed_when_the_variable_is_in_other_units():
+    """In z = −α/2, the right constraints shut out the derived α, which is no fault of theirs."""
+    my_dual = stated("hinge", dict(changes("hinge"))["square doubled"], alpha=lambda z, y: -2 * z)
+    _, hint = mg.check_dual(hinge, my_dual, X, Y).findings
+    assert "lacks a factor ½" in hint
+
+
+def test_own_trials_keep_what_kind_of_thing_each_argument_is():
+    kinds = (np.array([1, -1, -1]), np.array([0, 1, 2, 1]), np.array([0.2, 0.8]), np.ones((2, 2)), "text", True)
+    given = given_trials([kinds], lambda signs, classes, shares, P, word, flag: None)
+    trials = [each.arguments for each in array_trials(given, lambda _: True, lambda *_: False)]
+    assert len({each["P"].tobytes() for each in trials}) > 10
+    for signs, classes, shares, P, *rest in (each.values() for each in trials):
+        assert sorted(signs) == [-1, -1, 1] and sorted(classes) == [0, 1, 1, 2] and classes.dtype.kind == "i"
+        assert shares.min() > 0 and shares.sum() == pytest.approx(1) and rest == ["text", True]
+        assert np.array_equal(P, P.T) and np.linalg.matrix_rank(P) == 1 and P.trace() > 0
+
+
+def test_a_dual_that_cannot_be_certified_gets_no_mark():
+    def highest():
+        x = cp.Variable()
+        return cp.Problem(cp.Maximize(x), [x <= 1])
+
+    def whole():
+        k = cp.Variable(integer=True)  # it has no multipliers to prove its value
+        return cp.Problem(cp.Minimize(k), [k >= 0.5])
+
+    with pytest.raises(mg.SolveError, match="gets no mark"):
+        mg.check_dual(highest, whole, trials=[()])
+
+
+def test_faults_of_the_teachers_are_errors_and_those_of_the_student_are_marks():
+    with pytest.raises(TypeError, match="Give either"):
+        mg.check_dual(hinge, hinge, X, Y, trials=[(X, Y)])
+    with pytest.raises(ValueError, match="a tuple of arguments"):
+        mg.check_dual(production, prices, trials=PLANT[0])
+    with pytest.raises(mg.SolveError, match="infeasible"):
+        mg.check_dual(production, prices, trials=[*PLANT, (np.eye(2), -np.ones(2), np.ones(2))])
+    assert "returns nothing" in str(mg.check_dual(production, lambda A, b, c: None, trials=PLANT))
+    assert "ZeroDivisionError" in str(mg.check_dual(production, lambda A, b, c: 1 / 0, trials=PLANT))
