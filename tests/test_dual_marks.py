@@ -70,6 +70,17 @@ def test_two_norms_are_told_apart_though_the_sample_has_one_column():
     assert not mg.check_dual(l1_norm, with_two_norm, X[:, :1], Y)
 
 
+@pytest.mark.usefixtures("without_hints")
+def test_a_parameter_that_must_be_whole_does_not_stop_the_other_samples():
+    def primal(X, y, cost, copies):
+        return by_class(np.tile(X, copies), y, cost)
+
+    def plain(X, y, cost, copies):
+        return stated("hinge")(np.tile(X, copies), y, np.ones(len(y)), cost=cost)
+
+    assert not mg.check_dual(primal, plain, X[:, :1], Y, cost=1, copies=2)
+
+
 def production(A, b, c):
     x = cp.Variable(len(c))
     return cp.Problem(cp.Maximize(c @ x), [A @ x <= b, x >= 0])

@@ -176,6 +176,24 @@ WRONG = [
     ("9.3", lambda X, y, cost: a_dual(X, y, cost, lambda v: cp.sum_squares(cp.neg(v))), "w ≤ 0"),
     ("9.4", 1 / 9, "1-norm"),
     ("9.4", 1 / 3, "strongest pull"),
+    ("10.1", [2, 0, 2], "nearest two"),
+    ("10.1", [-2.5, 0.5, 2], "No α is negative"),
+    ("10.1", [5, 1, 4], "derivative is w"),
+    ("10.2", [-5 / 3, -2 / 3, 0], "no price is negative"),
+    ("10.2", [2 / 3, 5 / 3, 0], "changed places"),
+    ("10.2", [5 / 3, 2 / 3, 0.5], "any other"),
+    ("10.3", 6, "sooner"),
+    ("10.3", 0.5, "more tables"),
+    ("10.3", 1, "displaces"),
+    ("10.3", 10.75, "the increase"),
+    ("10.4", [2, -3, 1], "turns its inequality"),
+    ("10.4", [0, 0, 0], "no contradiction"),
+    ("10.4", [1, 1, 1], "b does not cancel"),
+    ("10.4", [1e-9, 2e-9, 1e-9], "w does not cancel"),
+    ("10.5", [5, 5], "Slater"),
+    ("10.5", [1, 1], "not feasible"),
+    ("10.5", [5, -np.inf], "better bound"),
+    ("10.5", [5, 0], "constant"),
 ]
 
 
@@ -219,6 +237,8 @@ ROUNDED = {
     "5.1": [0.75, 0.922],
     "5.3": -0.87,
     "7.1": [-5, 1, 2],
+    "10.2": [1.67, 0.667, 0],
+    "10.4": [0.667, 1, 0.333],
 }
 
 

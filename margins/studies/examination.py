@@ -18,7 +18,7 @@ from margins.inputs import limits
 from margins.inputs.arrays import as_sample
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, failure_in
-from margins.studies.optimal_values import optimum
+from margins.studies.optimal_values import is_zero, optimum
 from margins.studies.trials import (
     Trial,
     array_trials,
@@ -100,14 +100,21 @@ class Examination:
 
     def _add_question(self, trials: Iterator[Trial]) -> bool:
         for trial in trials:
-            try:
-                best = optimum(f := self.teacher(trial))
-            except ValueError:
-                continue
-            if best.is_certified and np.isfinite(best.value):
-                self._questions.append(Question(trial, f, best.value))
+            first = self._question(trial)
+            substitutes = filter(None, map(self._question, trial.substitutes))
+            if first is None or is_zero(first.value):
+                first = next((each for each in substitutes if not is_zero(each.value)), first)
+            if first is not None:
+                self._questions.append(first)
                 return True
         return False
+
+    def _question(self, trial: Trial) -> Question | None:
+        try:
+            best = optimum(f := self.teacher(trial))
+        except ValueError:
+            return None
+        return Question(trial, f, best.value) if best.is_certified and np.isfinite(best.value) else None
 
     def _runs(self, trial: Trial) -> bool:
         try:

@@ -4,7 +4,7 @@ These are only proposals. One on which the teacher's problem fails, or has no ce
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import Parameter, signature
 from itertools import cycle
 from typing import Any
@@ -20,11 +20,15 @@ _RANDOM_TRIALS = 16
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`place` completes a sentence that begins "On …". The `arguments` are in the order of the call."""
+    """`place` completes a sentence that begins "On …". The `arguments` are in the order of the call.
+
+    The `substitutes` are tried in turn if the teacher's problem has no optimum here, or only the optimum 0.
+    """
 
     place: str
     arguments: Mapping[str, Any]
     is_given: bool = False
+    substitutes: Sequence["Trial"] = ()
 
     def varied(self, place: str, changes: Mapping[str, Any]) -> "Trial":
         return Trial(place, {**self.arguments, **changes})
@@ -86,24 +90,27 @@ def sample_trials(given: Trial, numbers: Collection[str], runs: Test, gram: bool
             place += ", with unequal weights,"
         return given.varied(place, changes)
 
-    def moderate(level: float) -> dict[str, float]:
+    def at_level(level: float) -> dict[str, float]:
         """Each has its own value, so that no two can change places unseen."""
-        return {
-            name: round(level * 0.8**k, 3) * (np.sign(given.arguments[name]) or 1) for k, name in enumerate(numbers)
-        }
+        return {name: round(level * 0.8**k, 3) * (np.sign(given.arguments[name]) or 1) for k, name in enumerate(free)}
 
     X, y = (np.asarray(given.arguments[name], dtype=float) for name in (rows, labels))
     yield given.varied(f"{given.place} with the labels swapped", {labels: -y})
     for name in numbers:
         yield from (given.at({name: factor * given.arguments[name]}) for factor in (0.3, 10) if given.arguments[name])
 
+    # A count, or the order of a norm, cannot be a fraction.
+    free = [name for name in numbers if runs(given.at({name: 0.3 * (np.sign(given.arguments[name]) or 1)}))]
     small = _samples(_ROWS, _COLUMNS, 5 * _ROWS)
     samples = [sample(*each) for each in (small if runs(sample(*small[0])) else _samples(*X.shape, len(X)))]
-    yield samples[0]
-    yield from (each.at(moderate(level)) for each, level in zip(samples, cycle([0.7, 0.7, 0.3, 0.3]), strict=False))
-    for name in numbers:
+    if free:
+        yield samples[0]
+    for each, level in zip(samples, cycle([0.7, 0.7, 0.3, 0.3]), strict=False):
+        others = [each, *(each.at(at_level(other)) for other in (0.45, 6.0))] if free else []
+        yield replace(each.at(at_level(level)), substitutes=others)
+    for name in free:
         for each, size in [(samples[0], 0.04), (samples[1], 9.0), (samples[2], 3.0), (samples[4], 3.0)]:
-            yield each.at(moderate(0.3) | {name: size * moderate(1)[name]})
+            yield each.at(at_level(0.3) | {name: size * at_level(1)[name]})
 
 
 def _samples(n: int, p: int, crowd: int) -> list[tuple[str, Array, Array]]:

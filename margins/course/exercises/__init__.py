@@ -16,6 +16,7 @@ from margins.course.exercises import (
     heart,
     maximal_margin,
     other_duals,
+    prices_and_proofs,
     primal_and_dual,
     several_classes,
     soft_margin,
@@ -32,6 +33,7 @@ _TUTORIALS = {
     7: building_kernels,
     8: change_the_model,
     9: other_duals,
+    10: prices_and_proofs,
 }
 
 EXERCISES: dict[str, Callable[[object], Mark]] = {
