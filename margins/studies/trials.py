@@ -102,7 +102,7 @@ def sample_trials(given: Trial, numbers: Collection[str], runs: Test, gram: bool
     # A count, or the order of a norm, cannot be a fraction.
     free = [name for name in numbers if runs(given.at({name: 0.3 * (np.sign(given.arguments[name]) or 1)}))]
     small = _samples(_ROWS, _COLUMNS, 5 * _ROWS)
-    samples = [sample(*each) for each in (small if runs(sample(*small[0])) else _samples(*X.shape, len(X)))]
+    samples = [sample(*each) for each in (small if runs(sample(*small[0])) else _samples(len(X), X.shape[1], len(X)))]
     if free:
         yield samples[0]
     for each, level in zip(samples, cycle([0.7, 0.7, 0.3, 0.3]), strict=False):
