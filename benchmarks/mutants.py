@@ -1,15 +1,17 @@
-"""Whether the marks can be relied on. It takes about ten minutes, and fails if any mark is wrong.
+"""Whether the marks can be relied on. It fails if any is wrong.
 
     python benchmarks/mutants.py [--hints] [MODEL … | exercises]
 
 check_dual must fail every wrong mutant of the catalogue's duals, and pass every right one. The exercises must fail
-every near miss.
+every near miss. Hints do not change a mark and take most of the time, so they are found only with --hints.
 """
 
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import margins as mg
 from margins.course import mark_exercise
@@ -52,4 +54,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with nullcontext() if "--hints" in sys.argv else patch("margins.studies.check_dual.faults", return_value=[]):
+        sys.exit(main())

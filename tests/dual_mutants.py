@@ -4,13 +4,24 @@ A dual is a dict of terms, which are added up and maximised, and a dict of const
 """
 
 import operator
+from itertools import islice
 from types import SimpleNamespace
 
 import cvxpy as cp
 import numpy as np
+import pytest
+
+from margins.studies.examination import Examination
 
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq}
 FACTORS = {"halved": 0.5, "doubled": 2, "5% less": 0.95, "5% more": 1.05}
+
+
+@pytest.fixture
+def few_trials(monkeypatch):
+    """For a test of a hint's words, which need not wait for the hint to be tested on every trial."""
+    questions = Examination.questions
+    monkeypatch.setattr(Examination, "questions", lambda exam: islice(questions(exam), 5))
 
 
 def usual(z):

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from dual_mutants import few_trials  # noqa: F401
 
 import margins as mg
 from margins.cli import main
@@ -54,6 +55,7 @@ def test_a_right_dual_passes(model, my_dual, params):
     assert result.ok and result and "is right" in str(result)
 
 
+@pytest.mark.usefixtures("few_trials")
 @pytest.mark.parametrize(
     "model, objective, constraints, findings",
     [
@@ -100,6 +102,7 @@ def row_by_row(X, y, cost):
     return cp.Problem(svm(a, X.T @ cp.multiply(a, y), cost), [a >= 0, y @ a == 0, *caps])
 
 
+@pytest.mark.usefixtures("few_trials")
 @pytest.mark.parametrize(
     "my_dual, findings",
     [

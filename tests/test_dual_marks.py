@@ -5,7 +5,7 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 import pytest
-from dual_mutants import DUALS, changes, mutants, stated
+from dual_mutants import DUALS, changes, few_trials, mutants, stated  # noqa: F401
 
 import margins as mg
 from margins.models import hinge, l1_norm
@@ -130,10 +130,16 @@ def test_the_right_dual_of_any_problem_passes(primal, my_dual, trials):
     assert result.ok and len(result.findings) == 1 and "other arguments" in result.findings[0]
 
 
+@pytest.mark.usefixtures("few_trials")
 @pytest.mark.parametrize(
     "primal, my_dual, trials, hint",
     [
-        (production, partial(prices, covers=lambda paid, c: paid == c), PLANT, "should be an inequality."),
+        (
+            production,
+            partial(prices, covers=lambda paid, c: paid == c),
+            [(*PLANT[0][:2], np.array([3, -1]))],
+            "should be an inequality.",
+        ),
         (production, partial(prices, aim=cp.Maximize), PLANT, "It should minimise that, not maximise it."),
         (lasso, partial(residuals, half=1), FIT, "Its term ‖r‖² lacks a factor ½."),
         (least_eigenvalue, partial(shift, nonneg=True), DEFINITE, "Your constraint t ≥ 0 "),
@@ -158,6 +164,7 @@ def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():
     assert mg.check_dual(for_definite, partial(shift, nonneg=True), trials=DEFINITE)
 
 
+@pytest.mark.usefixtures("few_trials")
 def test_right_constraints_are_not_blamed_when_the_variable_is_in_other_units():
     """In z = −α/2, the right constraints shut out the derived α, which is no fault of theirs."""
     my_dual = stated("hinge", dict(changes("hinge"))["square doubled"], alpha=lambda z, y: -2 * z)

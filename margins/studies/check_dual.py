@@ -123,7 +123,8 @@ def _findings(exam: Examination, question: Question, value: float, is_negated: b
         yield f"It does not depend on {ignored}, and the primal does."
         return
     overshoots = (value > target) == (sense(question.f) > 0)
-    found = f"{value + 0.0:.8g}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
+    shown = 0 if abs(value) < 1e-9 * abs(target) else value + 0.0
+    found = f"{shown:.8g}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
     yield (
         f"On {question.trial.place} its value{', with the sign changed,' * is_negated} is too "
         f"{'high' if value > target else 'low'}: {found}, where the primal's is {target:.8g}."

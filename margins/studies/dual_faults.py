@@ -84,8 +84,9 @@ def _completed_repairs(attempts: list[Attempt], wrong: Attempt, made: list[Repai
                 break
         if verdicts[-1] is not False:
             return repairs if verdicts.count(True) > verdicts.count(None) else []
-        if completed := _completed_repairs(attempts, attempt, repairs):
-            return completed
+        with suppress(LookupError):  # a part that was repaired may not exist on a sample of another size
+            if completed := _completed_repairs(attempts, attempt, repairs):
+                return completed
     return []
 
 
@@ -132,7 +133,7 @@ def _omissions_and_factors(f: Formulation) -> Iterator[Repair]:
     for key, constraint in islice(f.constraints.items(), _MOST_PARTS):
         yield Repair(
             (f"Your constraint {term_text(f, constraint)} is too tight, or should not be there.",),
-            changes.without_constraints([key]),
+            changes.without_constraint(key),
         )
     for place, piece in enumerate(split(f.objective.args[0])[:_MOST_PARTS]):
         yield from (Repair((_slip(f, piece, factor),), changes.term_times(place, factor)) for factor in _SLIPS)
@@ -179,14 +180,10 @@ def _constraints_too_many(f: Formulation, best: Values) -> Iterator[Repair]:
     for keys in [broken] if many else [[key] for key in broken]:
         others = f", as do {len(broken) - 1} others" * many
         hint = f"Your constraint {term_text(f, f.constraints[keys[0]])} shuts out the dual's optimum{others}."
-        change = changes.without_constraints(_with_siblings(f, keys) if many else keys)
+        change = (
+            changes.without_kinds([f.constraints[key] for key in keys]) if many else changes.without_constraint(keys[0])
+        )
         yield Repair((f"{hint} {_TOO_TIGHT}",), change)
-
-
-def _with_siblings(f: Formulation, keys: list[str]) -> list[str]:
-    """The whole run of constraints of one kind and shape that these belong to. Others of it bind on other trials."""
-    kinds = {(type(f.constraints[key]), f.constraints[key].shape) for key in keys}
-    return [key for key, each in f.constraints.items() if (type(each), each.shape) in kinds]
 
 
 def _objective_faults(attempt: Attempt, f: Formulation, best: Values, reading: Reading) -> Iterator[Repair]:

@@ -1,6 +1,6 @@
 """Changes to a student's dual. Each can be made on any trial, so that it can be tested on all of them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -135,8 +135,19 @@ def with_derived_term(place: int, reading: Reading) -> Change:
     return change
 
 
-def without_constraints(keys: Collection[str]) -> Change:
-    return lambda _, f: replace(f, constraints={key: each for key, each in f.constraints.items() if key not in keys})
+def without_constraint(key: str) -> Change:
+    return lambda _, f: replace(f, constraints={name: each for name, each in f.constraints.items() if name != key})
+
+
+def without_kinds(examples: Iterable[cp.Constraint]) -> Change:
+    """All the constraints of these types and shapes, as a loop over the rows makes them."""
+    kinds = {(type(each), each.shape) for each in examples}
+
+    def change(_: Attempt, f: Formulation) -> Formulation:
+        kept = {key: each for key, each in f.constraints.items() if (type(each), each.shape) not in kinds}
+        return replace(f, constraints=kept)
+
+    return change
 
 
 def with_constraint_rewritten(key: str, rewrite: Callable[..., cp.Constraint]) -> Change:
