@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from threading import Thread
 
@@ -10,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from margins.playground.server import PlaygroundServer
 
 expect.set_options(timeout=30_000)
+SIZES = ("width", "height")
 
 
 @contextmanager
@@ -32,11 +34,21 @@ def serving(offer):
             server.shutdown()
 
 
+@contextmanager
+def running(command, folder, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
 class Playground:
     """The playground in a page, whether it has the tab to itself or is a notebook's output."""
 
-    def __init__(self, page):
-        self.page, self.root = page, page.locator(".playground")
+    def __init__(self, page, view=0):
+        self.page, self.root = page, page.locator(".playground").nth(view)
         self.picture, self.points = self.root.locator(".picture"), self.root.locator(".point")
         self.banner = self.root.locator(".banner")
 
@@ -69,10 +81,41 @@ class Playground:
         return self.settled()
 
     def figure(self, name):
-        return number(self.root.locator(f'[data-figure="{name}"] dd').inner_text())
+        return number(self.root.locator(f'[data-figure="{name}"] dd').first.inner_text())
 
     def value(self, role):
         return number(self.root.locator(f".problem.{role} output").inner_text())
+
+    def type_points(self, text):
+        self.root.get_by_label("Points to add").fill(text)
+        self.root.get_by_label("Points to add").press("Enter")
+        return self.settled()
+
+    def rows(self):
+        """What the open table says of each point: its coordinates, α, ε and y·f."""
+        cells = "td > input, td.alpha, td.slack, td.score"
+        read = f"rows => rows.map((row) => [...row.querySelectorAll('{cells}')].map((c) => c.value ?? c.textContent))"
+        return self.root.locator("tbody tr").evaluate_all(read)
+
+    def save(self, name):
+        """The path of the file that the menu's item saves."""
+        self.root.get_by_text("Save", exact=True).click()
+        with self.page.expect_download() as download:
+            self.button(name).click()
+        return download.value.path()
+
+    def drawing(self):
+        """All that the picture shows."""
+        return self.picture.inner_html()
+
+    def points_out_of_view(self):
+        plot = self.root.locator(".border").bounding_box()
+        boxes = self.points.evaluate_all("all => all.map((point) => point.getBoundingClientRect().toJSON())")
+        return [
+            box
+            for box in boxes
+            if not all(0 <= box[k] + box[size] / 2 - plot[k] <= plot[size] for k, size in zip("xy", SIZES, strict=True))
+        ]
 
     def point(self, index):
         return self.root.locator(f'.point[data-index="{index}"]')

@@ -87,14 +87,14 @@ def test_everything_by_keyboard(open_page, pair):
     assert margin_after("r") > 1.05
     assert margin_after("Delete") == 2
     assert margin_after("Control+z", "Control+z", "Control+z") == approx(1, abs=0.02)
-    assert margin_after("p", "p", "Delete", "n", "ArrowLeft") > 1
+    assert margin_after("Escape", "p", "p", "Delete", "n", "ArrowLeft") > 1
     expect(playground.points).to_have_count(2)
 
 
 def test_a_point_cannot_be_dragged_out_of_the_picture(open_page, pair):
     playground = open_page(pair).drag(1, 450, 0)
     plot = playground.root.locator(".border").bounding_box()
-    assert playground.place_of(1)[0] == approx(plot["x"] + plot["width"], abs=5)
+    assert 5 < plot["x"] + plot["width"] - playground.place_of(1)[0] < 15  # so that the whole of it shows
 
 
 def test_the_newest_state_wins_with_one_fit_in_flight(open_page, pair):

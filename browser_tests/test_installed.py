@@ -4,25 +4,13 @@ import json
 import os
 import secrets
 import site
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
 
 import nbformat
-from driving import Playground
+from driving import Playground, running
 from playwright.sync_api import expect
 from pytest import approx
-
-
-@contextmanager
-def running(command, folder, **variables):
-    environment = os.environ | {name: str(value) for name, value in variables.items()}
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 def test_the_command_serves_a_file_and_the_page_says_when_it_has_gone(installed, new_page, tmp_path):
@@ -45,6 +33,8 @@ CELLS = [
     "import margins as mg\nprint(mg.__file__)\n"
     "playground = mg.Playground([[0, 0], [4, 0]], ['a', 'b'], model=mg.formulations.hard_margin)\nplayground",
     "print('margin', round(playground.classifier.margin_, 1), 'labels', *playground.y)",
+    "playground",
+    "import time\ntime.sleep(3)",
 ]
 
 
@@ -60,7 +50,7 @@ def test_the_widget_in_jupyterlab(installed, new_page, tmp_path):
     folders = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"], own)
     command = [sys.executable, "-m", "jupyterlab", *flags.split()]
     with running(command, tmp_path, PYTHONPATH=installed, JUPYTER_TOKEN=token, **folders):
-        page = new_page(height=1100)
+        page = new_page(height=2600)
         page.goto(f"http://127.0.0.1:{port_in(own)}/lab/tree/lesson.ipynb?token={token}")
         cells, playground = page.locator(".jp-CodeCell"), Playground(page)
         expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
@@ -79,9 +69,33 @@ def test_the_widget_in_jupyterlab(installed, new_page, tmp_path):
         for key in ("n", "n", "a", "r", "r"):
             page.keyboard.press(key)
         expect(playground.settled().points).to_have_count(3)
-        expect(cells).to_have_count(2)
+        expect(cells).to_have_count(len(CELLS))
         run(1)
-        expect(cells.last).to_contain_text("margin 1.0 labels a b b")
+        expect(cells.nth(1)).to_contain_text("margin 1.0 labels a b b")
+
+        # A second view shows the same state, and an edit in either reaches the other.
+        run(2)
+        second = Playground(page, 1).settled()
+        expect(second.press("Clear").type_points("0, 0, a; 6, 0, b").points).to_have_count(2)
+        assert playground.choose("Model", "Soft margin").enter("budget", 1).figure("margin") == 6
+        assert second.settled().figure("margin") == 6
+        expect(playground.box("budget")).to_be_focused()
+
+        # Edits that are made while the kernel is busy all come before a cell that is run after them.
+        run(3)
+        for budget in ("0.1", "0.2", "0.5"):
+            second.box("budget").fill(budget)
+            second.box("budget").press("Enter")
+        run(1)
+        expect(cells.nth(1)).to_contain_text("margin 4.0 labels a b")
+
+        second.settled()
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        second.root.get_by_label("Points to add").fill("1, 2, a")
+        second.button("Add the typed points").click()
+        expect(second.banner).to_contain_text("Save everything")
+        assert second.save("Points, as CSV").read_text("utf-8-sig") == "x1,x2,y\n0,0,a\n6,0,b\n1,2,a\n"
+        assert 'class="boundary"' not in second.save("Picture, as SVG").read_text()
 
 
 def port_in(folder):

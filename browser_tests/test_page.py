@@ -69,7 +69,7 @@ def test_kernels(open_page):
     assert playground.enter("degree", 1).figure("margin") == np.inf
     peer = SVC(gamma=2, tol=1e-9).fit(*mg.datasets.toy("xor"))
     assert playground.tick("Radial").enter("gamma", 2).figure("support") == len(peer.support_)
-    expect(playground.choose("Model", "L1 norm").root.locator(".reason")).to_contain_text("‖w‖₁ is in the way")
+    expect(playground.choose("Model", "L1 norm").root.locator(".reason")).to_contain_text("only through w·x")
 
 
 def test_alpha_is_the_size_of_each_point(open_page):
@@ -146,8 +146,8 @@ def test_the_state_survives_a_reload(open_page):
 
 
 def test_an_address_that_cannot_be_read_says_which_parts(open_page):
-    playground = open_page(address="model=__proto__&points=1_2&set.cost=0.1&params=3&hulls=1")
-    expect(playground.banner).to_contain_text("model, points, params, hulls")
+    playground = open_page(address="model=__proto__&points=1_2&set.cost=0.1&hulls=1")
+    expect(playground.banner).to_contain_text("model, points, hulls")
     assert playground.figure("margin") == approx(margin_by_libsvm(0.1), rel=1e-3)
     playground.page.evaluate("location.hash = 'model=hard_margin&points=0_0_-1*60_80_1'")
     expect(playground.points).to_have_count(2)
@@ -188,13 +188,6 @@ def test_only_a_model_that_ignores_the_other_points_has_support_vectors(open_pag
         assert ("support vector" in playground.choose("Model", model).root.inner_text()) == has_them
 
 
-def save(playground, name):
-    playground.root.get_by_text("Save", exact=True).click()
-    with playground.page.expect_download() as download:
-        playground.button(name).click()
-    return download.value.path()
-
-
 def test_names_stay_text_on_the_page_and_in_what_is_saved(open_page):
     names, labels = ["<img src=x onerror=a()>", "宽度 & </text>"], ["</script><b>b", "=SUM(A1)"]
     table = pd.DataFrame([[0.5, 1], [3, 2], [4, 0]], columns=names)
@@ -203,10 +196,10 @@ def test_names_stay_text_on_the_page_and_in_what_is_saved(open_page):
         expect(playground.picture).to_contain_text(text)
     expect(playground.root.locator("img, b, script")).to_have_count(0)
 
-    saved = pd.read_csv(save(playground, "Points, as CSV"), encoding="utf-8-sig")
+    saved = pd.read_csv(playground.save("Points, as CSV"), encoding="utf-8-sig")
     assert saved.equals(table.assign(kind=[labels[0], "'=SUM(A1)", "'=SUM(A1)"]).astype(saved.dtypes))
-    drawing = ElementTree.parse(save(playground, "Picture, as SVG"))
+    drawing = ElementTree.parse(playground.save("Picture, as SVG"))
     assert {each.text for each in drawing.iterfind(".//{*}text")} >= {*names, *labels}
     assert drawing.find(".//{*}path[@class='boundary']").get("stroke") == "rgb(29, 36, 51)"
-    pixels = matplotlib.image.imread(save(playground, "Picture, as PNG").open("rb"))[..., :3]
+    pixels = matplotlib.image.imread(playground.save("Picture, as PNG").open("rb"))[..., :3]
     assert pixels.shape[1] == 2400 and (np.abs(pixels * 255 - [0, 114, 178]).max(axis=2) < 2).sum() > 500

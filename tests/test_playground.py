@@ -1,6 +1,5 @@
 """The scenes that the playground draws, and the widget's side in Python. browser_tests/ has the page itself."""
 
-import io
 import json
 
 import cvxpy as cp
@@ -15,12 +14,15 @@ from margins.convex.solving import backend
 from margins.playground.answers import Answerer
 from margins.playground.mathml import pieces_of
 from margins.playground.offer import make_offer
+from margins.playground.state import read_state
 
 # The classes lie either side of x₁ = 1, and their closest points are (0, 0) and (2, 0).
 APART = [[0, 0, -1], [-1, 2, -1], [-1, -2, -1], [2, 1, 1], [2, -1, 1], [4, 0, 1]]
 # On a line, with the labels −, +, −, +: the budgets run from 8/3 to 4.
 MIXED = [[0, 0, -1], [1, 0, 1], [2, 0, -1], [3, 0, 1]]
 XOR = [[1, 1, 1], [-1, -1, 1], [1, -1, -1], [-1, 1, -1]]
+NOTES = [[3, 3, 1], [4, 3, 1], [1, 1, -1]]
+QUICK = ["formulas", "dual", "hulls"]
 STANDARD = make_offer()
 
 
@@ -64,11 +66,80 @@ def test_the_primal_and_the_dual_meet_in_every_model(model):
 
 
 def test_a_loss_takes_its_alpha_from_the_dual_unless_a_drag_is_spared_that():
-    scene = ask(model="squared_hinge", points=MIXED, params={"cost": 3}, extra={"spared": ["problems"]})
+    scene = ask(model="squared_hinge", points=MIXED, params={"cost": 3})
     close(column(scene, "alpha"), 2 * 3 * np.array(column(scene, "slack")), 1e-6)  # the slope of cost·ε²
     assert "∑iαiyi=0" in lines(scene["problems"]["derived"])
-    scene = ask(model="squared_hinge", points=MIXED, extra={"spared": ["problems", "alpha", "hulls"]})
-    assert scene.keys() == {"shapes", "facts", "figures"} and column(scene, "alpha") == [None] * 4
+    scene = ask(model="squared_hinge", points=MIXED, extra={"spared": QUICK})
+    assert not scene.keys() & {"problems", "dualValue", "hulls"} and column(scene, "alpha") == [None] * 4
+
+
+@pytest.mark.parametrize("model", ["soft_margin", "quadratic_margin", "canonical_primal", "nu_svm", "robust"])
+@pytest.mark.parametrize("spared", [[], QUICK], ids=["whole", "quick"])
+def test_alpha_is_that_of_the_dual_on_the_page(model, spared):
+    offer = make_offer(*blobs(2, n=16, p=2), model=model)
+    shown = column(ask(offer=offer, extra={"spared": spared}), "alpha")
+    close(shown, mg.solve(mg.dual(read_state(offer, offer.opening).formulation)).values["alpha"], 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "value", "alpha"),
+    [
+        ({"setting": "budget", "params": {"budget": 0}}, "1/4", "1/4"),
+        ({"model": "hard_margin"}, None, "1/2"),
+        ({"model": "kernel_dual"}, "1/4", "1/4"),
+        ({"model": "hinge"}, "1/4", "1/4"),
+    ],
+)
+def test_a_small_example_has_fractions(changes, value, alpha):
+    scene = ask(points=NOTES, **changes)
+    assert scene["exact"] == {"value": value, "w": ["1/2", "1/2"], "b": "−2", "margin": "√2", "slack": "0"}
+    assert [(each["alpha"], each["score"]) for each in column(scene, "exact")] == [
+        (alpha, "1"),
+        ("0", "3/2"),
+        (alpha, "1"),
+    ]
+
+
+def test_fractions_of_other_models_and_none_where_the_answer_is_not_rational():
+    # By symmetry b = 0, and ½w² + (1 − w)² is least at w = 2/3.
+    scene = ask(points=[[-1, 0, -1], [1, 0, 1]], model="least_squares")
+    assert scene["exact"] == {"value": "1/3", "w": ["2/3", "0"], "b": "0", "margin": "3/2", "slack": "2/3"}
+    xor = ask(points=XOR, model="kernel_dual", kernel="polynomial")
+    assert [each["alpha"] for each in column(xor, "exact")] == ["1/8"] * 4
+    for changes in ({"model": "logistic"}, {"scale": True}, {"kernel": "radial"}):
+        assert ask(points=NOTES, **changes)["exact"] == {"value": None}
+
+
+def test_an_intercept_that_is_not_unique_is_given_with_its_range():
+    # Both α are at the cost, so w = 0.4, and both points stay inside the margin for b from −1 to −0.6.
+    scene = ask(points=[[0, 0, -1], [4, 0, 1]], params={"cost": 0.1})
+    close(scene["intercepts"], [-1, -0.6])
+    assert scene["exact"]["b"] == "−4/5"
+    assert ask(points=[[0, 0, -1], [4, 0, 1]])["intercepts"] is None
+    assert ask(points=[[0, 0, -1], [4, 0, 1]], params={"cost": 0.01}, model="squared_hinge")["intercepts"] is None
+
+
+def test_the_robust_models_edges_are_those_of_its_constraint():
+    # The constraints are 2w ≥ 1 + w/2 at both points, so w = 2/3, and the edges pass through them.
+    scene = ask(points=[[-2, 0, -1], [2, 0, 1]], model="robust", params={"cost": 9, "radius": 0.5})
+    close([curve[0][0] for (curve,) in scene["shapes"]["edges"]], [-2, 2], 1e-5)
+    close(scene["figures"]["edge"], 4 / 3, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "mended"),
+    [
+        ({"points": MIXED, "model": "soft_margin", "params": {"budget": 20}}, {"params": {"budget": 3}}),
+        ({"points": APART, "model": "l1_norm", "params": {"cost": 0.01}}, {"params": {"cost": 1}}),
+        ({"points": APART[2:], "model": "nu_svm", "params": {"nu": 0.9}}, {"params": {"nu": 0.5}}),
+        ({"model": "l1_norm", "kernel": "radial"}, {"kernel": "linear"}),
+    ],
+)
+def test_a_model_that_has_just_been_chosen_gets_a_setting_with_an_answer(changes, mended):
+    scene = ask(extra={"mend": True}, **changes)
+    assert "reason" in ask(**changes) and "reason" not in scene
+    assert scene["mended"] == STANDARD.opening | changes | mended
+    assert "mended" not in ask(extra={"mend": True}) and "mended" not in ask(points=XOR, extra={"mend": True})
 
 
 def test_on_many_points_a_problem_in_k_is_certified_but_its_derived_problem_is_only_shown():
@@ -136,7 +207,11 @@ def test_reduced_hulls_are_drawn_only_where_the_dual_finds_their_closest_points(
         ({"points": MIXED, "model": "soft_margin", "params": {"budget": 2}}, "budget_low"),
         ({"points": MIXED, "model": "soft_margin", "params": {"budget": 4}}, "budget_high"),
         ({"model": "l1_norm", "kernel": "radial"}, "kernel"),
-        ({"params": {"cost": -1}}, "other"),
+        ({"params": {"cost": -1}}, "parameter"),
+        ({"kernel": "radial", "gamma": -1}, "parameter"),
+        ({"kernel": "polynomial", "degree": 1e6}, "parameter"),
+        ({"model": "elastic_net", "params": {"mix": 2}}, "parameter"),
+        ({"points": APART[2:], "model": "nu_svm", "params": {"nu": 0.9}}, "nu_high"),
     ],
 )
 def test_a_setting_with_no_answer_says_why(changes, kind):
@@ -155,7 +230,7 @@ def test_the_path_has_the_known_breakpoints_and_its_scenes_call_no_solver(monkey
     moved = state | {"points": APART}
     close(ask(params={"cost": 1}, **moved)["figures"]["margin"], 1)
     monkeypatch.setattr(backend, "run", None)
-    close(ask(params={"cost": 0.1}, extra={"spared": ["problems"]}, **state)["figures"]["margin"], 7 / 2)
+    close(ask(params={"cost": 0.1}, extra={"spared": QUICK}, **state)["figures"]["margin"], 7 / 2)
 
 
 def test_a_model_with_no_exact_path_is_swept_and_one_with_no_answer_is_refused():
@@ -171,7 +246,7 @@ def test_a_model_with_no_exact_path_is_swept_and_one_with_no_answer_is_refused()
         {"model": ["hinge"]},
         {"sample": "data/iris.csv"},
         {"kernel": "own"},
-        {"kernel": "polynomial", "degree": 1e6},
+        {"source": "another", "classes": ["a", "a"]},
         {"params": {"cost": "1 + 1"}},
         {"params": {"cost": 10**400}},
         {"points": [[0, float("nan"), 1]]},
@@ -212,18 +287,12 @@ def test_a_formula_is_cut_only_outside_brackets():
     assert list(map(text_of, pieces)) == ["−a", "+‖b−c‖2", "≤(d+e)2", "−1"]
 
 
-def test_saved_points_keep_their_names_and_run_no_formula():
-    X = pd.DataFrame({"=1+1": [-0.5, 1], "宽, 度": [2, 0.125]})
-    text = ask("table", make_offer(X, pd.Series(["@a", "b"], name="kind")))["csv"]
-    table = pd.read_csv(io.StringIO(text))
-    assert table.to_dict("list") == {"'=1+1": [-0.5, 1], "宽, 度": [2, 0.125], "kind": ["'@a", "b"]}
-
-
 def test_the_widget_reads_back_the_state_of_the_page():
     X = pd.DataFrame({"a": [0.0, 2], "name": ["u", "v"], "b": [0.0, 0]})
     widget = mg.Playground(X, ["no", "yes"], "hard_margin", columns=["a", "b"])
     close(widget.classifier.margin_, 1)
-    widget.set_state({"_state": widget.get_state()["_state"] | {"points": [[0, 0, 1], [6, 0, -1], [9, 1, -1]]}})
+    state = widget.get_state()["_board"]["state"] | {"points": [[0, 0, 1], [6, 0, -1], [9, 1, -1]]}
+    widget.set_state({"_board": {"state": state, "revision": 1}})
     assert widget.X.to_dict("list") == {"a": [0, 6, 9], "b": [0, 0, 1]} and widget.y.tolist() == ["yes", "no", "no"]
     close(widget.classifier.margin_, 3)
     assert X["a"].tolist() == [0, 2]

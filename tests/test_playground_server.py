@@ -8,9 +8,11 @@ from http.client import HTTPConnection
 from threading import Event, Thread
 from urllib.parse import urlsplit
 
+import pandas as pd
 import pytest
-from support import ROOT
+from support import ROOT, close
 
+import margins as mg
 from margins.cli import main
 from margins.playground.offer import make_offer
 from margins.playground.server import LARGEST_REQUEST, PlaygroundServer
@@ -70,8 +72,9 @@ def test_nonsense_is_refused_and_the_server_goes_on(server, body):
 
 def test_the_most_points_fit_in_a_request(server):
     state = server.answerer.offer.opening | {"points": [[-1 / 3e10, -1 / 7e10, -1]] * 500}
-    status, text, _ = fetch(server.port, f"/{server.token}/ask", json.dumps({"kind": "table", "state": state}))
-    assert status == 200 and len(json.loads(text)["csv"].splitlines()) == 501
+    request = {"kind": "scene", "state": state, "window": [0, 0, 1, 1], "spared": []}
+    status, text, _ = fetch(server.port, f"/{server.token}/ask", json.dumps(request))
+    assert status == 200 and json.loads(text)["reason"]["kind"] == "one_class"
 
 
 @pytest.fixture
@@ -104,6 +107,56 @@ def test_the_command_takes_a_file(start):
     assert [opening[key] for key in ("model", "kernel", "gamma", "setting")] == ["kernel_dual", "radial", 2, "budget"]
     assert opening["params"]["budget"] == 9 and opening["scale"]
     assert not start(f"iris.csv {flags} --no-scale").opening["scale"]
+
+
+def test_a_file_keeps_its_labels_as_typed_and_needs_only_the_drawn_columns_complete(start, tmp_path):
+    (file := tmp_path / "plants.csv").write_text("a,b,c,kind\n0,,0,01\n6,2,8,02\n9,,9,03\n1,5,1,03\n")
+    opening = start(f"{file} --target kind --columns c a --classes 03 01 --no-browser").opening
+    assert opening["classes"] == ["01", "03"] and opening["points"] == [[0, 0, -1], [9, 9, 1], [1, 1, 1]]
+    assert main(["playground", str(file), *["--target", "kind", "--columns", "a", "b", "--classes", "01", "03"]]) == 2
+
+
+def test_a_saved_state_opens_as_it_was_in_the_command_and_the_widget(start, tmp_path):
+    X = pd.DataFrame({"长": [0.0, 2, 5], "b": [0.0, 0, 1]})
+    widget = mg.Playground(X, ["01", "TRUE", "TRUE"], "nu_svm", {"nu": 0.3}, kernel=mg.kernels.Radial(2), language="zh")
+    widget.save(file := tmp_path / "lesson.json")
+    assert start(f"{file} --no-browser").opening == json.loads(file.read_bytes())
+    again = mg.Playground(file)
+    assert again.X.equals(X) and again.y.tolist() == ["01", "TRUE", "TRUE"]
+    close(again.classifier.decision_function(X), widget.classifier.decision_function(X))
+    with pytest.raises(ValueError, match="ends in .json"):
+        widget.save(tmp_path / "lesson.csv")
+
+
+@pytest.mark.parametrize(
+    ("changes", "flags", "words"),
+    [
+        ({"version": 3}, "", "has version 3"),
+        ({"points": [[0, 0]]}, "", "is damaged. A point is"),
+        ({"model": "own", "ownModel": "mine"}, "", "your own model, mine"),
+        ({"kernel": "own", "ownKernel": "Radial(9)"}, "", "your own kernel"),
+        ({}, "--cost 2", "leave out --cost"),
+        ({}, "--target y", "--target applies to a data file"),
+        (None, "", "not a file that the playground saved"),
+    ],
+)
+def test_a_saved_state_that_cannot_open_as_it_was_is_refused(changes, flags, words, tmp_path, capsys):
+    (file := tmp_path / "saved.json").write_text("[" if changes is None else json.dumps(make_offer().opening | changes))
+    assert main(["playground", str(file), "--no-browser", *flags.split()]) == 2
+    assert words in capsys.readouterr().err
+
+
+def test_the_points_that_release_0_2_saved_open_as_they_were_drawn(start, tmp_path, capsys):
+    (file := tmp_path / "points.csv").write_text("\ufeffx1,x2,y\n0.0,0.5,-1\n4.0,0.0,1\n", encoding="utf-8")
+    for flags in ("", "--target y"):
+        opening = start(f"{file} --no-browser {flags}").opening
+        assert opening["points"] == [[0, 0.5, -1], [4, 0, 1]] and opening["classes"] == ["−1", "+1"]
+        assert not opening["scale"]
+    file.write_text("\ufeff'=a,b,kind\n0.0,0.5,10\n4.0,0.0,09\n", encoding="utf-8")
+    opening = start(f"{file} --no-browser").opening
+    assert (opening["columns"], opening["classes"]) == (["=a", "b"], ["09", "10"])
+    assert "standardised" not in capsys.readouterr().out
+    assert start(f"{file} --no-browser --target kind").opening["scale"] and "standardised" in capsys.readouterr().out
 
 
 def test_the_command_takes_a_model(start, tmp_path):

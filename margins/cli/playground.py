@@ -1,25 +1,36 @@
 """Open a page in which to add, drag and relabel points while the fit follows.
 
-The page is served to this computer only, until Ctrl-C. A file's columns are standardised, as in `margins compare`.
+The page is served to this computer only, until Ctrl-C. A data file's columns are standardised, as in
+`margins compare`. What the page has saved opens as it was.
 """
 
 import argparse
 import webbrowser
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
 from unicodedata import normalize
 
+import pandas as pd
+
 from margins.cli import files, models
 from margins.convex.arrays import listed
+from margins.inputs.files import FileOptions, Table, read_table
+from margins.inputs.formats import format_of
 from margins.inputs.header import column_named
+from margins.playground.live import ModelFile
 from margins.playground.offer import Offer, make_offer
-from margins.playground.samples import TOYS
+from margins.playground.samples import OWN, TOYS, Points, points_of
+from margins.playground.saved import is_saved_state, read_saved_state, reopened, saved_points, with_labels_as_typed
+
+_SAMPLE_NAMES = ["x1", "x2", "y"]  # as the page saves a sample's points
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    about = f"the points to start from: {', '.join(TOYS)}; or a data file"
+    about = f"the points to start from: {', '.join(TOYS)}; a data file; or a file that the page saved"
     parser.add_argument("sample", nargs="?", default=TOYS[0], metavar="SAMPLE | FILE", help=about)
     parser.add_argument("--columns", nargs=2, metavar="COLUMN", help="the two columns to draw, if FILE has more")
     parser.add_argument("--classes", nargs=2, metavar="CLASS", help="the two classes to keep, if FILE has more")
@@ -34,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if not 0 <= arguments.port <= 65535:
         raise ValueError(f"--port takes a number from 1 to 65535, not {arguments.port}.")
-    offer = _offer(arguments)
+    offer = _source(arguments)
     try:
         server = PlaygroundServer(offer, arguments.port)
     except OSError as error:
@@ -48,17 +59,74 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _offer(arguments: argparse.Namespace) -> Offer:
+def _source(arguments: argparse.Namespace) -> Offer | ModelFile:
+    """The data is read once. A model's file is run again whenever it changes."""
+    file = Path(arguments.sample)
+    if is_saved_state(file):
+        load = partial(_reopened, arguments, file)
+    else:
+        points, scale = _points(arguments, file)
+        load = partial(_offer, arguments, points, scale)
+    model_file = (arguments.model or "").rpartition(":")[0]
+    return ModelFile(Path(model_file), load) if model_file else load()
+
+
+def _offer(arguments: argparse.Namespace, points: Points | str, scale: bool) -> Offer:
+    return make_offer(points, **_model(arguments, scale))
+
+
+def _reopened(arguments: argparse.Namespace, file: Path) -> Offer:
+    """The model's flags only supply what a saved file cannot hold: a model or a kernel of the user's own."""
+    state = read_saved_state(file)
+    flags = ["no_scale", "model", "set", "kernel", *models.NUMBERS]
+    given = [name for name in flags if getattr(arguments, name) not in (None, False)]
+    if given and OWN not in (state["model"], state.get("kernel")) and ":" not in (arguments.model or ""):
+        raise ValueError(f"{file} holds its own settings, so leave out --{given[0].replace('_', '-')}.")
+    files.refuse_flags(arguments, "columns", "classes")
+    return reopened(_offer(arguments, TOYS[0], scale=False), file)
+
+
+def _points(arguments: argparse.Namespace, file: Path) -> tuple[Points | str, bool]:
+    """The points or a sample's name, and whether to standardise them."""
     if arguments.sample in TOYS:
         files.refuse_flags(arguments, "columns", "classes")
-        return make_offer(arguments.sample, **_model(arguments, scale=False))
-    file = Path(arguments.sample)
+        return arguments.sample, False
     if not file.exists():
-        raise ValueError(f"There is no file {file}, and no such sample. The samples are {listed(TOYS)}.")
-    table = files.read(file, files.options_of(arguments))
-    model = _model(arguments, scale=not arguments.no_scale)
-    columns = arguments.columns and [column_named(list(table.X), normalize("NFC", name)) for name in arguments.columns]
-    return make_offer(table.X, table.y, columns=columns, classes=arguments.classes, **model)
+        raise ValueError(f"There is no file {file}, and no such sample. The samples are {listed(TOYS, 10)}.")
+    options = files.options_of(arguments)
+    if not (arguments.columns or arguments.classes) and (saved := saved_points(file)) is not None:
+        is_of_a_sample = [*saved.columns, saved.target] == _SAMPLE_NAMES
+        if options == FileOptions() or (is_of_a_sample and options == FileOptions(target=saved.target)):
+            print(f"Read {file} as points that the playground saved: in their own units, labelled by {saved.target!r}.")
+            return saved, False
+    points = _read(file, options, arguments.columns, arguments.classes)
+    if not arguments.no_scale:
+        print("The columns are standardised. To keep their own units, add --no-scale.")
+    return points, not arguments.no_scale
+
+
+def _read(file: Path, options: FileOptions, columns: list[str] | None, classes: list[str] | None) -> Points:
+    if columns:  # what is not drawn need not be complete
+        names = list(read_table(file, replace(options, drop_missing=True)).X)
+        columns = [column_named(names, normalize("NFC", name)) for name in columns]
+        others = [name for name in names if name not in columns]
+        options = replace(
+            options, ignore=[*options.ignore, *others], keep=[name for name in options.keep if name not in others]
+        )
+    table = files.read(file, options)
+    typed = _labels_as_typed(file, options, table)
+    # A class may be named as the file spells it.
+    classes = classes and [str(next(iter(table.y[typed == name]), name)) for name in classes]
+    points = points_of(table.X, table.y, columns, classes)
+    return with_labels_as_typed(points, typed[table.y.isin(points.classes)])
+
+
+def _labels_as_typed(file: Path, options: FileOptions, table: Table) -> pd.Series:
+    """The reader takes 01 for 1, and TRUE for True. A column that is set aside comes as it was written."""
+    if table.from_arrays or format_of(file, options.format) == "libsvm":
+        return table.y.astype(str)
+    plain = replace(options, target=None, header=options.header is not False)
+    return read_table(file, plain, aside=[table.y.name], labelled=False).aside[table.y.name].astype(str)
 
 
 def _model(arguments: argparse.Namespace, scale: bool) -> dict[str, Any]:

@@ -2,15 +2,16 @@
 
 import json
 import traceback
+from collections.abc import Collection
 from typing import Any
 
-import pandas as pd
-
-from margins.convex.display import without_formulas
+from margins.convex.arrays import Array
 from margins.errors import SolveError
 from margins.playground.film import Film, film_of
+from margins.playground.live import ModelFile
+from margins.playground.mending import mended
 from margins.playground.offer import Json, Offer
-from margins.playground.samples import Points
+from margins.playground.samples import OWN
 from margins.playground.scene import scene_of
 from margins.playground.state import BadRequest, read_state, read_window
 
@@ -18,9 +19,14 @@ from margins.playground.state import BadRequest, read_state, read_window
 class Answerer:
     """It keeps the last path that was played, so that the scenes along it need no solver."""
 
-    def __init__(self, offer: Offer) -> None:
-        self.offer = offer
+    def __init__(self, source: Offer | ModelFile) -> None:
+        self._source = source
+        self._file = source if isinstance(source, ModelFile) else None
         self._film: Film | None = None
+
+    @property
+    def offer(self) -> Offer:
+        return self._source.offer if isinstance(self._source, ModelFile) else self._source
 
     def answer(self, request: Any) -> Json:
         """A setting with no answer is a scene like any other. `error` is for a request that makes no sense."""
@@ -37,22 +43,29 @@ class Answerer:
     def _answer(self, request: Any) -> Json:
         match request:
             case {"kind": "ping"}:
-                return {}
+                return self._revision()
             case {"kind": "offer"}:
-                return self.offer.describe()
-            case {"kind": "scene", "state": given, "window": window, "spared": list(spared)}:
-                state = read_state(self.offer, given)
-                fitted = None if self._film is None else self._film.fit_at(state)
-                return scene_of(state, read_window(window), spared, fitted)
+                return self._revision() | self.offer.describe()
+            case {"kind": "scene", "state": dict(given), "window": window, "spared": list(spared)}:
+                return self._scene(given, read_window(window), spared, mend=request.get("mend") is True)
             case {"kind": "path", "state": given, "name": str(name)}:
                 self._film = film_of(read_state(self.offer, given), name)
                 return {} if self._film is None else self._film.describe()
-            case {"kind": "table", "state": given}:
-                return {"csv": _as_csv(read_state(self.offer, given).points)}
-        raise BadRequest("A request is an object whose kind is offer, scene, path, table or ping.")
+        raise BadRequest("A request is an object whose kind is offer, scene, path or ping.")
 
+    def _revision(self) -> Json:
+        """The page asks for the offer again when this changes."""
+        if self._file is None:
+            return {}
+        self._file.refresh()
+        return {"revision": self._file.revision}
 
-def _as_csv(points: Points) -> str:
-    table = pd.concat([points.X, points.y], axis=1)
-    lines = pd.DataFrame([table.columns.tolist(), *table.to_numpy(dtype=object).tolist()], dtype=object)
-    return str(without_formulas(lines).to_csv(index=False, header=False))
+    def _scene(self, given: Json, window: Array, spared: Collection[str], mend: bool) -> Json:
+        """With `mend`, a setting that has no answer gives way to one that has, and the scene names that state."""
+        if self._file is not None and self._file.error is not None and given.get("model") == OWN:
+            return {"reason": {"kind": "model", "message": self._file.error}}
+        state = read_state(self.offer, given)
+        scene = scene_of(state, window, spared, None if self._film is None else self._film.fit_at(state))
+        if mend and "reason" in scene and (better := mended(self.offer, given, scene["reason"])) is not None:
+            return scene_of(read_state(self.offer, better), window, spared) | {"mended": better}
+        return scene

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from margins.errors import BudgetError, UnavailableError
-from margins.estimators import ConvexClassifier
 from margins.estimators.specification import SETTINGS
+from margins.playground.fits import Fitted, read_fit
 from margins.playground.offer import Json
 from margins.playground.state import State
 from margins.studies.exact_path import ExactPath, exact_path
@@ -29,11 +29,11 @@ class Film:
         shown = breakpoints[(self.low < breakpoints) & (breakpoints < self.high)]
         return {"ends": {"low": self.low, "high": self.high}, "breakpoints": shown.tolist()}
 
-    def fit_at(self, state: State) -> ConvexClassifier | None:
+    def fit_at(self, state: State) -> Fitted | None:
         """The fit of a state that differs from this film's only in the parameter; None for any other."""
         if not self.state.differs_only_in(self.name, state) or not self.low <= state.values[self.name] <= self.high:
             return None
-        return self.path.at(**{self.name: state.values[self.name]})
+        return read_fit(state, self.path.at(**{self.name: state.values[self.name]}))
 
 
 def film_of(state: State, name: str) -> Film | None:

@@ -1,12 +1,11 @@
 """The problem as it is written and the one derived from it, typeset; and the derived one's own answer."""
 
 from contextlib import suppress
+from functools import cached_property
 
-import numpy as np
-
-from margins.convex.arrays import Array
 from margins.convex.notation.page import rows
 from margins.convex.notation.writer import Writer
+from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
 from margins.learning.dual import dual
@@ -19,34 +18,44 @@ from margins.playground.state import State
 _MOST_POINTS_IN_K = 120
 
 
-def problems_of(state: State, solve: bool = False) -> tuple[Json, Array | None]:
-    """Their part of a scene. With `solve`, that has the derived problem's value, and its α comes too if it has one."""
-    try:
-        written = state.formulation()
-    except ValueError:  # the scene's reason says why
-        return {}, None
-    writer = Writer(written)  # one for both, so that an array has the same letter in each
-    problems: Json = {
-        "written": _lines(written, writer),
-        "writtenIsDual": state.choice.model.takes_gram,
-        "kernel": None if state.kernel is None else state.kernel.write_formula("x", "x′"),
-    }
-    try:
-        derived = dual(written)
-    except ValueError as error:
-        return {"problems": problems | {"whyNoDual": str(error)}}, None
-    lines = [line for line in _lines(derived, writer) if line["heading"] != "where" or line not in problems["written"]]
-    scene: Json = {"problems": problems | {"derived": lines}}
-    if solve and not (state.choice.model.takes_gram and len(state.points.rows) > _MOST_POINTS_IN_K):
-        with suppress(SolveError):
-            solution = solve_as_written(derived, None, None)
-            alpha = solution.values.get("alpha", ())
-            scene["dualValue"] = solution.value
-            return scene, alpha if np.shape(alpha) == state.points.signs.shape else None
-    return scene, None
+class Problems:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def describe(self) -> Json | None:
+        """None if the state has no problem. The scene's reason then says why."""
+        state = self._state
+        try:
+            written = state.formulation
+        except ValueError:
+            return None
+        writer = Writer(written)  # one for both, so that an array has the same letter in each
+        problems: Json = {
+            "written": _lines(written, writer),
+            "writtenIsDual": state.choice.model.takes_gram,
+            "kernel": None if state.kernel is None else state.kernel.write_formula("x", "x′"),
+        }
+        try:
+            lines = _lines(self._derived, writer)
+        except ValueError as error:
+            return problems | {"whyNoDual": str(error)}
+        derived = [line for line in lines if line["heading"] != "where" or line not in problems["written"]]
+        return problems | {"derived": derived}
+
+    def derived_answer(self) -> Answer | None:
+        """None unless it is certified."""
+        if not (self._state.choice.model.takes_gram and len(self._state.points.rows) > _MOST_POINTS_IN_K):
+            with suppress(ValueError, SolveError):
+                answer = solve_as_written(self._derived, None, None)
+                return answer if answer.certificate.ok else None
+        return None
+
+    @cached_property
+    def _derived(self) -> Formulation:
+        return dual(self._state.formulation)
 
 
 def _lines(f: Formulation, writer: Writer) -> list[Json]:
-    """Room is short, so the line that lists the variables is left out."""
+    """Room is short, so the line that lists the variables is left out. `text` is for a line too long to typeset."""
     kept = [(heading, term) for heading, term, _ in rows(f, writer) if heading != "over"]
-    return [{"heading": heading, "pieces": pieces_of(term.latex)} for heading, term in kept]
+    return [{"heading": heading, "pieces": pieces_of(term.latex), "text": term.text} for heading, term in kept]

@@ -48,6 +48,7 @@ class Choice:
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     title: str | None = None
+    task: str = "classification"
 
     @cached_property
     def model(self) -> Model:
@@ -56,6 +57,17 @@ class Choice:
     @cached_property
     def defaults(self) -> dict[str, Any]:
         return self.model.parameters | dict(self.params)
+
+    @property
+    def name(self) -> str:
+        return self.title or self.model.name
+
+    @property
+    def signature(self) -> str:
+        """Its name and whatever has no slider: what a state must match, to be of this model."""
+        fixed = {name: value for name, value in {**self.params, **self.options}.items() if name not in self.sliders}
+        shown = [f"{name}={getattr(value, '__name__', value)!r}" for name, value in fixed.items()]
+        return f"{self.name}({', '.join(shown)})" if shown else self.name
 
     @property
     def has_either_setting(self) -> bool:
@@ -91,7 +103,8 @@ class Choice:
 def standard_choices() -> dict[str, Choice]:
     text = ("hard_margin", "soft_margin", "quadratic_margin", "canonical_primal", "kernel_dual")
     choices = {name: Choice(getattr(formulations, name), "text") for name in text}
-    return choices | {name: Choice(getattr(models, name), "catalogue") for name in models.__all__}
+    more = ("hinge", "squared_hinge", "l1_norm", "elastic_net", "nu_svm", "least_squares", "logistic", "robust")
+    return choices | {name: Choice(getattr(models, name), "catalogue") for name in more}
 
 
 def _slider(name: str, value: float) -> Slider:

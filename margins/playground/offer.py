@@ -1,5 +1,6 @@
 """All that one playground offers, and the state in which it opens. A request can only choose among these."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,12 +12,14 @@ from margins.estimators import ConvexClassifier
 from margins.estimators.specification import Specification
 from margins.kernels import Polynomial, Radial
 from margins.playground.menu import Choice, standard_choices
-from margins.playground.samples import MOST_POINTS, OWN, TOYS, Points, points_of, toy_points
+from margins.playground.samples import LARGEST_NUMBER, MOST_POINTS, OWN, TOYS, Points, points_of, toy_points
 
 Json = dict[str, Any]
 AnyModel = ConvexClassifier | Callable[..., Any] | str | None
 
+VERSION = 2  # of the state. Release 0.2's addresses name none.
 HIGHEST_DEGREE = 5
+MOST_ON_A_BLACKBOARD = 10  # points, up to which the page shows fractions and the written-out problem
 _OPTIONS = ("decide", "class_weight", "solver", "tol")
 
 
@@ -35,25 +38,26 @@ class Offer:
 
     def describe(self) -> Json:
         """What the page builds its controls from."""
-        samples = {
-            key: {
-                "points": points.rows.tolist(),
-                "columns": [str(name) for name in points.columns],
-                "classes": ["−1", "+1"] if points.classes.tolist() == [-1, 1] else [str(c) for c in points.classes],
-            }
-            for key, points in self.samples.items()
-        }
         choices = {
             key: {
-                "name": choice.title or choice.model.name,
+                "name": choice.name,
                 "group": choice.group,
+                "task": choice.task,
                 "either": choice.has_either_setting,
                 "sliders": [asdict(slider) for slider in choice.sliders.values()],
             }
             for key, choice in self.choices.items()
         }
-        limits = {"mostPoints": MOST_POINTS, "highestDegree": HIGHEST_DEGREE}
-        return {"samples": samples, "models": choices, "kernels": self.kernels, "opening": self.opening, **limits}
+        return {
+            "samples": {key: points.describe() for key, points in self.samples.items()},
+            "models": choices,
+            "kernels": self.kernels,
+            "opening": self.opening,
+            "mostPoints": MOST_POINTS,
+            "mostOnABlackboard": MOST_ON_A_BLACKBOARD,
+            "largestNumber": LARGEST_NUMBER,
+            "highestDegree": HIGHEST_DEGREE,
+        }
 
 
 def make_offer(
@@ -66,34 +70,40 @@ def make_offer(
     columns: Sequence[Any] | None = None,
     classes: Sequence[Any] | None = None,
 ) -> Offer:
-    """The arguments are those of `margins.Playground`."""
+    """The arguments are those of `margins.Playground`. X may also be `Points`."""
+    choices = standard_choices()
+    key, choice, spec = _chosen(choices, model, params, kernel, scale)
+    if key == OWN:
+        choices = {OWN: choice, **choices}
+
     samples = {name: toy_points(name) for name in TOYS}
     if X is None or isinstance(X, str):
         if any(given is not None for given in (y, columns, classes)):
             raise ValueError("y, columns and classes describe a table of your own, so give X too.")
         sample = X or TOYS[0]
         if sample not in TOYS:
-            raise ValueError(f"There is no sample {sample!r}. Choose from {listed(TOYS)}, or give X and y.")
+            raise ValueError(f"There is no sample {sample!r}. Choose from {listed(TOYS, 10)}, or give X and y.")
     else:
-        sample, samples = OWN, {OWN: points_of(X, y, columns, classes), **samples}
+        sample, samples = OWN, {OWN: X if isinstance(X, Points) else points_of(X, y, columns, classes), **samples}
 
-    choices = standard_choices()
-    key, choice, spec = _chosen(choices, model, params, kernel, scale)
-    if key == OWN:
-        choices = {OWN: choice, **choices}
     kernel_state = _kernel_state(spec.kernel)
+    own_kernel = spec.kernel if kernel_state["kernel"] == OWN else None
     start = {name: spec.params[name] for name in choice.sliders if spec.params[name] is not None}
     opening = {
+        "version": VERSION,
         "sample": sample,
-        "points": samples[sample].rows.tolist(),
+        **samples[sample].describe(),
+        "scale": bool(spec.scale),
         "model": key,
+        "ownModel": choice.signature if key == OWN else "",
         "params": {"budget": _first_budget(samples[sample]), "cost": 1.0}
         | {name: slider.value for name, slider in choice.sliders.items() if name in start},
         "setting": "budget" if "budget" in start and "cost" not in start else "cost",
-        "scale": bool(spec.scale),
         **kernel_state,
+        # Where a function lies in memory differs from run to run.
+        "ownKernel": "" if own_kernel is None else re.sub(r" at 0x\w+", "", repr(own_kernel)),
     }
-    return Offer(samples, choices, spec.kernel if kernel_state["kernel"] == OWN else None, opening)
+    return Offer(samples, choices, own_kernel, opening)
 
 
 def _chosen(

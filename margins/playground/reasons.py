@@ -3,19 +3,28 @@
 import numpy as np
 
 from margins.engine.ranges import least_slack
-from margins.errors import BudgetError, KernelError, NotSeparableError
+from margins.errors import BudgetError, KernelError, LimitError, ModelError, NotSeparableError, SolveError
 from margins.hulls import closest_points
+from margins.kernels import Radial
 from margins.playground.convex_hulls import whole_hulls
-from margins.playground.offer import Json
+from margins.playground.offer import HIGHEST_DEGREE, Json
+from margins.playground.samples import OWN
 from margins.playground.state import State
+
+# What each parameter of the package's models may be: a test, and the interval as the page shows it.
+_DOMAINS = {
+    "cost": (lambda value: value > 0, "(0, ∞)"),
+    "mix": (lambda value: 0 <= value <= 1, "[0, 1]"),
+    "radius": (lambda value: value >= 0, "[0, ∞)"),
+    "nu": (lambda value: 0 < value <= 1, "(0, 1]"),
+}
 
 
 def refusal(state: State, error: Exception, span: list[float] | None) -> Json:
-    """`span` is the range of budgets, which only the text's problems have. Other models keep the error's own words."""
+    """`span` is the range of budgets, which only the text's problems have."""
     hulls = whole_hulls(state.points)
     if span is None or not isinstance(error, BudgetError | NotSeparableError):
-        kind = "kernel" if isinstance(error, KernelError) else "other"
-        return {"reason": {"kind": kind, "message": str(error)}, "hulls": hulls}
+        return {"reason": {"message": str(error), **_cause(state, error)}, "hulls": hulls}
 
     low, high = span
     budget = state.values.get("budget", 0)
@@ -28,10 +37,31 @@ def refusal(state: State, error: Exception, span: list[float] | None) -> Json:
     elif low >= high:
         reason["kind"] = "no_budget"
     elif low <= budget < high:  # in range, but beyond double precision
-        reason |= {"kind": "other", "message": str(error), "suggestion": _inside(budget, high)}
+        reason |= {"kind": "precision", "message": str(error), "suggestion": _inside(budget, high)}
     else:
         reason["kind"] = "budget_low" if budget < low else "budget_high"
     return {"reason": reason, "hulls": hulls}
+
+
+def _cause(state: State, error: Exception) -> Json:
+    try:
+        _ = state.kernel
+    except ValueError:
+        is_radial = state.make_kernel is not None and state.make_kernel.func is Radial
+        name, domain = ("gamma", "(0, ∞)") if is_radial else ("degree", f"{{1, …, {HIGHEST_DEGREE}}}")
+        return {"kind": "parameter", "name": name, "domain": domain}
+    if state.model != OWN:
+        for name, value in state.values.items():
+            if name in _DOMAINS and not _DOMAINS[name][0](value):
+                return {"kind": "parameter", "name": name, "domain": _DOMAINS[name][1]}
+    if state.model == "nu_svm":
+        most = 2 * min(np.mean(state.points.signs < 0), np.mean(state.points.signs > 0))
+        if state.values["nu"] > most:
+            return {"kind": "nu_high", "high": most}
+    if isinstance(error, SolveError):
+        return {"kind": next((kind for kind in ("infeasible", "unbounded") if kind in str(error)), "precision")}
+    kinds = {KernelError: "kernel", ModelError: "model", LimitError: "limit", NotSeparableError: "overlap_in_features"}
+    return {"kind": kinds.get(type(error), "other")}
 
 
 def _witness(state: State, error: Exception) -> list[float] | None:
@@ -40,7 +70,7 @@ def _witness(state: State, error: Exception) -> list[float] | None:
         return None
     if isinstance(error, NotSeparableError) and error.witness is not None and not state.scale:
         return error.witness.tolist() if len(error.witness) == 2 else None
-    if state.formulation().expansion is not None:
+    if state.formulation.expansion is not None:
         return None
     xy, y = state.points.xy, state.points.signs
     least, weights = least_slack(xy, y, np.ones(len(y)))

@@ -1,7 +1,8 @@
 """The points that a playground starts from: two columns and two classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,28 @@ LARGEST_NUMBER = 1e15
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Each row of `rows` is a point's two coordinates and its sign: −1 for `classes[0]`, and +1 for `classes[1]`."""
+    """Each row of `rows` is a point's two coordinates and its sign: −1 for `classes[0]`, and +1 for `classes[1]`.
+
+    `class_names` are the classes as they are shown. `source` tells one user's table from another; a toy has none.
+    """
 
     rows: Array
     columns: list[Any]
     target: Any
     classes: NDArray[Any]
+    class_names: list[str]
+    source: str = ""
+
+    @classmethod
+    def named(cls, rows: Array, columns: list[str], target: str, class_names: list[str], source: str) -> "Points":
+        """Points whose classes are known only as text. That serves as their labels if it sorts as their signs do."""
+        classes = np.array(class_names, dtype=object) if class_names[0] < class_names[1] else np.array([-1, 1])
+        return cls(rows, columns, target, classes, class_names, source)
+
+    def describe(self) -> dict[str, Any]:
+        """Their part of a state."""
+        names = {"columns": [str(name) for name in self.columns], "target": str(self.target)}
+        return {"source": self.source, **names, "classes": self.class_names, "points": self.rows.tolist()}
 
     @property
     def xy(self) -> Array:
@@ -47,7 +64,7 @@ class Points:
 
 
 def toy_points(name: str) -> Points:
-    return points_of(*datasets.toy(name))
+    return replace(points_of(*datasets.toy(name)), source="")
 
 
 def points_of(X: Any, y: Any, columns: Sequence[Any] | None = None, classes: Sequence[Any] | None = None) -> Points:
@@ -66,7 +83,12 @@ def points_of(X: Any, y: Any, columns: Sequence[Any] | None = None, classes: Seq
         raise LimitError(f"The playground draws numbers up to {LARGEST_NUMBER:g}. Give the columns in larger units.")
     target = getattr(y, "name", None)
     rows = np.column_stack([xy, np.where(labels == both[1], 1, -1)])
-    return Points(rows, list(table.columns), "y" if target is None else target, both)
+    names = ["−1", "+1"] if both.tolist() == [-1, 1] else [str(name) for name in both]
+    return Points(rows, list(table.columns), "y" if target is None else target, both, names, source_of(rows, names))
+
+
+def source_of(rows: Array, class_names: list[str]) -> str:
+    return sha256(repr((rows.tolist(), class_names)).encode()).hexdigest()[:12]
 
 
 def check_count(points: int) -> None:

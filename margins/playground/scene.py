@@ -1,102 +1,115 @@
 """From a state to the scene that the page draws."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from margins.convex.arrays import Array
 from margins.errors import SolveError
-from margins.estimators import ConvexClassifier
-from margins.estimators.attributes import copy_with_fit, fit_of
-from margins.estimators.fitting import fit_once
+from margins.playground import blackboard
 from margins.playground.convex_hulls import hulls_of_fit, whole_hulls
-from margins.playground.formulas import problems_of
+from margins.playground.fits import Fitted, fit_state, range_of_budgets
+from margins.playground.formulas import Problems
+from margins.playground.intercepts import other_intercepts
 from margins.playground.offer import Json
 from margins.playground.reasons import refusal
+from margins.playground.samples import OWN
 from margins.playground.shapes import shapes_of
 from margins.playground.state import State
-from margins.studies.budget_range import budget_range
 
 
-def scene_of(state: State, window: Array, spared: Collection[str], fitted: ConvexClassifier | None = None) -> Json:
-    """`fitted` is the state's fit, if it is known already. To keep up with a drag, a scene can be `spared` these:
+def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted | None = None) -> Json:
+    """`fit` is the state's, if it is known already. To keep up with a drag or a slide, a scene can be `spared` these:
 
-    "problems"   the formulas, the derived problem's value and the range of budgets.
+    "formulas"   the page has them already.
+    "dual"       the derived problem's answer, the fractions and the range of budgets.
     "hulls"      unless they explain why there is no boundary.
-    "alpha"      for a model without a margin constraint, which has its α only in its dual.
     """
-    points, quick = state.points, "problems" in spared
+    points, problems, quick = state.points, Problems(state), "dual" in spared
     if len(set(points.signs)) < 2:
         return {"reason": {"kind": "one_class"}, "hulls": whole_hulls(points)}
+    scene: Json = {} if "formulas" in spared else {"problems": problems.describe()}
     try:
-        fitted = fitted or _fit(state)
+        fit = fit or fit_state(state)
     except (ValueError, SolveError) as error:
-        span = _budget_range(state)
-        return {"range": span, **refusal(state, error, span), **({} if quick else problems_of(state)[0])}
+        span = range_of_budgets(state)
+        return scene | {"range": span, **refusal(state, error, span)}
 
-    machine = fit_of(fitted).any_machine
-    solution, alpha = machine.solution, machine.solution.alpha
-    scene: Json = {} if quick else {"range": _budget_range(state)}
-    if not quick or (alpha is None and "alpha" not in spared):
-        problems, dual_alpha = problems_of(state, solve=True)
-        scene, alpha = scene | problems, dual_alpha if alpha is None else alpha
-        if "problems" in scene:
-            scene["problems"]["othersCount"] = _others_count(alpha, solution.support)
-    if solution.is_flat:
+    alpha, fractions = _alpha_of_fit(state, fit), blackboard.Fractions()
+    if not quick:
+        scene["range"] = range_of_budgets(state)
+        if (answer := problems.derived_answer()) is not None:
+            scene["dualValue"] = answer.value
+            alpha = _alpha_in(answer.values, state) if alpha is None else alpha
+        fractions = blackboard.fractions_of(state, fit, answer)
+        alpha = alpha if fractions.alpha is None else fractions.alpha.astype(float)  # α may not be unique
+        scene["intercepts"] = other_intercepts(state, fit, is_hinge=scene["range"] is not None)
+    sizes = fit.alpha if alpha is None else alpha
+    if fit.is_flat:
         scene["reason"] = {"kind": "flat"}
-    if "hulls" not in spared or solution.is_flat:
-        scene["hulls"] = hulls_of_fit(points, machine, alpha)
-    shapes = shapes_of(machine, points.xy, window, quick)
-    facts = _facts(fitted, alpha, shapes.pop("slackEnds"))
-    return scene | {"shapes": shapes, "facts": facts, "figures": _figures(fitted)}
-
-
-def _fit(state: State) -> ConvexClassifier:
-    """As `fit`, but without its warnings: the page shows what they would say."""
-    classifier = state.classifier()
-    spec = classifier.specification()
-    return copy_with_fit(classifier, fit_once(spec, spec.read(state.points.X, state.points.y)))
-
-
-def _budget_range(state: State) -> list[float] | None:
-    """None for a model that is not one of the text's."""
-    with suppress(ValueError, SolveError):
-        return list(budget_range(state.classifier(), state.points.X, state.points.y))
-    return None
-
-
-def _others_count(alpha: Array | None, support: NDArray[np.intp]) -> bool:
-    """Whether points beyond their edge have a say, as in logistic regression. The rest are then no support vectors."""
-    return alpha is not None and bool((np.delete(abs(alpha), support) > 1e-4 * abs(alpha).max()).any())
-
-
-def _facts(fitted: ConvexClassifier, alpha: Array | None, slack_ends: list[list[float] | None]) -> list[Json]:
-    """One for each point."""
-    machine = fit_of(fitted).any_machine
-    solution, count = machine.solution, len(slack_ends)
-    columns = {
-        "alpha": [None] * count if alpha is None else np.where(abs(alpha) > 1e-9 * abs(alpha).max(), alpha, 0).tolist(),
-        "slack": solution.slack.tolist(),
-        "score": (machine.sample.y * solution.decision_values).tolist(),
-        "position": [None] * count if solution.is_flat else fitted.points()["position"].tolist(),
-        "support": np.isin(np.arange(count), solution.support).tolist(),
-        "slackEnd": slack_ends,
+    if "hulls" not in spared or fit.is_flat:
+        scene["hulls"] = hulls_of_fit(points, fit, sizes)
+    shapes = shapes_of(fit, points, window, quick)
+    scene["exact"], exact_facts = blackboard.describe(fractions, state, fit)
+    columns: dict[str, list[Any]] = {
+        "exact": exact_facts,
+        "alpha": _without_dust(alpha, len(points.rows)),
+        "size": _without_dust(sizes, len(points.rows)),
+        "slack": fit.slack.tolist(),
+        "score": fit.scores.tolist(),
+        "position": fit.positions,
+        "support": fit.support.tolist(),
+        "slackEnd": shapes.pop("slackEnds"),
     }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    facts = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return scene | {
+        "task": state.choice.task,
+        "shapes": shapes,
+        "facts": facts,
+        "figures": _figures(fit, points.xy, sizes),
+    }
 
 
-def _figures(fitted: ConvexClassifier) -> Json:
-    solution = fitted.solution_
-    found = solution.as_classifier
-    numbers = {"margin": found.margin, "budget": found.budget, "cost": found.cost, "value": solution.value}
+def _alpha_of_fit(state: State, fit: Fitted) -> Array | None:
+    """The α of the dual on the page, where the fit holds it already. `alpha_` will not do: it is on the scale of f."""
+    if state.choice.model.takes_gram:
+        return _alpha_in(fit.solution.values, state)
+    return None if state.model == OWN else fit.solution.multipliers.get("margin")
+
+
+def _alpha_in(values: Mapping[str, Any], state: State) -> Array | None:
+    alpha = values.get("alpha", ())
+    return alpha if np.shape(alpha) == state.points.signs.shape else None
+
+
+def _without_dust(values: Array | None, count: int) -> list[float | None]:
+    """With 0 for each that is only rounding error beside the largest."""
+    if values is None:
+        return [None] * count
+    return list(np.where(abs(values) > 1e-9 * abs(values).max(), values, 0).tolist())
+
+
+def _figures(fit: Fitted, xy: Array, alpha: Array | None) -> Json:
+    numbers = fit.figures | {"value": fit.solution.value, "slack": fit.slack.sum(), "edge": fit.edge}
     return {name: _json_number(value) for name, value in numbers.items()} | {
-        "slack": float(solution.slack.sum()),
-        "support": len(solution.support),
-        "errors": int(((solution.decision_values > 0) != (fit_of(fitted).sample.y > 0)).sum()),
-        "certified": solution.certificate.ok,
+        **(
+            {}
+            if fit.w is None
+            else _rule(fit.w, fit.solution.b, abs((xy - fit.centre) / fit.spread).max(axis=0)[: len(fit.w)])
+        ),
+        "support": int(fit.support.sum()),
+        "certified": fit.solution.certificate.ok,
+        # Where points beyond their edge have a say, as in logistic regression, the rest are no support vectors.
+        "othersCount": alpha is not None and bool((abs(alpha[~fit.support]) > 1e-4 * abs(alpha).max()).any()),
     }
+
+
+def _rule(w: Array, b: float, reach: Array) -> Json:
+    """f = b + w·x. A term that changes f by no more than rounding error is 0."""
+    terms = _without_dust(np.append(w * reach, b), len(w) + 1)
+    *entries, intercept = np.where(np.array(terms) != 0, np.append(w, b), 0).tolist()
+    return {"w": entries, "b": intercept}
 
 
 def _json_number(value: float | None) -> float | str | None:

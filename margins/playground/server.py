@@ -11,6 +11,7 @@ from typing import Any
 
 from margins.playground.answers import Answerer
 from margins.playground.files import page_files
+from margins.playground.live import ModelFile
 from margins.playground.offer import Offer
 
 LARGEST_REQUEST = 100_000  # bytes; the most points, with every digit, take a third of it
@@ -28,7 +29,7 @@ _HEADERS = {
 class PlaygroundServer(ThreadingHTTPServer):
     """Every path starts with a random token, so that no other user or web page can reach the points."""
 
-    def __init__(self, offer: Offer, port: int = 0) -> None:
+    def __init__(self, offer: Offer | ModelFile, port: int = 0) -> None:
         self.token = secrets.token_urlsafe(16)
         self.answerer = Answerer(offer)
         self.files = page_files()

@@ -8,28 +8,26 @@ from contourpy import contour_generator
 from scipy.spatial.distance import cdist
 
 from margins.convex.arrays import Array
-from margins.estimators.machine import Machine
+from margins.playground.fits import Fitted
 from margins.playground.offer import Json
+from margins.playground.samples import Points
 
 # How many values of f are taken across and up the window.
 _GRID, _QUICK_GRID, _CORNERS = (130, 110), (70, 60), (2, 2)
 
 
-def shapes_of(machine: Machine, xy: Array, window: Array, quick: bool) -> Json:
+def shapes_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
     """The boundary, the margin's edges, the bands between them, and each point's slack as a segment."""
-    encoding = machine.sample.encoding
-    spread = np.ones(2) * encoding.spread
+    xy, y, w, spread = points.xy, points.signs, fit.w, fit.spread
     # f is affine for a hyperplane in the columns, so the window's corners give its contours exactly.
-    straight = machine.is_linear and machine.expansion is None
-    grid = _CORNERS if straight else _QUICK_GRID if quick else _GRID
-    contours = _contours(lambda at: machine.decide((at - encoding.centre) / spread), window, grid)
+    grid = _CORNERS if w is not None else _QUICK_GRID if quick else _GRID
+    contours = _contours(lambda at: fit.f(at) / fit.edge, window, grid)
 
-    slack, y, w = machine.solution.slack, machine.sample.y, machine.solution.w
     segments: list[list[float] | None] = [None] * len(y)
     for sign, edge in zip((-1, 1), contours["edges"], strict=True):
-        rows = np.flatnonzero((y == sign) & (slack > 0))
-        if straight and w is not None and w.any():
-            ends = xy[rows] + np.outer(slack[rows] * sign, w / (w @ w)) * spread
+        rows = np.flatnonzero((y == sign) & (fit.slack > 0))
+        if w is not None and w.any():
+            ends = xy[rows] + np.outer(fit.slack[rows] * sign, w / (w @ w)) * spread
         elif edge and len(rows):
             # On a curved boundary the slack is a length in the features, so this only points to the nearest edge.
             vertices = np.concatenate(edge)

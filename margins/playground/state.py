@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from margins.convex.arrays import Array, listed
+from margins.errors import KernelError
 from margins.estimators import ConvexClassifier
 from margins.estimators.specification import SETTINGS
 from margins.estimators.trainer import Trainer
@@ -14,7 +17,7 @@ from margins.kernels import Polynomial, Radial
 from margins.learning.formulation import Formulation
 from margins.playground.menu import Choice, Slider
 from margins.playground.offer import HIGHEST_DEGREE, Offer
-from margins.playground.samples import LARGEST_NUMBER, Points, check_count
+from margins.playground.samples import LARGEST_NUMBER, OWN, Points, check_count
 
 
 class BadRequest(ValueError):
@@ -23,18 +26,27 @@ class BadRequest(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """`values` has one for each slider of the `choice`, but for a budget or cost that is only implied."""
+    """`values` has one for each slider of the `choice`, but for a budget or cost that is only implied.
+
+    `make_kernel` runs with the fit, so that a γ which makes no kernel is a setting with no answer, like any other.
+    """
 
     points: Points
+    model: str
     choice: Choice
     values: dict[str, Any]
-    kernel: Any
+    make_kernel: partial[Any] | None
     scale: bool
+
+    @property
+    def kernel(self) -> Any:
+        return None if self.make_kernel is None else self.make_kernel()
 
     def classifier(self) -> ConvexClassifier:
         """Not yet fitted."""
         return self.choice.classifier(self.values, self.kernel, self.scale)
 
+    @cached_property
     def formulation(self) -> Formulation:
         """The problem as the classifier states it, whether or not it has an answer."""
         spec = self.classifier().specification()
@@ -42,7 +54,7 @@ class State:
 
     def differs_only_in(self, name: str, other: "State") -> bool:
         def rest(state: State) -> tuple[Any, ...]:
-            return state.choice, state.values | {name: None}, repr(state.kernel), state.scale
+            return state.choice, state.values | {name: None}, repr(state.make_kernel), state.scale
 
         same_points = np.array_equal(self.points.rows, other.points.rows)
         return same_points and np.array_equal(self.points.classes, other.points.classes) and rest(self) == rest(other)
@@ -51,15 +63,24 @@ class State:
 def read_state(offer: Offer, given: Any) -> State:
     if not isinstance(given, dict) or not isinstance(params := given.get("params"), dict):
         raise BadRequest("A state is an object, with params.")
-    sample = offer.samples[_one_of(given, "sample", offer.samples)]
-    choice = offer.choices[_one_of(given, "model", offer.choices)]
+    choice = offer.choices[model := _one_of(given, "model", offer.choices)]
     values = {name: _value(slider, params.get(name, slider.value)) for name, slider in choice.sliders.items()}
     setting = _one_of(given, "setting", SETTINGS)
     if choice.has_either_setting:
         del values["cost" if setting == "budget" else "budget"]
-    points = replace(sample, rows=_rows(given.get("points")))
     scale = _switch("scale", given.get("scale"))
-    return State(points, choice, values, _kernel(offer, given), scale)
+    return State(read_points(offer, given), model, choice, values, _kernel(offer, given), scale)
+
+
+def read_points(offer: Offer, given: dict[str, Any]) -> Points:
+    """With the user's own columns and labels, if the state is of their table. Any other brings its names as text."""
+    rows, source = _rows(given.get("points")), given.get("source")
+    sample = offer.samples.get(_one_of(given, "sample", {OWN, *offer.samples}))
+    if sample is not None and sample.source == source:
+        return replace(sample, rows=rows)
+    if not isinstance(source, str) or not isinstance(target := given.get("target"), str):
+        raise BadRequest("The source and the target are text.")
+    return Points.named(rows, _two_names(given, "columns"), target, _two_names(given, "classes"), source)
 
 
 def read_window(given: Any) -> Array:
@@ -76,6 +97,13 @@ def _one_of(given: dict[str, Any], key: str, names: Collection[str]) -> str:
     if not isinstance(name := given.get(key), str) or name not in names:
         raise BadRequest(f"The {key} is one of {listed(names, 20)}.")
     return name
+
+
+def _two_names(given: dict[str, Any], key: str) -> list[str]:
+    match given.get(key):
+        case [str(first), str(second)] if first != second:
+            return [first, second]
+    raise BadRequest(f"The {key} are two different names.")
 
 
 def _number(name: str, value: Any, largest: float = LARGEST_NUMBER) -> float:
@@ -106,13 +134,18 @@ def _rows(given: Any) -> Array:
     return np.array([[_number("A point", value) for value in row] for row in given]).reshape(-1, 3)
 
 
-def _kernel(offer: Offer, given: dict[str, Any]) -> Any:
+def _kernel(offer: Offer, given: dict[str, Any]) -> partial[Any] | None:
     match _one_of(given, "kernel", offer.kernels):
         case "linear":
             return None
         case "polynomial":
-            degree = _number("The degree", given.get("degree"), HIGHEST_DEGREE)
-            return Polynomial(int(degree) if degree.is_integer() else degree)  # type: ignore[arg-type]
+            return partial(_polynomial, _number("The degree", given.get("degree")))
         case "radial":
-            return Radial(_number("γ", given.get("gamma")))
-    return offer.own_kernel
+            return partial(Radial, _number("γ", given.get("gamma")))
+    return partial(clone, offer.own_kernel)
+
+
+def _polynomial(degree: float) -> Polynomial:
+    if degree not in range(1, HIGHEST_DEGREE + 1):
+        raise KernelError(f"The degree is a whole number from 1 to {HIGHEST_DEGREE}, not {degree:g}.")
+    return Polynomial(int(degree))

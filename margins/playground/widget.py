@@ -2,6 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,7 +13,8 @@ import pandas as pd
 from margins.estimators import ConvexClassifier
 from margins.playground.answers import Answerer
 from margins.playground.files import page_files
-from margins.playground.offer import AnyModel, make_offer
+from margins.playground.offer import AnyModel, Json, make_offer
+from margins.playground.saved import is_saved_state, reopened, write_state
 from margins.playground.state import State, read_state
 
 try:
@@ -28,6 +33,7 @@ class Playground(anywidget.AnyWidget):
     """Points to add, drag and relabel, while the fit follows. `X`, `y` and `classifier` read back what it shows.
 
     X, y       a table and its labels. Or X names a sample: "overlapping", "separable", "curved", "xor" or "islr".
+               Or X is the path of a .json file that the playground saved, which opens as it was.
     model      a model's function, the name of one of the package's, or a classifier.
     params, kernel, scale    as for ConvexClassifier. They are where the controls start.
     columns    the two columns to draw, if X has more.
@@ -37,7 +43,7 @@ class Playground(anywidget.AnyWidget):
 
     _esm = f"const FILES = {json.dumps(_FILES)};\n{_FILES['widget.js']}"
     _offer = traitlets.Dict().tag(sync=True)
-    _state = traitlets.Dict().tag(sync=True)
+    _board = traitlets.Dict().tag(sync=True)
 
     def __init__(
         self,
@@ -54,10 +60,20 @@ class Playground(anywidget.AnyWidget):
     ) -> None:
         if language not in (None, "en", "zh"):
             raise ValueError(f'language is "en" or "zh", not {language!r}.')
-        offer = make_offer(X, y, model, params, kernel, scale, columns, classes)
-        super().__init__(_offer=offer.describe(), _state=offer.opening | ({"language": language} if language else {}))
-        self._answerer = Answerer(offer)
-        self.on_msg(self._reply)
+        if is_saved_state(X):
+            if any(given is not None for given in (y, scale, columns, classes)):
+                raise ValueError(
+                    "A saved playground brings its own points and scaling, so give no y, scale or columns."
+                )
+            offer = reopened(make_offer(None, None, model, params, kernel), Path(X).expanduser())
+        else:
+            offer = make_offer(X, y, model, params, kernel, scale, columns, classes)
+        state = offer.opening | ({"language": language} if language else {})
+        super().__init__(_offer=offer.describe(), _board={"state": state, "revision": 0})
+        self._answerer, self._announced = Answerer(offer), self._board
+        # With the fits in a thread of their own, news of an edit never waits behind one.
+        self._solver = ThreadPoolExecutor(1)
+        self.on_msg(self._receive)
 
     @property
     def X(self) -> pd.DataFrame:
@@ -75,12 +91,28 @@ class Playground(anywidget.AnyWidget):
         state = self._current()
         return state.classifier().fit(state.points.X, state.points.y)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write all that the page shows to a .json file, which `Playground(path)` and `margins playground` open."""
+        if not is_saved_state(file := Path(path).expanduser()):
+            raise ValueError(f"A saved playground's name ends in .json, and {file.name!r} does not.")
+        write_state(self._newest(), file)
+
     def __repr__(self) -> str:
         state = self._current()
         return f"Playground: {state.choice.model.name} on {len(state.points.rows)} points"
 
-    def _current(self) -> State:
-        return read_state(self._answerer.offer, self._state)
+    def _newest(self) -> Json:
+        """The notebook holds a trait's changes back while the kernel is busy, so the page also announces each one."""
+        return dict(max(self._board, self._announced, key=itemgetter("revision"))["state"])
 
-    def _reply(self, _: Any, message: dict[str, Any], buffers: Any) -> None:
+    def _current(self) -> State:
+        return read_state(self._answerer.offer, self._newest())
+
+    def _receive(self, _: Any, message: Json, buffers: Any) -> None:
+        if "board" in message:
+            self._announced = message["board"]
+        else:
+            self._solver.submit(self._reply, message)
+
+    def _reply(self, message: Json) -> None:
         self.send({"id": message.get("id"), "answer": self._answerer.answer(message.get("request"))})

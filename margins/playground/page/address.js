@@ -1,52 +1,38 @@
-// The state as the part of the address after #. Only what differs from the opening state is written.
-import { DISPLAY } from "./store.js";
+// The state as the part of the address after #. It is written whole, so that it opens alike in any playground.
+import { DATA, picked, same, without } from "./state.js";
 
 const PARAMETER = "set.";
+const TEXTS = ["sample", "source", "target", "model", "ownModel", "setting", "kernel", "ownKernel", "language"];
+const PAIRS = ["columns", "classes"];
 
 export function toAddress(state, offer) {
-  const usual = { ...DISPLAY, ...offer.opening };
-  const { points, params, ...plain } = state;
-  const fields = new URLSearchParams(Object.entries(plain).filter(([key, value]) => value !== usual[key]));
-  for (const [name, value] of Object.entries(params)) {
-    if (value !== usual.params[name]) fields.set(PARAMETER + name, value);
-  }
-  const written = (rows) => rows.map((row) => row.join("_")).join("*");
-  if (written(points) !== written(offer.samples[state.sample].points)) fields.set("points", written(points));
+  // Every playground has the toy samples, so one that is unchanged needs only its name.
+  const isToy = state.sample !== "own" && same(picked(state, DATA), picked(offer.samples[state.sample], DATA));
+  const { version, params, points, frame, ...rest } = without(state, isToy ? DATA : []);
+  const fields = new URLSearchParams({ version });
+  for (const [key, value] of Object.entries(rest)) [value].flat().forEach((each) => fields.append(key, each));
+  for (const [name, value] of Object.entries(params)) fields.set(PARAMETER + name, value);
+  if (frame) fields.set("frame", frame.join("_"));
+  if (points) fields.set("points", points.map((row) => row.join("_")).join("*"));
   return fields.toString();
 }
 
-/** The opening state with the address's changes. `ignored` names the fields that could not be read. */
-export function fromAddress(text, offer) {
-  const state = { ...DISPLAY, ...offer.opening, params: { ...offer.opening.params } };
-  const names = {
-    sample: Object.keys(offer.samples),
-    model: Object.keys(offer.models),
-    kernel: offer.kernels,
-    setting: ["budget", "cost"],
-    language: ["en", "zh"],
-  };
-  const ignored = [];
-  let points;
-  for (const [key, written] of new URLSearchParams(text)) {
-    const value = valueOf(written);
-    if (key === "points") {
-      points = pointsOf(written, offer.mostPoints);
-      if (!points) ignored.push(key);
-    } else if (key.startsWith(PARAMETER) && value !== undefined) state.params[key.slice(PARAMETER.length)] = value;
-    else if (Object.hasOwn(names, key) && names[key].includes(written)) state[key] = written;
-    else if (value !== undefined && typeof value === typeof state[key]) state[key] = value;
-    else ignored.push(key);
+/** The fields that an address names, not yet checked. */
+export function fromAddress(text) {
+  const [written, fields, params] = [new URLSearchParams(text), new Map(), new Map()];
+  const numbers = (row) => row.split("_").map(valueOf);
+  for (const [key, value] of written) {
+    if (key.startsWith(PARAMETER)) params.set(key.slice(PARAMETER.length), valueOf(value));
+    else if (key === "points") fields.set(key, value ? value.split("*").map(numbers) : []);
+    else if (key === "frame") fields.set(key, numbers(value));
+    else if (PAIRS.includes(key)) fields.set(key, written.getAll(key));
+    else fields.set(key, TEXTS.includes(key) ? value : valueOf(value));
   }
-  return { ...state, points: points ?? offer.samples[state.sample].points, ignored };
+  if (params.size || fields.has("version")) fields.set("params", Object.fromEntries(params));
+  return Object.fromEntries(fields);
 }
 
 function valueOf(text) {
   if (text === "true" || text === "false") return text === "true";
-  return text.trim() && Number.isFinite(Number(text)) ? Number(text) : undefined;
-}
-
-function pointsOf(text, most) {
-  const rows = text ? text.split("*").map((row) => row.split("_").map(valueOf)) : [];
-  const isPoint = (row) => row.length === 3 && row.every(Number.isFinite) && Math.abs(row[2]) === 1;
-  return rows.length <= most && rows.every(isPoint) ? rows : undefined;
+  return text.trim() ? Number(text) : NaN;
 }

@@ -1,25 +1,26 @@
-// The playground: holds the state and the latest scene, and keeps every part of the page in step with them.
+// The playground: holds the state, and keeps every part of the page in step with it.
 import { pointCard } from "./card.js";
 import { controlPanel } from "./controls.js";
-import { fill, html, set, write } from "./dom.js";
-import { DRAGGING, followKeys, followPointer } from "./editing.js";
+import { fill, html, keepingFocus, set, write } from "./dom.js";
+import { Fitting } from "./fitting.js";
+import { followKeys } from "./keys.js";
 import { Picture } from "./picture.js";
 import { PLAYING, Player } from "./player.js";
-import { Requests } from "./requests.js";
+import { followPointer } from "./pointer.js";
 import { resultPanel } from "./results.js";
-import { Store, problemOf } from "./store.js";
+import { DATA, checked, picked, problemOf, same, suits } from "./state.js";
+import { Store } from "./store.js";
 import { toolbar } from "./toolbar.js";
 import { frameOf } from "./view.js";
 import { word } from "./words.js";
 
 export const STYLES = ["layout.css", "controls.css", "results.css", "picture.css"];
-const NOTICE_TIME = 6000; // milliseconds
-
-const settingsOf = (state) => JSON.stringify({ ...state, points: null });
+const NOTICE_TIME = 10000; // milliseconds
 
 /**
  * `carrier` is what differs between a tab and a notebook: how to `ask` Python and `remember` the state, the element
- * that hears the `keys`, and the words for `waiting`. It also brings the `offer`, the first `state` and the `styles`.
+ * that hears the `keys`, and the `place`, which chooses some words. It also brings the `offer`, the `styles`, and the
+ * `fields` of the first state.
  */
 export function mount(host, carrier) {
   const app = new App(carrier);
@@ -29,164 +30,163 @@ export function mount(host, carrier) {
   sheet.replaceSync(carrier.styles.join("\n"));
   shadow.adoptedStyleSheets = [sheet];
   shadow.append(app.element);
-  return {
-    open: (state) => app.open(state),
-    checkConnection: () => app.requests.checkConnection(),
-    close: () => app.player.stop(),
-  };
+  return app;
 }
 
 class App {
-  scene = {};
   size = { width: 0, height: 0 };
-  selected = null;
   newSign = 1;
+  isMovingView = false;
+  /** The data of an opened state that is none of the offer's, so that "Start again" can return to it. */
+  opened = null;
   picture = new Picture();
   player = new Player(this);
   element = html("div", { class: "playground" });
   t = (...asked) => word(this.state.language, ...asked);
 
   #carrier;
-  #fitted = { points: [] }; // the state that the scene is of
-  #framed;
-  #language;
+  #builtFor = [];
   #parts = [];
   #notice = null;
   #banner = html("div", { class: "banner", role: "status" });
   #stage = html("main");
 
   constructor(carrier) {
-    const { ignored, ...state } = carrier.state;
     [this.#carrier, this.offer] = [carrier, carrier.offer];
-    this.store = new Store(state, (needsFit) => this.#changed(needsFit));
-    this.requests = new Requests({
-      ask: carrier.ask,
-      describe: (quick) => this.#request(quick),
-      receive: (request, answer) => this.#receive(request, answer),
-      changed: () => {
-        if (this.requests.connection === "gone") this.player.stop();
-        this.draw();
-      },
-    });
+    const { state, faults } = this.#read(carrier.fields);
+    this.store = new Store(state, (before) => this.#changed(before));
+    this.fitting = new Fitting(this, carrier.ask);
     followPointer(this);
-    followKeys(this);
-    carrier.keys.addEventListener("keydown", (event) => this.#shortcut(event));
+    followKeys(this, carrier.keys);
     new ResizeObserver(([{ contentRect }]) => {
       this.size = { width: contentRect.width, height: contentRect.height };
       this.#refresh(false);
     }).observe(this.#stage);
-    this.#changed(false);
-    this.#reportIgnored(ignored);
+    this.#changed(state);
+    this.#say(faults, "alert");
   }
 
   get state() {
     return this.store.state;
   }
 
-  get sample() {
-    return this.offer.samples[this.state.sample];
+  get selected() {
+    return this.store.selected;
+  }
+
+  get scene() {
+    return this.fitting.scene;
+  }
+
+  get facts() {
+    return this.fitting.facts;
+  }
+
+  get requests() {
+    return this.fitting.requests;
   }
 
   get model() {
     return this.offer.models[this.state.model];
   }
 
-  /** What the scene says of each point. Until the next one comes, a point that was added has nothing. */
-  get facts() {
-    const [now, then, facts] = [this.state.points, this.#fitted.points, this.scene.facts ?? []];
-    return now.length === then.length ? facts : now.map((point) => facts[then.indexOf(point)]);
+  get hasClasses() {
+    return this.model.task === "classification";
   }
 
-  open({ ignored, ...state }) {
-    this.#framed = null;
-    this.store.edit(state);
-    this.#reportIgnored(ignored);
+  /** The sign by which a point is drawn. A model that has no classes leaves the labels unused, and draws all alike. */
+  signOf(point) {
+    return this.hasClasses ? point[2] : -1;
+  }
+
+  /** Shows the state that an address, a file or another view describes. */
+  open(fields, gesture = null) {
+    const { state, faults } = this.#read(fields);
+    if (same(state.points, this.state.points)) state.points = this.state.points;
+    if (same(problemOf(state), problemOf(this.state))) this.store.amend(state);
+    else this.store.edit(state, gesture, gesture ? this.selected : null);
+    this.#say(faults, "alert");
+  }
+
+  /** Takes the offer anew, after the model's file has changed. A parameter whose default has changed follows it. */
+  replaceOffer(offer) {
+    const params = { ...this.state.params };
+    for (const slider of offer.models.own?.sliders ?? []) {
+      const old = this.offer.models.own?.sliders.find(({ name }) => name === slider.name);
+      if (old?.value !== slider.value || !suits(slider, params[slider.name])) params[slider.name] = slider.value;
+    }
+    const model = Object.hasOwn(offer.models, this.state.model) ? this.state.model : offer.opening.model;
+    this.offer = offer;
+    this.store.amend({ model, params, ownModel: offer.opening.ownModel });
+    this.#refresh(true);
   }
 
   select(index) {
-    this.selected = index;
+    this.store.selected = index;
     this.draw();
   }
 
-  /** Says something for a few seconds. */
-  tell(key, values) {
-    clearTimeout(this.#notice?.timer);
-    const timer = setTimeout(() => {
-      this.#notice = null;
-      this.draw();
-    }, NOTICE_TIME);
-    this.#notice = { key, values, timer };
-    this.draw();
+  /** Says something for a few seconds, or until the next edit. A value may be a function, which gives its words. */
+  tell(key, values = {}, tone = "alert") {
+    this.#say([[key, values]], tone);
   }
 
   draw() {
-    this.picture.draw(this);
-    this.#parts.forEach((part) => part.update());
+    keepingFocus(this.element, this.picture.element, () => {
+      if (this.#builtFor[0] !== this.state.language || this.#builtFor[1] !== this.offer) this.#build();
+      this.picture.draw(this);
+      this.#parts.forEach((part) => part.update());
+    });
     const [tone, text] = this.#status();
     write(set(this.#banner, { "data-tone": tone }), text);
-    set(this.element, { "data-connection": this.requests.connection });
+  }
+
+  #read(fields) {
+    const { state, faults } = checked(fields, this.offer);
+    const isForeign = state.sample === "own" && state.source !== this.offer.samples.own?.source;
+    if (isForeign && state.source !== this.opened?.source) this.opened = picked(state, DATA);
+    return { state: { ...state, frame: state.frame ?? frameOf(state, this.offer) }, faults };
+  }
+
+  #say(sentences, tone) {
+    if (!sentences.length) return;
+    const notice = (this.#notice = { sentences, tone });
+    setTimeout(() => {
+      if (this.#notice === notice) this.#notice = null;
+      this.draw();
+    }, NOTICE_TIME);
+    this.draw();
   }
 
   #status() {
-    const { t, scene, requests, player } = this;
-    if (requests.connection === "gone") return ["alert", t("gone")];
-    if (this.#notice) return ["alert", t(this.#notice.key, this.#notice.values)];
-    if (requests.connection === "waiting" && !player.playing) return ["plain", t(this.#carrier.waiting)];
+    const [{ t, scene, requests, player }, { place }, notice] = [this, this.#carrier, this.#notice];
+    const said = () => [notice.tone, notice.sentences.map((each) => t(...each)).join(" ")];
+    if (notice?.tone === "alert") return said();
+    if (requests.connection === "gone") return ["alert", t(`gone.${place}`)];
+    if (requests.connection === "waiting" && !player.playing) return ["plain", t(`waiting.${place}`)];
     if (scene.reason) return ["reason", t(`title.${scene.reason.kind}`)];
-    return ["plain", player.caption];
+    return notice ? said() : ["plain", player.caption];
   }
 
-  #changed(needsFit) {
+  #changed(before) {
+    const [was, now] = [before, this.state].map(problemOf);
+    const needsFit = Object.keys(now).some((key) => now[key] !== was[key] && !same(now[key], was[key]));
     if (needsFit) this.#notice = null; // it spoke of the state before this one
     if (needsFit && this.store.gesture !== PLAYING) this.player.stop();
-    if (this.selected >= this.state.points.length) this.selected = null;
-    if (this.state.language !== this.#language) this.#build();
     this.element.classList.toggle("bare", !this.state.controls);
     this.#carrier.remember(this.state);
-    this.#refresh(needsFit);
+    this.#refresh(needsFit || now.points !== was.points || (this.state.hulls && !this.scene.hulls));
   }
 
   #refresh(needsFit) {
-    const { sample, scale, points } = this.state;
-    if (this.#framed !== `${sample} ${scale}`) {
-      this.#framed = `${sample} ${scale}`;
-      this.frame = frameOf(this.sample.points, points, scale);
-    }
-    if ((this.picture.layOut(this) || needsFit) && this.picture.view) {
-      set(this.element, { "data-settled": false });
-      const [{ gesture }, { isBrisk, isSlow }] = [this.store, this.requests];
-      this.requests.refit(gesture === DRAGGING || (gesture === null ? isSlow : !isBrisk));
-    }
+    if ((this.picture.layOut(this) || needsFit) && this.picture.view) this.fitting.refit();
     this.draw();
   }
 
-  #request(quick) {
-    const spared = quick ? ["problems"] : [];
-    if (quick && !this.state.hulls) spared.push("hulls");
-    if (quick && !this.state.hulls && this.store.gesture === DRAGGING) spared.push("alpha");
-    return { kind: "scene", state: problemOf(this.state), window: this.picture.view.window, spared };
-  }
-
-  #receive({ state, spared }, answer) {
-    const quick = spared.length > 0;
-    if (spared.includes("alpha")) answer.facts?.forEach((fact, i) => (fact.alpha ??= this.facts[i]?.alpha));
-    // A quick scene keeps the formulas and the range of the last whole one, until its own come.
-    const newValues = quick && (this.scene.newValues || settingsOf(state) !== settingsOf(this.#fitted));
-    const { problems, range, dualValue } = quick && state.model === this.#fitted.model ? this.scene : {};
-    const scene = answer.error ? { reason: { kind: "other", message: answer.error } } : answer;
-    [this.scene, this.#fitted] = [{ problems, range, dualValue, ...scene, quick, newValues }, state];
-    this.draw();
-    set(this.element, { "data-settled": !quick && this.requests.idle });
-    // The benchmark listens for this.
-    if (state.points === this.state.points)
-      this.element.dispatchEvent(new Event("refitted", { composed: true, bubbles: true }));
-    this.player.advance();
-  }
-
-  /** Every part takes its words as it is built, so another language needs them built again. */
+  /** Every part takes its words and its menus as it is built, so another language or offer needs them built again. */
   #build() {
-    const hadFocus = this.element.querySelector(".language:focus");
-    this.#language = this.element.lang = this.state.language;
+    this.#builtFor = [this.state.language, this.offer];
+    this.element.lang = this.state.language;
     this.#parts = [toolbar(this), controlPanel(this), pointCard(this), resultPanel(this)];
     const [bar, controls, card, results] = this.#parts.map((part) => part.element);
     fill(this.#stage, this.picture.element, this.#banner, card);
@@ -197,24 +197,5 @@ class App {
       Object.entries(helps).map(([kind, key]) => html("span", { class: kind }, this.t(key))),
     );
     fill(this.element, html("div", { class: "parts" }, bar, controls, this.#stage, help, results));
-    if (hadFocus) this.element.querySelector(".language").focus();
-  }
-
-  #shortcut(event) {
-    const [key, target] = [event.key.toLowerCase(), event.composedPath()[0]];
-    if (target.matches("input.number") || event.altKey) return;
-    if (event.ctrlKey || event.metaKey) {
-      if (key === "y" || (key === "z" && event.shiftKey)) this.store.redo();
-      else if (key === "z") this.store.undo();
-      else return;
-    } else if (key === "h" && !target.matches("select")) this.store.display({ controls: !this.state.controls });
-    else if (key === " " && target.matches("body, .picture")) this.player.toggle();
-    else return;
-    event.preventDefault();
-    event.stopPropagation();
-  }
-
-  #reportIgnored(fields) {
-    if (fields?.length) this.tell("ignored", { fields: fields.join(", ") });
   }
 }

@@ -1,50 +1,50 @@
 // The panel of controls: the points, the model, the kernel, and what the picture shows.
-import { fill, html } from "./dom.js";
-import { button, classIcon } from "./icons.js";
-import { checkbox, isSetting, kernelParameters, modelParameters } from "./parameters.js";
+import { chooseModel, chooseSample, chooseSetting, sampleOf } from "./choosing.js";
+import { html } from "./dom.js";
+import { addTyped } from "./editing.js";
+import { button, classIcon, iconButton } from "./icons.js";
+import { checkbox, group, menu, numberBox, onEnter, rebuilt, segments } from "./inputs.js";
+import { shown } from "./numbers.js";
+import { kernelParameters, modelParameters } from "./parameters.js";
+import { frameOf } from "./view.js";
 
 export function controlPanel(app) {
-  const { t, store, offer } = app;
-  const samples = Object.keys(offer.samples).map((key) => html("option", { value: key }, t(`sample.${key}`)));
-  const all = Object.entries(offer.models);
-  const option = ([key, model]) => html("option", { value: key }, t(`model.${key}`, {}, model.name));
-  const models = [...new Set(all.map(([, model]) => model.group))].map((group) =>
-    html("optgroup", { label: t(`group.${group}`) }, all.filter(([, model]) => model.group === group).map(option)),
-  );
-
+  const { t, store } = app;
+  const shows = (key) =>
+    checkbox(
+      t(`show.${key}`),
+      () => app.state[key],
+      (on) => store.amend({ [key]: on }),
+    );
   const sections = {
     points: [
-      menu(
-        t("sample"),
-        samples,
-        () => app.state.sample,
-        (key) => chooseSample(app, key),
+      rebuilt(
+        () => app.opened?.source ?? "",
+        () => [sampleMenu(app)],
       ),
       rebuilt(
-        () => app.state.sample,
-        () => [newClass(app)],
+        () => JSON.stringify([app.state.classes, app.model.task]),
+        () => (app.hasClasses ? [newClass(app)] : []),
       ),
-      still(
-        button({ onclick: () => chooseSample(app, app.state.sample) }, t("reset")),
+      entry(app),
+      group("row", shows("snap"), gridStep(app)),
+      group(
+        "row even",
+        button({ onclick: () => chooseSample(app, sampleOf(app)) }, t("reset")),
         button({ onclick: () => store.edit({ points: [] }) }, t("clear")),
       ),
     ],
     model: [
-      menu(
-        t("model"),
-        models,
-        () => app.state.model,
-        (key) => chooseModel(app, key),
-      ),
+      modelMenu(app),
       rebuilt(
         () => app.state.model,
-        () => modelParameters(app),
+        () => modelParameters(app, (name) => chooseSetting(app, name)),
       ),
     ],
     kernel: [
       segments(
         t("kernel"),
-        offer.kernels.map((key) => [key, t(`kernel.${key}`)]),
+        app.offer.kernels.map((key) => [key, t(`kernel.${key}`)]),
         () => app.state.kernel,
         (kernel) => store.edit({ kernel }),
       ),
@@ -55,16 +55,10 @@ export function controlPanel(app) {
       checkbox(
         t("scale"),
         () => app.state.scale,
-        (scale) => store.edit({ scale }),
+        (scale) => store.edit({ scale, frame: frameOf({ ...app.state, scale }, app.offer) }),
       ),
     ],
-    show: ["alpha", "slack", "hulls"].map((key) =>
-      checkbox(
-        t(`show.${key}`),
-        () => app.state[key],
-        (on) => store.display({ [key]: on }),
-      ),
-    ),
+    show: ["alpha", "slack", "hulls"].map(shows),
   };
   const section = ([key, parts]) =>
     html(
@@ -73,76 +67,69 @@ export function controlPanel(app) {
       html("h2", {}, t(key)),
       parts.map((part) => part.element),
     );
+  const parts = Object.values(sections).flat();
   return {
     element: html("aside", { class: "controls", "aria-label": t("controls") }, Object.entries(sections).map(section)),
-    update: () =>
-      Object.values(sections)
-        .flat()
-        .forEach((part) => part.update()),
+    update: () => parts.forEach((part) => part.update()),
   };
 }
 
-function chooseSample(app, sample) {
-  app.selected = null;
-  app.store.edit({ sample, points: app.offer.samples[sample].points });
+function sampleMenu(app) {
+  const keys = [...(app.opened ? ["opened"] : []), ...Object.keys(app.offer.samples)];
+  return menu(
+    app.t("sample"),
+    keys.map((key) => html("option", { value: key }, app.t(`sample.${key}`))),
+    () => sampleOf(app),
+    (key) => chooseSample(app, key),
+  );
 }
 
-/** The budget and the cost of the present fit carry over, so that an equivalent model draws the same picture. */
-function chooseModel(app, model) {
-  const { state, scene } = app;
-  const params = Object.fromEntries(Object.entries(state.params).filter(([name]) => isSetting(name)));
-  const isGiven = (name) =>
-    app.model.either ? name === state.setting : app.model.sliders.some((s) => s.name === name);
-  for (const name of ["budget", "cost"]) {
-    if (!isGiven(name) && scene.range && scene.figures?.[name] > 0) params[name] = scene.figures[name];
-  }
-  app.store.edit({ model, params });
+function modelMenu(app) {
+  const [{ t }, all] = [app, Object.entries(app.offer.models)];
+  const option = ([key, model]) => html("option", { value: key }, t(`model.${key}`, {}, model.name));
+  const groups = [...new Set(all.map(([, model]) => model.group))].map((name) =>
+    html("optgroup", { label: t(`group.${name}`) }, all.filter(([, model]) => model.group === name).map(option)),
+  );
+  return menu(
+    t("model"),
+    groups,
+    () => app.state.model,
+    (key) => chooseModel(app, key),
+  );
 }
 
 function newClass(app) {
-  const choices = [-1, 1].map((sign, k) => [sign, classIcon(sign), html("span", {}, app.sample.classes[k])]);
-  const { element, update } = segments(
+  const choices = [-1, 1].map((sign, k) => [sign, app.state.classes[k], classIcon(sign)]);
+  const choose = segments(
     app.t("newPoints"),
     choices,
     () => app.newSign,
     (sign) => (app.newSign = sign),
   );
-  return {
-    element: html("div", { class: "row" }, html("span", { class: "name" }, app.t("newPoints")), element),
-    update,
+  return group("row", html("span", { class: "name" }, app.t("newPoints")), choose);
+}
+
+/** A box in which to type a point, or paste several. */
+function entry(app) {
+  const mark = () => box.toggleAttribute("data-typing", box.value !== "");
+  const commit = () => {
+    if (addTyped(app, box.value)) box.value = "";
+    mark();
   };
+  const box = html("textarea", {
+    rows: 1,
+    spellcheck: "false",
+    placeholder: app.t("entryHint"),
+    "aria-label": app.t("entry"),
+    oninput: mark,
+    onkeydown: onEnter(commit),
+  });
+  return group("row entry", box, iconButton("add", app.t("addTyped"), commit));
 }
 
-function menu(label, options, current, change) {
-  const element = html("select", { "aria-label": label, onchange: () => change(element.value) }, options);
-  return { element, update: () => element.value !== current() && (element.value = current()) };
-}
-
-/** Radio buttons side by side. Each choice is a value, and then what its button shows. */
-function segments(label, choices, current, change) {
-  const inputs = choices.map(([value]) => html("input", { type: "radio", name: label, onchange: () => change(value) }));
-  const labels = choices.map(([, ...content], k) => html("label", {}, inputs[k], content));
-  return {
-    element: html("div", { class: "segments", role: "radiogroup", "aria-label": label }, labels),
-    update: () => inputs.forEach((input, k) => (input.checked = choices[k][0] === current())),
-  };
-}
-
-const still = (...children) => ({ element: html("div", { class: "row even" }, children), update() {} });
-
-/** Controls that are built again only when `key()` changes, so that they keep the focus otherwise. */
-function rebuilt(key, build) {
-  const element = html("div", { class: "stack" });
-  let [builtFor, parts] = [null, []];
-  function update() {
-    if (key() !== builtFor) {
-      [builtFor, parts] = [key(), build()];
-      fill(
-        element,
-        parts.map((part) => part.element),
-      );
-    }
-    parts.forEach((part) => part.update());
-  }
-  return { element, update };
+function gridStep(app) {
+  const { element, show } = numberBox(app, app.t("gridStep"), (grid) =>
+    grid > 0 ? app.store.amend({ grid, snap: true }) : app.tell("gridIsPositive"),
+  );
+  return { element, update: () => show(shown(app.state.grid, 7)) };
 }

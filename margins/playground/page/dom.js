@@ -31,6 +31,18 @@ export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+/**
+ * Runs `redraw`. If that replaces the control that has the focus, the focus goes to its successor, or else to `otherwise`.
+ */
+export function keepingFocus(root, otherwise, redraw) {
+  const focused = root.getRootNode().activeElement;
+  redraw();
+  if (!focused || (root.getRootNode().activeElement && !focused.closest("[hidden]"))) return;
+  const nameOf = (each) => each.dataset.name ?? each.getAttribute("aria-label") ?? each.textContent;
+  const successors = [...root.querySelectorAll(focused.localName)].filter((each) => !each.closest("[hidden]"));
+  (successors.find((each) => nameOf(each) === nameOf(focused)) ?? otherwise).focus({ preventScroll: true });
+}
+
 /** A formula, from the tree that mathml.py makes. */
 export function formula(node) {
   return typeof node === "string" ? node : math(node[0], node[1], ...node.slice(2).map(formula));

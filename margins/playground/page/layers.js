@@ -50,8 +50,8 @@ export function drawSlack(view, points, facts) {
 /** A point's area grows in step with its α. The support vectors are ringed, and drawn on top. */
 export function drawPoints(view, points, facts, { sized, selected, em }) {
   const unit = em * Math.min(1, Math.max(0.55, Math.sqrt(70 / points.length)));
-  const most = sized ? Math.max(0, ...facts.map((fact) => Math.abs(fact?.alpha ?? 0))) : 0;
-  const radius = (fact) => unit * (most ? Math.sqrt(0.12 + (0.32 * Math.abs(fact?.alpha ?? 0)) / most) : 0.44);
+  const most = sized ? Math.max(0, ...facts.map((fact) => Math.abs(fact?.size ?? 0))) : 0;
+  const radius = (fact) => unit * (most ? Math.sqrt(0.12 + (0.32 * Math.abs(fact?.size ?? 0)) / most) : 0.44);
   const [below, above] = [[], []];
   points.forEach((point, i) => {
     const [x, y] = view.toScreen(point);

@@ -9,9 +9,18 @@ export function shown(value, digits = 4) {
   return (tiny || Math.abs(rounded) >= 1e9 ? rounded.toExponential() : String(rounded)).replaceAll("-", "−");
 }
 
-/** The number in a text, or NaN. A Chinese keyboard types full-width digits, and 。 for the decimal point. */
+/** Without the full-width digits and marks that a Chinese keyboard types. A ½ stays, or 1½ would become 11/2. */
+export const plain = (text) =>
+  text
+    .replace(/[\uff01-\uff5e\u3000]/g, (each) => each.normalize("NFKC"))
+    .replaceAll("−", "-")
+    .trim();
+
+/** The number or fraction in a text, or NaN. */
 export function typed(text) {
-  return text.trim() ? Number(text.normalize("NFKC").replace("−", "-").replace("。", ".")) : NaN;
+  const parts = plain(text).replaceAll("。", ".").split("/");
+  const isDecimal = (part) => /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(part);
+  return parts.length <= 2 && parts.every(isDecimal) ? parts[0] / (parts[1] ?? 1) : NaN;
 }
 
 /** The low end of a range is rounded up, so that the number shown lies in the range. */
@@ -31,7 +40,10 @@ export function roundedTo(value, step) {
 export function ticks(low, high, count) {
   const rough = (high - low) / count;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  return multiples(low, high, power * [1, 2, 5, 10].find((factor) => factor * power >= rough));
+}
+
+export function multiples(low, high, step) {
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => (first + k) * step);
 }

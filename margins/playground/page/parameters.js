@@ -1,12 +1,12 @@
 // The sliders of the chosen model and kernel.
-import { html } from "./dom.js";
+import { checkbox } from "./inputs.js";
 import { roundedUp, shown } from "./numbers.js";
 import { slider } from "./slider.js";
 
 const GREEK = { nu: "ν", gamma: "γ", lam: "λ", lambda_: "λ", rho: "ρ", alpha: "α", mu: "μ", tau: "τ", sigma: "σ" };
-const TRANSLATED = ["budget", "cost", "mix", "radius", "cross_terms"];
+const TRANSLATED = ["budget", "cost", "mix", "radius", "cross_terms", "degree", "epsilon", "delta"];
 
-export const isSetting = (name) => name === "budget" || name === "cost";
+const isSetting = (name) => name === "budget" || name === "cost";
 
 export const labelOf = (name, t) =>
   TRANSLATED.includes(name) ? t(name) : Object.hasOwn(GREEK, name) ? GREEK[name] : name;
@@ -24,19 +24,15 @@ export function setParameter(app, name, value, gesture = null) {
   app.store.edit({ params: { ...app.state.params, [name]: value }, setting }, gesture);
 }
 
-export function checkbox(label, isOn, change) {
-  const input = html("input", { type: "checkbox", onchange: () => change(input.checked) });
-  return { element: html("label", { class: "check" }, input, label), update: () => (input.checked = isOn()) };
-}
-
-export function modelParameters(app) {
+/** `makeGiven(name)` switches between a budget and a cost. */
+export function modelParameters(app, makeGiven) {
   return app.model.sliders.map((spec) => {
     const { name } = spec;
     const [label, given] = [labelOf(name, app.t), () => app.state.params[name] ?? spec.value];
     const change = (value, gesture) => setParameter(app, name, value, gesture);
     if (spec.scale === "switch") return checkbox(label, given, change);
 
-    const { element, update } = slider(app, name, label, change);
+    const { element, update } = slider(app, name, label, change, () => makeGiven(name));
     return {
       element,
       update() {

@@ -1,11 +1,13 @@
 // The picture: one SVG, as large as its place on the page, and drawn again whenever anything changes.
-import { drawAxes } from "./axes.js";
+import { NAME_LINE, drawAxes, namesOf } from "./axes.js";
 import { fill, set, svg } from "./dom.js";
+import { gridOf } from "./editing.js";
 import { drawFit, drawHulls, drawPoints, drawProof, drawSlack } from "./layers.js";
 import { drawLegend, legendHeight } from "./legend.js";
 import { View } from "./view.js";
 
 const CROWD = 100; // points, past which the lines are thinner
+const RIM = 0.7; // em; the radius of the largest point
 
 export class Picture {
   #clip = svg("rect");
@@ -13,7 +15,10 @@ export class Picture {
   #axes = svg("g");
   #legend = svg("g", { class: "legend" });
   #plot = svg("g", { "clip-path": "url(#plot)" });
-  #laidOut;
+  #box;
+  #names;
+  #boxedFor;
+  #axesFor;
   element = svg(
     "svg",
     { class: "picture", tabindex: 0, role: "application" },
@@ -30,31 +35,42 @@ export class Picture {
 
   /** Fits the view to the size. Returns whether it now shows another part of the plane. */
   layOut(app) {
-    const { state, size, frame } = app;
-    const key = JSON.stringify([size, frame, state.sample, state.language, state.alpha, state.slack, state.hulls]);
-    if (key === this.#laidOut || !size.width || !size.height) return false;
-    this.#laidOut = key;
+    const { state, size } = app;
+    if (!size.width || !size.height) return false;
+    const { frame, columns, classes, language, alpha, slack, hulls } = state;
+    const boxKey = JSON.stringify([size, columns, classes, app.model.task, language, alpha, slack, hulls]);
+    if (boxKey !== this.#boxedFor) this.#placePlot(app);
+    this.#boxedFor = boxKey;
 
-    const style = getComputedStyle(this.element);
+    const before = String(this.view?.window);
+    this.view = new View(frame, this.#box, RIM * this.em);
+    const axesKey = [boxKey, this.view.window, gridOf(state)].join();
+    if (axesKey !== this.#axesFor) fill(this.#axes, drawAxes(this.view, this.#names, gridOf(state), this));
+    this.#axesFor = axesKey;
+    return before !== String(this.view.window);
+  }
+
+  /** The plot takes what the names and the legend leave. */
+  #placePlot(app) {
+    const [{ size }, style] = [app, getComputedStyle(this.element)];
     [this.em, this.font] = [parseFloat(style.fontSize), style.fontFamily];
     const { em } = this;
     const below = legendHeight(app, this) + 0.5 * em;
-    const [width, height] = [size.width - 3.9 * em, size.height - below - 3.6 * em].map((each) => Math.max(each, em));
-    const box = { x: 3 * em, y: 0.9 * em, width, height };
-    const before = String(this.view?.window);
-    this.view = new View(frame, box);
+    this.#names = namesOf(app.state.columns, [size.width - 6 * em, size.height - below - 4 * em], this);
+    const [under, beside] = this.#names.map((lines) => (lines.length - 1) * NAME_LINE * em);
+    const [width, height] = [size.width - 4.7 * em - beside, size.height - below - 3.6 * em - under];
+    this.#box = { x: 3.8 * em + beside, y: 0.9 * em, width: Math.max(width, em), height: Math.max(height, em) };
 
     set(this.element, { viewBox: `0 0 ${size.width} ${size.height}`, "aria-label": app.t("pictureHelp") });
-    for (const rectangle of [this.#clip, this.#border]) set(rectangle, { ...box, rx: 0.3 * em });
-    fill(this.#axes, drawAxes(this.view, app.sample.columns, em));
+    for (const rectangle of [this.#clip, this.#border]) set(rectangle, { ...this.#box, rx: 0.3 * em });
     set(this.#legend, { transform: `translate(0,${size.height - below})` });
-    return before !== String(this.view.window);
   }
 
   draw(app) {
     const { state, scene, facts, selected } = app;
     const { view, em } = this;
     if (!view) return;
+    const points = app.hasClasses ? state.points : state.points.map((point) => point.with(2, app.signOf(point)));
     // When the hulls are the reason that there is no answer, they are shown unasked.
     const hulls = (state.hulls || scene.hulls?.witness) && scene.hulls;
     this.#plot.classList.toggle("crowded", state.points.length > CROWD);
@@ -62,8 +78,8 @@ export class Picture {
       this.#plot,
       drawFit(view, scene.shapes),
       hulls && drawHulls(view, hulls),
-      state.slack && drawSlack(view, state.points, facts),
-      drawPoints(view, state.points, facts, { sized: state.alpha, selected, em }),
+      state.slack && drawSlack(view, points, facts),
+      drawPoints(view, points, facts, { sized: state.alpha, selected, em }),
       hulls && drawProof(view, hulls, em),
     );
     fill(this.#legend, drawLegend(app, this));

@@ -1,7 +1,7 @@
 // Plays the path: moves one parameter along its track, while the fit follows.
 import { labelOf, setParameter, trackOf } from "./parameters.js";
 import { placeOn, valueOn } from "./slider.js";
-import { problemOf } from "./store.js";
+import { problemOf } from "./state.js";
 
 const DURATION = 12000; // milliseconds for the whole path
 const LONGEST_STEP = 200; // milliseconds; a slow fit slows the film down, and skips none of it

@@ -22,7 +22,7 @@ export class Requests {
     [this.#ask, this.#describe, this.#receive, this.#changed] = [ask, describe, receive, changed];
   }
 
-  /** A quick scene leaves out what a drag can do without: the formulas, the dual and the range of budgets. */
+  /** A quick scene leaves out what a drag can do without: the dual's answer, and the range of budgets. */
   refit(quick = false) {
     clearTimeout(this.#rest);
     this.#wanted = { quick };
@@ -56,10 +56,13 @@ export class Requests {
     }
   }
 
+  /** The answer to a ping, if one was sent and has come. */
   async checkConnection() {
-    if (this.#busy) return;
-    if (this.connection === "gone") this.refit();
-    else await this.send({ kind: "ping" });
+    if (this.#busy) return null;
+    const wasGone = this.connection === "gone";
+    const answer = await this.send({ kind: "ping" });
+    if (answer && wasGone) this.refit();
+    return answer;
   }
 
   async #next() {

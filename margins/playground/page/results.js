@@ -1,125 +1,83 @@
-// The panel of results: the figures or the reason that there are none, and the primal and the dual with their values.
-import { fill, formula, html, write } from "./dom.js";
+// The panel of results: the figures or the reason that there are none, the table of points, and the two problems.
+import { fill, html } from "./dom.js";
 import { button } from "./icons.js";
 import { roundedUp, shown } from "./numbers.js";
-import { setParameter } from "./parameters.js";
+import { labelOf, setParameter } from "./parameters.js";
+import { problemPanel } from "./problems.js";
+import { pointTable } from "./table.js";
 
-const DIGITS = 7;
-const SMALLEST_TYPE = 0.6; // em. A line that is still too wide scrolls.
+const FIGURES = {
+  classification: ["margin", "support", "errors", "slack"],
+  regression: ["tube", "support", "outside", "error"],
+  "one-class": ["support", "outliers"],
+};
 
 export function resultPanel(app) {
-  const { t } = app;
   const summary = html("section", { class: "summary" });
-  const [primal, dual] = ["primal", "dual"].map((role) => problemCard(t, role));
-  const meeting = html("div", { class: "meeting" });
-  const kernel = html("p", { class: "kernel" });
-  const problems = html("section", { class: "problems" }, primal.element, meeting, dual.element, kernel);
-
-  let [drawn, typeset] = [];
+  const notes = html("section", { class: "notes" });
+  const parts = [pointTable(app), problemPanel(app)];
+  let drawn;
   function update() {
     const { scene } = app;
+    parts.forEach((part) => part.update());
     if (scene === drawn) return;
     drawn = scene;
-    fill(summary, scene.reason && explanation(app, scene.reason), scene.figures && figures(t, scene));
-    problems.hidden = !scene.problems;
-    if (!scene.problems) return;
-    problems.classList.toggle("behind", scene.newValues);
-    write(
-      kernel,
-      scene.problems.kernel ? t(scene.problems.writtenIsDual ? "kernelIs" : "featuresOf", scene.problems) : "",
+    fill(summary, scene.reason && explanation(app, scene.reason), scene.figures && figures(app, scene));
+    fill(
+      notes,
+      notesOn(app, scene).map(([key, values]) => html("p", { "data-note": key }, app.t(`note.${key}`, values))),
     );
-
-    const [written, derived] = scene.problems.writtenIsDual ? [dual, primal] : [primal, dual];
-    if (scene.problems !== typeset) {
-      typeset = scene.problems;
-      written.state(typeset.written, t("asWritten"));
-      derived.state(typeset.derived, t("derived"), typeset.whyNoDual);
-    }
-    const { value, certified } = scene.figures ?? {};
-    const other = scene.figures && scene.dualValue;
-    written.value(value, false);
-    derived.value(other, scene.quick);
-    fill(meeting, scene.figures && agreement(t, value, scene.quick ? null : other, certified));
-    meeting.classList.toggle("unproved", certified === false);
   }
-  return { element: html("aside", { class: "results", "aria-label": t("results") }, summary, problems), update };
+  const elements = [summary, ...parts.map((part) => part.element), notes];
+  return { element: html("aside", { class: "results", "aria-label": app.t("results") }, elements), update };
 }
 
-function figures(t, { figures: all, problems }) {
-  const name = (key) => (key === "support" && problems?.othersCount ? "within" : key);
-  const figure = (key) =>
-    html("div", { "data-figure": key }, html("dt", {}, t(`figure.${name(key)}`)), html("dd", {}, shown(all[key])));
-  return html("dl", {}, ["margin", "support", "errors", "slack"].map(figure));
+function figures({ t }, { figures: all, exact = {}, task }) {
+  const name = (key) => (key === "support" && all.othersCount && task === "classification" ? "within" : key);
+  const figure = (key) => {
+    const [decimal, fraction] = [shown(all[key]), exact[key]];
+    const values = [
+      html("dd", {}, decimal),
+      fraction && fraction !== decimal && html("dd", { class: "exact" }, fraction),
+    ];
+    return html("div", { "data-figure": key }, html("dt", {}, t(`figure.${name(key)}`)), values);
+  };
+  return [html("dl", {}, FIGURES[task].map(figure)), all.w && rule(all, exact)];
+}
+
+/** The coefficients of f = b + w·x. */
+function rule({ w, b }, exact) {
+  const entries = exact.w ?? w.map((each) => shown(each));
+  const vector = entries.length > 1 ? `(${entries.join(", ")})` : entries[0];
+  return html("p", { class: "rule" }, `w = ${vector}\u2003b = ${exact.b ?? shown(b)}`.replaceAll(" ", "\u00a0"));
+}
+
+/** What a student would otherwise take for a fault. */
+function notesOn({ state }, { figures, intercepts }) {
+  return [
+    intercepts && ["intercept", { low: shown(intercepts[0]), high: shown(intercepts[1]) }],
+    figures?.edge > 1 && ["edge", { edge: shown(figures.edge) }],
+    figures && state.scale && ["scale"],
+  ].filter(Boolean);
 }
 
 /** Why there is no answer, and where one is known, a button to the nearest setting that has one. */
-function explanation(app, { kind, message, low, high, suggestion }) {
-  const range = { low: shown(roundedUp(low ?? 0)), high: shown(high) };
-  const hasBudget = app.model.sliders.some(({ name }) => name === "budget");
+function explanation(app, { kind, message, low, high, suggestion, name, domain }) {
+  const { t } = app;
+  const values = { low: shown(roundedUp(low ?? 0)), high: shown(high), name: name && labelOf(name, t), domain };
+  const hasBudget = app.model.sliders.some((slider) => slider.name === "budget");
   const fix = () => {
     if (hasBudget) setParameter(app, "budget", suggestion);
     else app.store.edit({ model: "soft_margin", params: { ...app.state.params, budget: suggestion } });
   };
+  // Python's own words are folded away, unless they are about the user's code.
+  const words = message && html("p", { class: "message", lang: "en" }, message);
   return html(
     "div",
     { class: "reason", "data-kind": kind },
-    html("h2", {}, app.t(`title.${kind}`)),
-    html("p", {}, app.t(`why.${kind}`, range, "")),
-    message && html("p", { class: "message", lang: "en" }, message),
-    suggestion != null && button({ onclick: fix }, app.t("useBudget", { budget: shown(suggestion) })),
-  );
-}
-
-function problemCard(t, role) {
-  const [origin, number, body] = [
-    html("small"),
-    html("output", { "aria-live": "off" }),
-    html("div", { class: "formulas" }),
-  ];
-  new ResizeObserver(() => requestAnimationFrame(() => fitLines(body))).observe(body);
-  return {
-    element: html(
-      "div",
-      { class: `problem ${role}` },
-      html("div", { class: "row" }, html("h2", {}, t(role)), origin, number),
-      body,
-    ),
-    state(rows, from, whyNot) {
-      write(origin, from);
-      const line = ({ heading, pieces }) => [
-        html("span", { class: "heading" }, heading && t(`heading.${heading}`, {}, heading)),
-        html("div", { class: heading === "where" ? "line values" : "line" }, pieces.map(formula)),
-      ];
-      fill(body, rows ? rows.flatMap(line) : html("p", { class: "message", lang: "en" }, whyNot));
-      fitLines(body);
-    },
-    /** During a drag the derived problem is not solved, so its last value is greyed. */
-    value(value, isOld) {
-      write(number, value == null ? "" : value.toPrecision(DIGITS).replaceAll("-", "−"));
-      number.classList.toggle("old", Boolean(isOld));
-    },
-  };
-}
-
-/** A line breaks only between its pieces, so one whose widest piece would be cut off is set in smaller type. */
-function fitLines(body) {
-  const lines = [...body.querySelectorAll(".line")];
-  for (const line of lines) line.style.fontSize = "";
-  const shares = lines.map((line) => line.clientWidth / line.scrollWidth);
-  lines.forEach((line, k) => {
-    if (shares[k] < 1) line.style.fontSize = `${Math.max(0.97 * shares[k], SMALLEST_TYPE)}em`;
-  });
-}
-
-/** How closely the two values meet, each having been solved on its own. */
-function agreement(t, value, other, certified) {
-  if (!certified) return html("span", {}, t("notCertified"));
-  if (other == null) return html("span", {}, t("certified"));
-  const gap = Math.abs(value - other) / (Math.max(Math.abs(value), Math.abs(other)) || 1);
-  const digits = Math.min(15, Math.floor(-Math.log10(gap)));
-  return html(
-    "span",
-    {},
-    digits >= 4 ? t("meet", { digits }) : t("differ", { gap: shown(Math.abs(value - other), 2) }),
+    html("h2", {}, t(`title.${kind}`)),
+    html("p", {}, t(`why.${kind}`, values, "")),
+    words && (kind === "model" ? words : html("details", {}, html("summary", {}, t("details")), words)),
+    suggestion != null && button({ onclick: fix }, t("useBudget", { budget: shown(suggestion) })),
   );
 }

@@ -1,6 +1,5 @@
-// Saves the picture and the points as files.
+// Saves the state, the picture and the points as files, and opens a saved state. None of this needs Python.
 import { html, set, svg } from "./dom.js";
-import { problemOf } from "./store.js";
 
 const PNG_WIDTH = 2400;
 const PAINT = [
@@ -19,14 +18,40 @@ const PAINT = [
   "text-anchor",
 ];
 
-export async function savePoints(app) {
-  const answer = await app.requests.send({ kind: "table", state: problemOf(app.state) });
-  if (answer?.error) app.tell("failed", { reason: answer.error });
+export function saveState(app) {
+  download(new Blob([JSON.stringify(app.state), "\n"], { type: "application/json" }), "playground.json");
+}
+
+export function openState(app) {
+  const input = html("input", { type: "file", accept: ".json" });
+  input.onchange = async () => {
+    const [file] = input.files;
+    const fields = await new Response(file).json().catch(() => null);
+    if (fields?.version && fields.points && fields.model) app.open(fields);
+    else app.tell("notSaved", { name: file.name });
+  };
+  input.click();
+}
+
+export function savePoints(app) {
+  const { columns, target, classes, points } = app.state;
+  const labels = classes.join() === "−1,+1" ? [-1, 1] : classes;
+  const rows = [[...columns, target], ...points.map(([x, y, sign]) => [x, y, labels[(sign + 1) / 2]])];
+  const lines = rows.map((row) => `${row.slice(0, app.hasClasses ? 3 : 2).map(cell)}\n`);
   // The byte order mark makes Excel read the file as UTF-8.
-  else if (answer) download(new Blob(["\ufeff", answer.csv], { type: "text/csv" }), "points.csv");
+  download(new Blob(["\ufeff", ...lines], { type: "text/csv" }), "points.csv");
+}
+
+/** A spreadsheet would run text that starts like a formula, and an apostrophe keeps it text. */
+function cell(value) {
+  if (typeof value === "number") return value;
+  const text = value.replace(/^(?=[=@\t\r]|[-+].)/, "'");
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 export async function savePicture(app, format) {
+  // A fit that is on its way is worth a moment. One that is overdue has left the picture already.
+  while (!app.fitting.isCurrent && app.requests.connection === "ready") await new Promise(requestAnimationFrame);
   const { width, height } = app.size;
   const copy = set(standalone(app.picture.element), { width, height, tabindex: null, role: "img", "aria-label": null });
   const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" });

@@ -1,6 +1,8 @@
 // One parameter: a track to drag, and a box in which to type an exact value.
-import { fill, html, set, write } from "./dom.js";
-import { shown, typed } from "./numbers.js";
+import { fill, html, write } from "./dom.js";
+import { button } from "./icons.js";
+import { numberBox } from "./inputs.js";
+import { shown } from "./numbers.js";
 
 const STEPS = 300;
 
@@ -15,8 +17,8 @@ export function valueOn({ low, high, scale }, place) {
   return scale === "whole" ? Math.round(value) : value;
 }
 
-/** `change(value, gesture)` is called as the user slides or types. */
-export function slider(app, name, label, change) {
+/** `change(value, gesture)` is called as the user slides or types, and `makeGiven()` as they take up an implied value. */
+export function slider(app, name, label, change, makeGiven) {
   let track;
   const range = html("input", {
     type: "range",
@@ -25,23 +27,14 @@ export function slider(app, name, label, change) {
     oninput: () => change(Number(valueOn(track, range.value / range.max).toPrecision(3)), `slide ${name}`),
     onchange: () => app.store.endGesture(),
   });
-  const box = html("input", { class: "number", inputmode: "decimal", "aria-label": app.t("valueOf", { name: label }) });
-  let typing = false;
-  set(box, {
-    oninput: () => (typing = true),
-    onblur: () => (typing = false),
-    onchange() {
-      typing = false;
-      const value = typed(box.value);
-      if (Number.isFinite(value)) change(value, null);
-      else app.tell("notANumber", { text: box.value });
-    },
-  });
-  const [tag, allowed, marks, note] = ["tag", "allowed", "marks", "hint"].map((kind) => html("div", { class: kind }));
+  const box = numberBox(app, app.t("valueOf", { name: label }), (value) => change(value, null));
+  const switchTo = app.t("makeGiven", { name: label });
+  const tag = button({ class: "tag", title: switchTo, "aria-label": switchTo, onclick: makeGiven }, app.t("implied"));
+  const [allowed, marks, note] = ["allowed", "marks", "hint"].map((kind) => html("div", { class: kind }));
   const element = html(
     "div",
     { class: "slider", "data-name": name },
-    html("div", { class: "row" }, html("span", { class: "name" }, label), tag, box),
+    html("div", { class: "row" }, html("span", { class: "name" }, label), tag, box.element),
     html("div", { class: "track" }, html("div", { class: "rail" }, allowed, marks), range),
     note,
   );
@@ -52,14 +45,15 @@ export function slider(app, name, label, change) {
     const { value, implied, span, breakpoints, hint } = given;
     track = given.track;
     element.classList.toggle("implied", Boolean(implied));
-    write(tag, implied ? app.t("implied") : "");
+    if (!implied && tag.matches(":focus")) range.focus();
+    tag.hidden = !implied;
     write(note, hint ?? "");
     range.max = track.scale === "whole" ? track.high - track.low : STEPS;
     // A thumb that the user has just placed stays put, or rounding could pull it back from the next step.
     const placed = Number(valueOn(track, range.value / range.max).toPrecision(3)) === value;
     if (value != null && !placed) range.value = placeOn(track, value) * range.max;
     range.setAttribute("aria-valuetext", shown(value));
-    if (!typing) box.value = shown(value, implied || app.player.playing ? 4 : 7);
+    box.show(shown(value, implied || app.player.playing ? 4 : 7));
 
     const percent = (each) => `${100 * placeOn(track, each)}%`;
     element.classList.toggle("bounded", Boolean(span));

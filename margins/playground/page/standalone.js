@@ -3,7 +3,7 @@ import { fromAddress, toAddress } from "./address.js";
 import { STYLES, mount } from "./app.js";
 import { word } from "./words.js";
 
-const HEARTBEAT = 2000; // milliseconds
+const HEARTBEAT = 1000; // milliseconds
 
 async function ask(request) {
   const response = await fetch("ask", { method: "POST", body: JSON.stringify(request) });
@@ -25,14 +25,18 @@ function remember(state) {
   document.title = `margins · ${word(state.language, "playground")}`;
 }
 
-const app = mount(document.getElementById("playground"), {
-  offer,
-  styles,
-  state: fromAddress(location.hash.slice(1), offer),
-  ask,
-  remember,
-  keys: document,
-  waiting: "working",
-});
-addEventListener("hashchange", () => app.open(fromAddress(location.hash.slice(1), offer)));
-setInterval(app.checkConnection, HEARTBEAT);
+const fields = () => fromAddress(location.hash.slice(1));
+const carrier = { offer, styles, fields: fields(), ask, remember, keys: document, place: "tab" };
+const app = mount(document.getElementById("playground"), carrier);
+addEventListener("hashchange", () => app.open(fields()));
+
+/** Finds out whether the server is still there, and whether the model's file has been saved. */
+async function listen() {
+  const answer = await app.requests.checkConnection();
+  if (answer && answer.revision !== app.offer.revision) {
+    const offer = await app.requests.send({ kind: "offer" });
+    if (offer?.models) app.replaceOffer(offer);
+  }
+  setTimeout(listen, HEARTBEAT);
+}
+setTimeout(listen, HEARTBEAT);

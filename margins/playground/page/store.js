@@ -1,44 +1,37 @@
-// The state, with its history. A state is never changed, only replaced, so the history is a list of them.
+// The state and the selected point, with their history. A state is never changed, only replaced.
+import { DISPLAY, without } from "./state.js";
 
-/** How the state is shown. These need no new fit, and undo leaves them alone. */
-export const DISPLAY = {
-  language: navigator.language.startsWith("zh") ? "zh" : "en",
-  controls: true,
-  alpha: true,
-  slack: true,
-  hulls: false,
-};
 const MOST_STEPS = 200;
 
-export const problemOf = (state) => Object.fromEntries(Object.entries(state).filter(([key]) => !(key in DISPLAY)));
-
 export class Store {
+  selected = null;
   #past = [];
   #future = [];
   #gesture = null;
   #changed;
 
+  /** `changed(before)` is called after each change, with the state before it. */
   constructor(state, changed) {
-    this.state = { ...DISPLAY, ...state };
-    this.#changed = changed;
+    [this.state, this.#changed] = [state, changed];
   }
 
   /** Changes that name the same `gesture`, such as the moves of one drag, are undone together. */
-  edit(changes, gesture = null) {
-    if (gesture === null || gesture !== this.#gesture) {
-      this.#past = [...this.#past.slice(1 - MOST_STEPS), problemOf(this.state)];
-    }
-    this.#gesture = gesture;
-    this.#future = [];
-    this.#set(changes, true);
+  edit(changes, gesture = null, selected = this.selected) {
+    if (gesture === null || gesture !== this.#gesture) this.#past = [...this.#past.slice(1 - MOST_STEPS), this.#step()];
+    [this.#gesture, this.#future, this.selected] = [gesture, [], selected];
+    this.amend(changes);
+  }
+
+  /** A change that is no step of its own: one of the view, or one that completes the last edit. */
+  amend(changes) {
+    const before = this.state;
+    this.state = { ...before, ...changes };
+    if (!this.state.points[this.selected]) this.selected = null;
+    this.#changed(before);
   }
 
   endGesture() {
     this.#gesture = null;
-  }
-
-  display(changes) {
-    this.#set(changes, false);
   }
 
   undo() {
@@ -61,15 +54,20 @@ export class Store {
     return this.#gesture;
   }
 
-  #travel(from, to) {
-    if (!from.length) return;
-    to.push(problemOf(this.state));
-    this.#gesture = null;
-    this.#set(from.pop(), true);
+  #step() {
+    return { fields: without(this.state, Object.keys(DISPLAY)), selected: this.selected };
   }
 
-  #set(changes, needsFit) {
-    this.state = { ...this.state, ...changes };
-    this.#changed(needsFit);
+  /** The selected point stays selected. Where points come or go, the one that was selected then is the next best. */
+  #travel(from, to) {
+    if (!from.length) return;
+    to.push(this.#step());
+    const { fields, selected } = from.pop();
+    if (fields.points.length !== this.state.points.length) {
+      const place = fields.points.indexOf(this.state.points[this.selected]);
+      this.selected = place < 0 ? selected : place;
+    }
+    this.#gesture = null;
+    this.amend(fields);
   }
 }

@@ -19,28 +19,49 @@ async function render({ model, el }) {
   };
   model.on("msg:custom", receive);
 
+  // Views of one widget share one board. Each change has a higher revision, so a late echo of an old one is known.
+  let board = model.get("_board");
+  let isFollowing = true;
+  function remember(state) {
+    if (isFollowing) return;
+    board = { state, revision: Math.max(board.revision + 1, Date.now()) };
+    model.set("_board", board);
+    try {
+      model.save_changes();
+      model.send({ board }); // the notebook may hold the change back, but never a message
+    } catch {
+      // The kernel has gone. The page says so, and goes on.
+    }
+  }
+  function follow() {
+    if (model.get("_board").revision <= board.revision) return;
+    [board, isFollowing] = [model.get("_board"), true];
+    app.open(board.state, "another view");
+    isFollowing = false;
+  }
+
   const host = el.appendChild(document.createElement("div"));
   host.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys
   const app = mount(host, {
     offer: model.get("_offer"),
     styles: STYLES.map((name) => FILES[name]),
-    state: model.get("_state"),
+    fields: board.state,
     ask: (request) =>
       new Promise((resolve) => {
         const id = Math.random().toString(36);
         waiting.set(id, resolve);
         model.send({ id, request });
       }),
-    remember(state) {
-      model.set("_state", state);
-      model.save_changes();
-    },
+    remember,
     keys: host,
-    waiting: "kernelBusy",
+    place: "notebook",
   });
+  isFollowing = false;
+  model.on("change:_board", follow);
   return () => {
     model.off("msg:custom", receive);
-    app.close();
+    model.off("change:_board", follow);
+    app.player.stop();
   };
 }
 

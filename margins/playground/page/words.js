@@ -9,6 +9,12 @@ const WORDS = {
   undo: ["Undo", "撤销"],
   redo: ["Redo", "重做"],
   save: ["Save", "保存"],
+  saveState: ["Everything, to open again", "全部内容（可再次打开）"],
+  openState: ["Open a saved file…", "打开已保存的文件……"],
+  zoomIn: ["Zoom in", "放大"],
+  zoomOut: ["Zoom out", "缩小"],
+  fit: ["Fit to the points", "显示全部点"],
+  details: ["Details", "详细信息（英文）"],
   savePng: ["Picture, as PNG", "图片（PNG）"],
   saveSvg: ["Picture, as SVG", "图片（SVG）"],
   saveCsv: ["Points, as CSV", "数据点（CSV）"],
@@ -16,6 +22,8 @@ const WORDS = {
   points: ["Points", "数据点"],
   sample: ["Sample", "样本"],
   "sample.own": ["Your data", "你的数据"],
+  "sample.opened": ["The opened data", "打开的数据"],
+  "sample.wave": ["A wave", "波形"],
   "sample.overlapping": ["Overlapping classes", "两类重叠"],
   "sample.separable": ["Separable classes", "两类可分"],
   "sample.curved": ["A curved boundary", "弯曲的边界"],
@@ -26,10 +34,21 @@ const WORDS = {
   clear: ["Clear", "清空"],
   relabel: ["Relabel", "改类别"],
   delete: ["Delete", "删除"],
-  outside: ["outside the margin", "在间隔之外"],
-  "on margin": ["on the edge", "在间隔边缘上"],
-  inside: ["inside the margin", "在间隔之内"],
-  misclassified: ["misclassified", "被错判"],
+  entry: ["Points to add", "要添加的点"],
+  entryHint: ["3, 3  or paste rows", "3, 3  或粘贴多行"],
+  addTyped: ["Add the typed points", "添加输入的点"],
+  "show.snap": ["Snap to grid", "对齐到网格"],
+  gridStep: ["The grid’s step", "网格间距"],
+  "show.table": ["Table of the points", "数据点表"],
+  "show.written": ["Written out", "代入数值"],
+  selectedPoint: ["the selected point", "选中的点"],
+  pointNumber: ["point {i}", "第 {i} 个点"],
+  coordinate: ["Coordinate {k} of {point}", "{point}的第 {k} 个坐标"],
+  relabelPoint: ["Relabel {point}", "改变{point}的类别"],
+  "classification.outside": ["outside the margin", "在间隔之外"],
+  "classification.on margin": ["on the edge", "在间隔边缘上"],
+  "classification.inside": ["inside the margin", "在间隔之内"],
+  "classification.misclassified": ["misclassified", "被错判"],
 
   model: ["Model", "模型"],
   "group.own": ["Your own", "自定义"],
@@ -54,6 +73,13 @@ const WORDS = {
   radius: ["radius", "半径 radius"],
   cross_terms: ["Cross terms", "交叉项"],
   implied: ["implied", "换算值"],
+  makeGiven: ["Give the {name} instead", "改为给定{name}"],
+  sameFit: ["The same fit, with {name} = {value}.", "{name} = {value}，拟合结果不变。"],
+  mended: [
+    "{name} is now {value}, since {old} gives no boundary here.",
+    "{name} 已改为 {value}，因为取 {old} 时得不到边界。",
+  ],
+  mendedKernel: ["This model cannot take that kernel, so it is now linear.", "这个模型不能使用该核，已改为线性核。"],
   valueOf: ["{name}, as a number", "{name} 的数值"],
   range: ["Has an answer in [{low}, {high})", "有解的范围：[{low}, {high})"],
   noRange: ["No budget has an answer", "任何预算都无解"],
@@ -80,12 +106,12 @@ const WORDS = {
   witness: ["a point in both hulls", "同时属于两个凸包的点"],
   reducedWitness: ["a point in both reduced hulls", "同时属于两个缩减凸包的点"],
   pointerHelp: [
-    "Click to add a point, drag to move it, and click it to relabel or delete it.",
-    "点击空白处添加点，拖动可移动；点击一个点可改类别或删除。",
+    "Click to add or select a point. Drag a point to move it, or the background to pan.",
+    "点击可添加或选中点；拖动点可移动它，拖动空白处可平移。",
   ],
   keyHelp: [
-    "N, P: select · arrows: move · A: add · R: relabel · Delete",
-    "N、P 选点 · 方向键移动 · A 添加 · R 改类别 · Delete 删除",
+    "N, P: select · arrows: move · A: add · R: relabel · Delete · +, −, 0: zoom",
+    "N、P 选点 · 方向键移动 · A 添加 · R 改类别 · Delete 删除 · +、−、0 缩放",
   ],
   pictureHelp: [
     "The points and their fit. N and P select a point, the arrows move it, A adds one, R relabels and Delete deletes.",
@@ -111,6 +137,23 @@ const WORDS = {
     "这里 xᵢ 表示点在核 {kernel} 下的特征。",
   ],
   meet: ["the values meet, to {digits} digits", "两个最优值相等（{digits} 位一致）"],
+  meetToRounding: ["the values meet, to rounding", "两个最优值相等（仅有舍入误差）"],
+  noDual: [
+    "No dual could be derived. A model with whole-number variables, for one, has none.",
+    "无法推导出对偶问题。例如，含整数变量的模型就没有对偶问题。",
+  ],
+  "note.intercept": [
+    "The intercept is not unique: with this w, any b from {low} to {high} is just as good.",
+    "截距不唯一：对于这个 w，从 {low} 到 {high} 的任何 b 都同样最优。",
+  ],
+  "note.edge": [
+    "The constraint asks for y·f ≥ {edge}, so the edges are drawn there, beyond the distance M.",
+    "约束要求 y·f ≥ {edge}，所以边缘画在该处，与边界的距离大于 M。",
+  ],
+  "note.scale": [
+    "The columns are standardised: the figures are in standard deviations, and the axes are stretched to match. Moving any point changes the scale, and so can move the fit.",
+    "各列已标准化：数值以标准差为单位，坐标轴也随之伸缩。移动任何一个点都会改变尺度，因而可能改变拟合。",
+  ],
   differ: ["the values differ by {gap}", "两个最优值相差 {gap}"],
   certified: ["certified optimal", "已验证为最优"],
   notCertified: ["not certified optimal", "未能验证为最优"],
@@ -159,28 +202,80 @@ const WORDS = {
     "无论 w 取哪个方向，损失的减少都抵不上惩罚项的增加，所以 f 处处相同，不存在决策边界。",
   ],
   "title.kernel": ["This kernel cannot be used here", "这里不能使用这个核"],
-  // The error's own message follows, in English.
-  "why.kernel": ["", "使用核的前提是：核是正定的，且 w 只通过 Xw 和 ‖w‖₂ 出现在模型中。"],
+  "why.kernel": [
+    "A kernel stands in for the products xᵢ·xⱼ. That works only if it is positive definite, and the model uses w only through w·x and the length ‖w‖₂.",
+    "核函数用来代替内积 xᵢ·xⱼ。前提是核是正定的，且模型只通过 w·x 和长度 ‖w‖₂ 使用 w。",
+  ],
+  "title.parameter": ["A parameter is out of range", "参数超出范围"],
+  "why.parameter": ["{name} must lie in {domain}.", "{name} 必须属于 {domain}。"],
+  "title.nu_high": ["ν is too large", "ν 太大"],
+  "why.nu_high": [
+    "Each class must supply a share ν/2 of all the points as support vectors, so here ν is at most {high}.",
+    "每一类提供的支持向量至少要占全部点的 ν/2，所以这里 ν 最大为 {high}。",
+  ],
+  "title.infeasible": ["The constraints cannot all hold", "约束无法同时满足"],
+  "why.infeasible": ["Loosen one of them, or move the points.", "请放宽某个约束，或移动数据点。"],
+  "title.unbounded": ["The objective improves without end", "目标函数无界"],
+  "why.unbounded": [
+    "Every answer has a better one, so none is best. A penalty or a constraint must hold it back.",
+    "任何解都还有更好的解，因此不存在最优解。需要用惩罚项或约束来限制它。",
+  ],
+  "title.precision": ["The solver ran out of digits", "求解器的精度不够"],
+  "why.precision": [
+    "The numbers here differ too much in size. Standardise the columns, or choose a milder setting.",
+    "这里的数值大小相差太悬殊。请将各列标准化，或选择不那么极端的参数。",
+  ],
+  "title.model": ["There is a fault in the model", "模型有错误"],
+  "title.limit": ["This problem is too large", "问题规模太大"],
+  "why.limit": ["Use fewer points, or a simpler kernel.", "请减少点数，或换用更简单的核。"],
   "title.other": ["This setting has no answer", "当前设置无解"],
+  "why.other": ["Undo the last change, or try other values.", "请撤销上一步，或尝试其他取值。"],
   useBudget: ["Use the budget {budget}", "改用预算 {budget}"],
 
-  gone: [
-    "The server has gone. Run “margins playground” again, and open its new address.",
-    "服务器已断开。请重新运行 margins playground，并打开新的地址。",
+  "gone.tab": [
+    "The server has gone. To keep your work, Save everything; then run “margins playground playground.json”.",
+    "服务器已断开。要保留当前内容，请先“保存”全部内容，再运行 margins playground playground.json。",
   ],
-  working: ["Solving…", "正在求解……"],
-  kernelBusy: [
-    "Waiting for Python. If the notebook’s kernel has stopped, run this cell again.",
-    "正在等待 Python。如果笔记本的内核已停止，请重新运行这个单元格。",
+  "gone.notebook": [
+    "The kernel has gone. To keep your work, Save everything; then run the cell again, and open that file from the same menu.",
+    "内核已断开。要保留当前内容，请先“保存”全部内容，再重新运行单元格，并从同一菜单打开该文件。",
+  ],
+  "waiting.tab": ["Solving…", "正在求解……"],
+  "waiting.notebook": [
+    "Waiting for Python. If the kernel has stopped, Save everything; then run the cell again, and open that file from the same menu.",
+    "正在等待 Python。如果内核已停止，请先“保存”全部内容，再重新运行单元格，并从同一菜单打开该文件。",
   ],
   tooMany: ["The playground takes at most {most} points.", "最多只能有 {most} 个点。"],
   notANumber: ["“{text}” is not a number.", "“{text}”不是有效的数字。"],
-  ignored: ["Part of the address could not be read: {fields}.", "地址中有无法读取的部分：{fields}。"],
-  failed: ["That failed: {reason}", "操作失败：{reason}"],
+  tooLarge: ["“{text}” is too large a number.", "“{text}”太大了。"],
+  gridIsPositive: ["The grid’s step must be more than 0.", "网格间距必须大于 0。"],
+  notAPoint: [
+    "Nothing was added: “{text}” is not a point. Write two numbers and perhaps a class, as in 3, 1/2, {example}",
+    "没有添加任何点：“{text}”不是一个点。请输入两个数，后面可加类别，例如 3, 1/2, {example}",
+  ],
+  ignored: ["These parts could not be read, and were left out: {fields}.", "以下部分无法读取，已忽略：{fields}。"],
+  whichData: [
+    "This address does not say which data it was made for. Its settings are shown on yours.",
+    "这个地址没有说明它对应哪份数据，其中的设置已用在你的数据上。",
+  ],
+  otherVersion: [
+    "That state has version {version}, which this playground cannot read. Upgrade margins.",
+    "该状态的版本是 {version}，当前演练场无法读取。请升级 margins。",
+  ],
+  "missing.model": [
+    "This was made with the model {name}, which this playground lacks. The canonical primal is shown instead.",
+    "原先使用的模型 {name} 在这个演练场中不存在，现改用标准形式的原问题。",
+  ],
+  "missing.kernel": [
+    "This was made with the kernel {name}, which this playground lacks. The linear one is shown instead.",
+    "原先使用的核 {name} 在这个演练场中不存在，现改用线性核。",
+  ],
+  notSaved: ["{name} is not a file that the playground saved.", "{name} 不是演练场保存的文件。"],
 };
 
 /** The words for `key`, with each {name} filled from `values`; or `otherwise`, if there are none. */
 export function word(language, key, values = {}, otherwise = key) {
   if (!Object.hasOwn(WORDS, key)) return otherwise;
-  return WORDS[key][language === "zh" ? 1 : 0].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  const value = (_, name) => (typeof values[name] === "function" ? values[name]() : values[name]);
+  return WORDS[key][language === "zh" ? 1 : 0].replace(/\{(\w+)\}/g, value);
 }
