@@ -142,7 +142,6 @@ def test_the_right_dual_of_any_problem_passes(primal, my_dual, trials):
         ),
         (production, partial(prices, aim=cp.Maximize), PLANT, "It should minimise that, not maximise it."),
         (lasso, partial(residuals, half=1), FIT, "Its term ‖r‖² lacks a factor ½."),
-        (least_eigenvalue, partial(shift, nonneg=True), DEFINITE, "Your constraint t ≥ 0 "),
     ],
 )
 def test_the_slip_in_any_dual_is_named(primal, my_dual, trials, hint):
@@ -154,6 +153,21 @@ def test_the_slip_in_any_dual_is_named(primal, my_dual, trials, hint):
 @pytest.mark.usefixtures("without_hints")
 def test_positive_data_do_not_hide_a_bound_on_one_side():
     assert not mg.check_dual(lasso, partial(residuals, size=lambda v: v), trials=FIT)
+    assert not mg.check_dual(least_eigenvalue, partial(shift, nonneg=True), trials=DEFINITE)
+
+
+@pytest.mark.usefixtures("without_hints")
+def test_a_constraint_with_much_room_is_made_to_bind():
+    def share(c, limit):
+        x = cp.Variable(2, nonneg=True)
+        return cp.Problem(cp.Minimize(c @ x), [cp.sum(x) == 1, np.array([1, 0.9]) @ x <= limit])
+
+    def without_the_limit(c, limit):
+        t = cp.Variable()
+        return cp.Problem(cp.Maximize(t), [t <= c])
+
+    # The limit counts only between 0.9 and 1, and only if the first entry of c is the lower.
+    assert not mg.check_dual(share, without_the_limit, trials=[(np.array([1.2, 1]), 70)])
 
 
 def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():

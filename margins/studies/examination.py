@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 
 import cvxpy as cp
@@ -18,7 +18,7 @@ from margins.inputs import limits
 from margins.inputs.arrays import as_sample
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, failure_in
-from margins.studies.optimal_values import is_zero, optimum
+from margins.studies.optimal_values import is_zero, optimum, same_value
 from margins.studies.trials import (
     Trial,
     array_trials,
@@ -32,6 +32,9 @@ from margins.studies.trials import (
 )
 
 Function = Callable[..., Any]
+_SEARCH_STEPS = 9
+_FARTHEST = 4
+_MOST_PATHS = 8
 
 
 class Stater(Protocol):
@@ -100,7 +103,7 @@ class Examination:
 
     def _add_question(self, trials: Iterator[Trial]) -> bool:
         for trial in trials:
-            first = self._question(trial)
+            first = self._where_it_counts(trial.paths) if trial.paths else self._question(trial)
             substitutes = filter(None, map(self._question, trial.substitutes))
             if first is None or is_zero(first.value):
                 first = next((each for each in substitutes if not is_zero(each.value)), first)
@@ -108,6 +111,27 @@ class Examination:
                 self._questions.append(first)
                 return True
         return False
+
+    def _where_it_counts(self, paths: Sequence[Callable[[float], Trial]]) -> Question | None:
+        """A constraint with room to spare binds only between the place where it is reached and that of no answer.
+
+        On one path those two can be the same place. Then the next path is tried.
+        """
+        unmoved, starts = None, ((path, self._question(path(0))) for path in paths)
+        for path, start in islice(((path, start) for path, start in starts if start), _MOST_PATHS):
+            low, t, high = 0.0, 1.0, np.inf
+            for _ in range(_SEARCH_STEPS):
+                question = self._question(path(t))
+                if question is None:
+                    high = t
+                elif same_value(question.value, start.value):
+                    low, unmoved = t, unmoved or question
+                else:
+                    return question
+                t = (low + high) / 2 if high < np.inf else 2 * t
+                if t > _FARTHEST:
+                    return unmoved
+        return unmoved
 
     def _question(self, trial: Trial) -> Question | None:
         try:

@@ -5,6 +5,7 @@ These are only proposals. One on which the teacher's problem fails, or has no ce
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from inspect import Parameter, signature
 from itertools import cycle
 from typing import Any
@@ -23,12 +24,15 @@ class Trial:
     """`place` completes a sentence that begins "On …". The `arguments` are in the order of the call.
 
     The `substitutes` are tried in turn if the teacher's problem has no optimum here, or only the optimum 0.
+    Each of the `paths` starts from some trial at 0, and changes one argument more and more. The first passes through
+    this trial at 1. They are searched for a place where the change moves the optimum.
     """
 
     place: str
     arguments: Mapping[str, Any]
     is_given: bool = False
     substitutes: Sequence["Trial"] = ()
+    paths: Sequence[Callable[[float], "Trial"]] = ()
 
     def varied(self, place: str, changes: Mapping[str, Any]) -> "Trial":
         return Trial(place, {**self.arguments, **changes})
@@ -149,28 +153,43 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
     rng = np.random.default_rng(0)
     free = {each: [name for name in each.arguments if _can_vary(each, name, runs)] for each in given[:_RANDOM_TRIALS]}
     signed = {each: [name for name in free[each] if has_sign(each, name)] for each in free}
+    largest, starts = max(free, key=_entries), []
     for k, base in zip(range(_RANDOM_TRIALS), cycle(free), strict=False):
         strength, flips = (0.2, 0.6, 1.2)[k % 3], signed[base] if k % 4 > 1 else []
-        changes = {name: _shaken(base.arguments[name], strength, name in flips, rng) for name in free[base]}
-        if changes:
-            yield base.varied(f"{base.place} with its numbers{' and signs' * bool(flips)} changed at random", changes)
+        place = f"{base.place} with its numbers{' and signs' * bool(flips)} changed at random"
+        strong, mild = (
+            base.varied(place, {name: _shaken(base.arguments[name], each, name in flips, rng) for name in free[base]})
+            for each in (strength, strength / 4)
+        )
+        if free[base]:
+            yield replace(strong, substitutes=[mild])
+        if base is largest:
+            starts.append(strong)
 
-    base = max(free, key=_entries)
-    for name in numbers_in(base):
-        value = base.arguments[name]
-        others = [0.1 * value, 10 * value, 0.3, 3.0] if name in free[base] else [value + 1]
-        yield from (base.at({name: other}) for other in others if other != value)
+    base = largest
     arrays = {name: array for name in free[base] if (array := as_array(base.arguments[name])) is not None}
 
     def scaled(place: str, factors: Mapping[str, Any]) -> Trial:
         changes = {name: _like(base.arguments[name], arrays[name] * factor) for name, factor in factors.items()}
         return base.varied(f"{base.place} with {place}", changes)
 
-    for name, array in arrays.items():
+    def along(name: str, factor: Callable[[float], float]) -> Trial:
+        def moved(start: Trial, t: float) -> Trial:
+            value = start.arguments[name]
+            changed = _like(value, factor(t) * np.asarray(value)) if name in arrays else factor(t) * value
+            return start.varied(f"{start.place} with {name} times {factor(t):.4g}", {name: changed})
+
+        return replace(moved(base, 1), paths=[partial(moved, start) for start in (base, *starts)])
+
+    for name in numbers_in(base):
+        others = [0.3, 3.0] if name in free[base] else [base.arguments[name] + 1]
+        yield from (base.at({name: other}) for other in others)
+    for name in free[base]:
+        is_labels = name in arrays and _holds_labels(arrays[name])
         if name in signed[base]:
-            yield scaled(f"{name} negated", {name: -1})
-        if not (_holds_labels(array) or _holds_shares(array)):
-            yield from (scaled(f"{name} times {factor:g}", {name: factor}) for factor in (0.1, 10))
+            yield scaled(f"{name} negated", {name: -1}) if is_labels else along(name, _through_zero)
+        if not (is_labels or (name in arrays and _holds_shares(arrays[name]))):
+            yield from (along(name, lambda t: 0.1**t), along(name, lambda t: 10**t))
     # Negating a row of A together with its entry of b keeps Ax = b feasible, and turns its multiplier round.
     for length in sorted({length for array in arrays.values() for length in array.shape}):
         names = [name for name in arrays if name in signed[base] and length in arrays[name].shape]
@@ -178,6 +197,11 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
             signs = np.resize([first, -first], length)
             factors = {name: _along(arrays[name], signs) for name in names}
             yield scaled(f"some signs changed in {' and '.join(names)}", factors)
+
+
+def _through_zero(t: float) -> float:
+    """From 1 to −1. Halving the way never lands on 0, where a matrix would lose its rank."""
+    return 1 - 2 * t**0.9
 
 
 def _entries(trial: Trial) -> int:
