@@ -162,8 +162,8 @@ def test_a_dual_is_an_ordinary_formulation():
 
 def test_an_array_keeps_its_letter_in_the_dual():
     primal = mg.Formulation.from_problem(PROBLEMS["linear program"])
-    assert printed(primal) == ["maximise a·p", "Ap ≤ c", "p ≥ 0"]
-    assert printed(mg.dual(primal)) == ["minimise c·λ", "λ ≥ 0", "Aᵀλ ≥ a"]
+    assert printed(primal) == ["maximise c·p", "Gp ≤ h", "p ≥ 0"]
+    assert printed(mg.dual(primal)) == ["minimise h·λ", "λ ≥ 0", "Gᵀλ ≥ c"]
 
 
 def test_what_cannot_be_dualised_is_named():

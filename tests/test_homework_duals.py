@@ -30,8 +30,8 @@ def test_a_loop_over_the_rows(signs):
     margins = [Y[i] * (X[i] @ w + b) >= 1 - xi[i] for i in range(8)]
     problem = cp.Problem(cp.Minimize(cp.norm(w) ** 2 / 2 + 2 * cp.sum(xi)), margins + signs(xi))
     d = mg.dual(problem)
-    assert set(d.variables) == {f"alpha{i}" for i in range(8)}
-    assert not missing(d.derivation, "w = α₀X[0] − α₁X[1] + ", "0 ≤ α₇ ≤ 2", "(2 − α₇)ξ[7] = 0")
+    assert set(d.variables) == {"alpha"}
+    assert not missing(d.derivation, "w = Σαᵢyᵢxᵢ", "0 ≤ αᵢ ≤ 2", "(2 − αᵢ)ξᵢ = 0")
     assert d.derivation.latex().isascii()
     solution = mg.solve(d)
     assert solution.value == pytest.approx(problem.solve())

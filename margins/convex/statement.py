@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import cvxpy as cp
 
+from margins.convex.trees import is_named
+
 Setting: TypeAlias = float | cp.Parameter
 
 
@@ -36,11 +38,26 @@ class Constraints(Mapping[str, cp.Constraint]):
     __delitem__ = __setitem__
 
 
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What the notation needs to know of a problem that was derived from a `source`, whose letters it keeps.
+
+    `origins` says, by key, where a constraint came from: a label, a variable, an atom, or a variable and one of its
+    attributes. `loops` pairs a line that has an index with the constraints, or the objective, that it stands for.
+    """
+
+    source: "Statement | None" = None
+    origins: Mapping[str, Any] = field(default_factory=dict)
+    loops: tuple[tuple[Any, tuple[Any, ...]], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Statement:
     """A named problem with named constraints. The notation is written from these.
 
-    `blocks` names parts of a variable, and `added` lists the constraints that came from `subject_to`.
+    `blocks` names parts of a variable, and `added` lists the constraints that came from `subject_to`. `names` has
+    the names that arrays, variables and parameters have in the user's program.
     """
 
     name: str
@@ -49,6 +66,8 @@ class Statement:
     _: KW_ONLY
     blocks: dict[str, cp.Expression] = field(default_factory=dict)
     added: tuple[str, ...] = ()
+    names: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     problem: cp.Problem = field(init=False)
 
     if TYPE_CHECKING:  # some readers of a Formulation's data are still annotated with this class
@@ -58,7 +77,10 @@ class Statement:
     @property
     def variables(self) -> dict[str, cp.Expression]:
         """The variables by name, and for the quadratic form the two blocks of β."""
-        return {variable.name(): variable for variable in self.problem.variables()} | self.blocks
+        called = {
+            name: leaf for name, leaf in self.names.items() if isinstance(leaf, cp.Variable) and not is_named(leaf)
+        }
+        return called | {variable.name(): variable for variable in self.problem.variables()} | self.blocks
 
 
 def value_of(setting: Setting | None) -> float | None:

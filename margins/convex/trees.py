@@ -1,5 +1,6 @@
 """Walking cvxpy's expression trees."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
@@ -12,6 +13,15 @@ from scipy.sparse import issparse
 from margins.convex.arrays import Array
 
 Node: TypeAlias = Any  # an expression, a constraint or an objective: anything with `args`
+
+
+class Inverse(cp.Constant):
+    """The inverse of a positive definite matrix. It keeps that `matrix`, so that it prints as P⁻¹."""
+
+    def __init__(self, matrix: Node) -> None:
+        values = np.linalg.inv(np.asarray(constant_value(matrix)))
+        super().__init__((values + values.T) / 2)
+        self.matrix = matrix
 
 
 def walk(roots: Iterable[Node]) -> Iterator[Node]:
@@ -34,6 +44,25 @@ def constant_value(node: Node) -> Array | None:
 def is_named(variable: cp.Variable) -> bool:
     """Whether its name is the user's, and not the number that cvxpy gives it."""
     return bool(variable.name() != f"var{variable.id}")
+
+
+def is_leaf(node: Node) -> bool:
+    return isinstance(node, cp.Variable | cp.Parameter | cp.Constant)
+
+
+def given_name(leaf: Node) -> str | None:
+    """The name that the user gave, if any. cvxpy calls the others var7 or param8, and a constant by its numbers."""
+    if isinstance(leaf, cp.Constant):
+        return name if (name := leaf.name()).isidentifier() and name not in ("inf", "nan", "True", "False") else None
+    return None if re.fullmatch(r"(var|param)\d+", leaf.name()) else leaf.name() or None
+
+
+def atom_name(atom: Node) -> str:
+    return type(atom).__name__.removesuffix("Approx").removesuffix("Atom").lower()
+
+
+def is_ones(node: Node) -> bool:
+    return isinstance(node, cp.Constant) and not issparse(node.value) and bool(np.all(node.value == 1))
 
 
 def declared_attributes(node: Node) -> list[str]:

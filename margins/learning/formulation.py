@@ -11,6 +11,8 @@ from cvxpy.lin_ops.lin_utils import ID_COUNTER
 from margins.convex import notation
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
+from margins.convex.names import names_in
+from margins.convex.notation.blackboard import WrittenOut, written_out
 from margins.convex.statement import Constraints, Setting, Statement, value_of
 from margins.convex.trees import walk
 from margins.kernels.quadratic import Expansion
@@ -53,8 +55,9 @@ class Formulation(Statement):
         problem = cp.Problem(self.objective, list(named.values()))
 
         values: dict[str, Any] = {"constraints": Constraints(named), "problem": problem}
+        values["names"] = {} if self.names is None else names_in(problem, self.names)
         if self.y is None or (self.X is None and self.K is None):
-            values |= find_sample(problem)
+            values |= find_sample(problem, values["names"])
         for name in ("X", "y", "K", "weights"):
             if (given := getattr(self, name)) is not None:
                 values[name] = np.asarray(given, dtype=float)
@@ -66,7 +69,10 @@ class Formulation(Statement):
 
     @classmethod
     def from_problem(cls, problem: cp.Problem, name: str = "problem", **data: Any) -> Self:
-        """Wrap a plain cvxpy problem. Its constraints are named by their labels, or constraint_1, constraint_2, …."""
+        """Wrap a plain cvxpy problem. Its constraints are named by their labels, or constraint_1, constraint_2, ….
+
+        `names=locals()` prints its arrays, and its unnamed variables and parameters, as your program calls them.
+        """
         if not isinstance(problem, cp.Problem):
             raise TypeError(f"from_problem takes a cvxpy.Problem, not a {type(problem).__name__}.")
         wrapped = cls(name, problem.objective, problem.constraints, **data)
@@ -95,6 +101,14 @@ class Formulation(Statement):
         require_convex(extended)
         return extended
 
+    def latex(self, document: bool = False) -> str:
+        """The source of one formula, or with `document` of a whole file for pdflatex."""
+        return notation.as_latex(self, document)
+
+    def written_out(self) -> WrittenOut:
+        """For the blackboard: every line with its numbers, as 3w₁ + 3w₂ + b ≥ 1. It has a `latex()` too."""
+        return written_out(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A solved cvxpy problem holds its solver, which cannot be pickled or copied, so the problem is made again.
         return _rebuilt, (type(self), {each.name: getattr(self, each.name) for each in fields(self) if each.init})
@@ -103,7 +117,7 @@ class Formulation(Statement):
         return notation.as_text(self)
 
     def _repr_latex_(self) -> str:
-        return notation.as_latex(self)
+        return f"$${self.latex()}$$"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -117,13 +131,19 @@ class Derived(Formulation):
         raise NotImplementedError
 
 
-def as_formulation(problem: Formulation | cp.Problem, taker: str) -> Formulation:
+def as_formulation(
+    problem: Formulation | cp.Problem, taker: str, names: Mapping[str, Any] | None = None
+) -> Formulation:
     if isinstance(problem, cp.Problem):
-        return Formulation.from_problem(problem)
+        return Formulation.from_problem(problem, names=names)
     if not isinstance(problem, Formulation):
         advice = "Call it first, with X and y." if callable(problem) else "A fitted classifier has .formulation()."
         raise TypeError(f"{taker} takes a Formulation or a cvxpy.Problem, not a {type(problem).__name__}. {advice}")
-    return problem
+    if names is None:
+        return problem
+    named = replace(problem, names=names_in(problem.problem, names) | dict(problem.names))
+    object.__setattr__(named, "problem", problem.problem)
+    return named
 
 
 def _rebuilt(kind: type[Formulation], arguments: dict[str, Any]) -> Formulation:

@@ -1,6 +1,6 @@
 """Finding X, y and K in a problem that does not say which of its arrays they are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import cvxpy as cp
 import numpy as np
@@ -11,9 +11,10 @@ from margins.convex.arrays import Array
 from margins.convex.trees import Node, constant_value, matrix_times, walk
 
 
-def find_sample(problem: cp.Problem) -> dict[str, Array]:
+def find_sample(problem: cp.Problem, names: Mapping[str, Node] | None = None) -> dict[str, Array]:
     """X and y from the margins y ∘ (… + Xw), or K and y from a dual's y·α and αᵀQα. Empty if there is neither."""
-    variables = {variable.name(): variable for variable in problem.variables()}
+    variables = {name: leaf for name, leaf in (names or {}).items() if isinstance(leaf, cp.Variable)}
+    variables |= {variable.name(): variable for variable in problem.variables()}
     nodes = list(walk([problem.objective, *problem.constraints]))
     for name in ("w", "beta"):
         for reader in (_primal_sample, _signed_rows, _row_by_row):

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.binary_operators import MulExpression
 
+from margins.convex.duality.linear import split
+from margins.convex.loops import Member, free_indices
 from margins.convex.notation.letters import Symbol, named, spell
 from margins.convex.notation.terms import (
     Binding,
     Term,
+    call,
     form,
     norm,
     number,
@@ -22,8 +26,9 @@ from margins.convex.notation.terms import (
     words,
 )
 from margins.convex.notation.vocabulary import Vocabulary, Write, vocabulary_of
-from margins.convex.trees import Node
+from margins.convex.trees import Node, constant_value, matrix_times
 from margins.learning.formulation import Formulation
+from margins.learning.hard_margin import without_slack
 from margins.learning.kernel_trick import normal_of, obstacle
 from margins.learning.sample_data import row_in
 
@@ -34,16 +39,30 @@ class SampleVocabulary(Vocabulary):
 
     def subtitle(self) -> str:
         f, text = self.f, ""
-        if f.y is not None:
-            text += f" on {len(f.y):,} points"
+        if self._count() is not None:
+            text += f" on {self._count():,} points"
         if f.X is not None and f.X.ndim == 2:
             text += f" with {f.X.shape[1]:,} feature{'s' * (f.X.shape[1] > 1)}"
-        if f.expansion is not None and len({block.size for block in f.blocks.values()}) > 1:
-            text += "; the squares are followed by the cross terms"
         return text
 
     def reserved(self) -> str:
-        return "XxyKs" if self.f.y is not None else ""
+        f, has_weights = self.f, self.f.weights is not None and bool((self.f.weights != 1).any())
+        has = [("Xx", f.X is not None), ("y", f.y is not None), ("K", f.K is not None), ("s", has_weights)]
+        return "".join(letters for letters, is_used in has if is_used) + "q" * self._has_cross_terms()
+
+    def _has_cross_terms(self) -> bool:
+        return self.f.expansion is not None and self.f.expansion.cross_terms
+
+    def _columns(self) -> int | None:
+        """How many of the features are the user's own columns, if the rest are their second-order terms."""
+        X, expansion, blocks = self.f.X, self.f.expansion, list(self.f.blocks.values())
+        if X is None or expansion is None or not blocks:
+            return None
+        return blocks[0].size if np.array_equal(expansion(X[:, : blocks[0].size]), X) else None
+
+    def tables(self) -> Iterator[tuple[np.ndarray, Symbol]]:
+        if self.f.X is not None and self.f.X.ndim == 2:
+            yield self.f.X[:, : self._columns()], named("X")
 
     def name(self, leaf: Node) -> str | None:
         return "C" if leaf is self.f.budget else "cost" if leaf is self.f.cost else None
@@ -51,16 +70,15 @@ class SampleVocabulary(Vocabulary):
     def arrays(self, shape: tuple[int, ...]) -> Iterator[tuple[np.ndarray, Symbol]]:
         """The sample's arrays, and the usual products of them."""
         X, y, K, s = self.f.X, self.f.y, self.f.K, self.f.weights
-        x = replace(named("X"), entry=named("x").entry, row=named("x").entry)
+        x = replace(named("X"), entry=named("x").entry, row=named("x").entry, member=named("x").entry)
         if y is not None:
             yield y, named("y")
         if s is not None and (s != 1).any():
-            yield from [(s, named("s")), (s[s > 0], named("s"))]
-        if X is not None and shape == X.shape[1:]:
-            for k, values in enumerate(X):
-                row = Term(f"X[{k}]", f"X[{k}]")
-                yield values, Symbol(row, partial(subscripted, row))
+            yield s, named("s")
         if X is not None and len(shape) == 2:
+            if (p := self._columns()) is not None:
+                yield X[:, p:], _second_order() if self._has_cross_terms() else _squared(x)
+                X = X[:, :p]
             yield X, x
             if y is not None and len(y) == len(X):
                 yield y[:, None] * X, _signed(x)
@@ -68,9 +86,6 @@ class SampleVocabulary(Vocabulary):
                 if rows.sum() == shape[0] < len(X) == len(rows):
                     part = form("X[#]", "X[#]", condition(""))
                     yield X[rows], Symbol(part, partial(subscripted, part))
-            if self.f.expansion is not None and self.f.blocks:
-                p, squares = next(iter(self.f.blocks.values())).size, _squared(x)
-                yield from [(X[:, :p], x), (X[:, p:], squares)]
         if K is not None and shape == K.shape:
             yield K, named("K")
             if y is not None:
@@ -87,33 +102,80 @@ class SampleVocabulary(Vocabulary):
         if (y := self.f.y) is not None:
             yield from [(y == 1, where("y", "=", 1)), (y == -1, where("y", "=", -1))]
 
+    def _count(self) -> int | None:
+        return next((len(data) for data in (self.f.y, self.f.X, self.f.K) if data is not None), None)
+
     def is_indexed(self, shape: tuple[int, ...]) -> bool:
-        return self.f.y is not None and shape[:1] == self.f.y.shape
+        return self._count() is not None and shape[:1] == (self._count(),)
 
     def indices(self, length: int) -> str:
         X = self.f.X
         return "jklmrt" if X is not None and length == X.shape[1] != len(X) else "ijklmrt"
 
     def is_familiar(self) -> bool:
-        f = self.f
-        return f.y is not None and (len(f.problem.variables()) == 1 or bool({"w", "beta"} & set(f.variables)))
+        f, variables = self.f, self.f.problem.variables()
+        lengths = {1, self._count(), None if f.X is None else f.X.shape[-1]}
+        if self._count() is None or any(x.ndim > 1 or x.size not in lengths or x.is_complex() for x in variables):
+            return False
+        return len(variables) == 1 or bool({"w", "beta"} & set(f.variables))
+
+    def simplest(self, f: Any) -> Formulation:
+        return without_slack(f)
 
     def remarks(self) -> Iterator[Term]:
-        if {"xi", "M"} <= set(self.f.variables) and "epsilon" not in self.f.variables and self.f.y is not None:
+        f, named_variables = self.f, self.f.variables
+        budget = f.constraints.get("budget") if f.budget is not None else None
+        spent = set() if budget is None else {x.name() for x in budget.variables()}
+        if spent == {"xi", "M"} and f.name in ("soft_margin", "quadratic_margin") and "epsilon" not in named_variables:
             yield relation(spell("xi", "i"), "=", product([spell("M"), spell("epsilon", "i")]))
+        if without_slack(f) is not f:
+            yield words("the budget is 0, so there is no slack")
+        if self._has_cross_terms() and self._columns() is not None:
+            j, k = spell("x", "j"), spell("x", "k")
+            order = relation(spell("j"), "<", spell("k"))
+            yield words(
+                "# has each # and then each # with #",
+                call(spell("q"), spell("x")),
+                power(j, number(2)),
+                product([j, k]),
+                order,
+            )
 
-    def multiplier_name(self, side: Node) -> str | None:
-        if side.size == 1 and side.is_affine() and (row := row_in(side, self.f.X)) is not None:
-            return f"alpha{row}"
-        return "alpha" if self._holds_margins(side) else None
+    def multiplier_names(self, side: Node) -> list[str]:
+        f = self.f
+        if f.X is not None and side.size == 1 and side.is_affine() and not free_indices(side):
+            return [] if (row := row_in(side, f.X)) is None else [f"alpha{row}"]
+        if f.X is None and f.K is not None and [x.name() for x in side.variables()] == ["alpha"]:
+            return self._primal_names(side)
+        if f.X is None or not self._holds_scores(side):
+            return []
+        return ["alpha"] if f.y is None or set(np.unique(f.y)) <= {-1, 1} else ["alpha", "alpha_star"]
 
-    def _holds_margins(self, node: Node) -> bool:
+    def _primal_names(self, side: Node) -> list[str]:
+        """In the dual of a dual in α, the balance has the multiplier b, and the cap on α has the slack."""
+        pieces = split(side)
+        varying = [body for _, body in pieces if body.variables()]
+        if len(varying) != 1:
+            return []
+        body, alpha = varying[0], side.variables()[0]
+        if len(pieces) == 1 and np.array_equal(matrix_times(body, alpha), self.f.y):  # type: ignore[arg-type]
+            return ["b"]
+        return ["epsilon"] if body is alpha and len(pieces) == 2 else []
+
+    def _holds_scores(self, node: Node) -> bool:
         """Whether this has an entry for each row, in which the row's score w·x appears under no curved atom."""
-        w = normal_of(self.f)
-        if w is None or self.f.y is None or node.shape != self.f.y.shape or not isinstance(node, AffAtom):
+        lengths = [index.length for index in free_indices(node)] + [n for n in node.shape if n > 1]
+        if lengths != [self._count()] or not isinstance(node, AffAtom):
             return False
-        is_score = type(node) is MulExpression and any(x is w for x in node.variables())
-        return is_score or any(map(self._holds_margins, node.args))
+        is_score = type(node) is MulExpression and bool(node.variables()) and any(map(self._is_sample, node.args))
+        return is_score or any(map(self._holds_scores, node.args))
+
+    def _is_sample(self, node: Node) -> bool:
+        values = constant_value(node.args[0] if isinstance(node, Member) else node)
+        if values is None or values.ndim != 2:
+            return False
+        known = (array for array, symbol in self.arrays(values.shape) if symbol.row)
+        return any(np.array_equal(array, view) for array in known for view in (values, -values, values.T))
 
     def conclusion(self, write: Write) -> list[Term]:
         """Whether the kernel trick applies."""
@@ -141,7 +203,17 @@ def _signed(x: Symbol) -> Symbol:
     def entry(indices: str) -> Term:
         return product([spell("y", indices[0]), x.entry(indices)])
 
-    return Symbol(form("diag(y)X", r"\mathrm{diag}(y)X", binding=Binding.PRODUCT), entry, entry)
+    return Symbol(form("diag(y)X", r"\mathrm{diag}(y)X", binding=Binding.PRODUCT), entry, entry, member=entry)
+
+
+def _second_order() -> Symbol:
+    def row(index: str) -> Term:
+        return replace(call(spell("q"), spell("x", index)), is_word=False)
+
+    def entry(indices: str) -> Term:
+        return subscripted(row(indices[0]), indices[1:])
+
+    return Symbol(call(spell("q"), spell("X")), entry, entry, member=entry)
 
 
 def _squared(x: Symbol) -> Symbol:

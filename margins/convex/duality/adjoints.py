@@ -15,9 +15,11 @@ from cvxpy.atoms.affine.hstack import Hstack
 from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.vstack import Vstack
 from cvxpy.atoms.affine.wraps import Wrap
+from scipy.sparse import csc_array
 
-from margins.convex.duality.linear import gather, spread, times
+from margins.convex.duality.linear import ONE, gather, spread, times
 from margins.convex.trees import Node
 
 _PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
@@ -86,7 +88,9 @@ def _matrix_product(node: Node, place: int, g: cp.Expression) -> cp.Expression:
         return _by_jacobian(node, place, g)
     g = spread(g, node.shape)
     if A.ndim == 1:
-        return cp.outer(A, g) if place else cp.outer(g, A)
+        is_scaled = isinstance(g, cp.multiply) and isinstance(g.args[0], Promote)
+        scale, g = (g.args[0].args[0], g.args[1]) if is_scaled else (ONE, g)
+        return times(scale, cp.outer(A, g) if place else cp.outer(g, A))
     return A.T @ g if place else A @ g if x.ndim == 1 else g @ A.T
 
 
@@ -107,7 +111,11 @@ def along(node: Node, g: cp.Expression) -> cp.Expression:
 def _transpose(node: Node, place: int, g: cp.Expression) -> cp.Expression:
     if not g.shape:
         return g
-    return g.T if node.ndim < 3 and node.axes in (None, [1, 0], (1, 0)) else _by_jacobian(node, place, g)
+    return (
+        g.T
+        if node.ndim < 2 or (node.ndim == 2 and (node.axes is None or node.axes[0] % 2))
+        else _by_jacobian(node, place, g)
+    )
 
 
 @adjoint.register(cp.reshape)
@@ -133,16 +141,29 @@ def _diagonal(node: Node, place: int, g: cp.Expression) -> cp.Expression:
 
 @adjoint.register(Hstack)
 def _stack(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    if not g.shape or node.ndim > 1:
+    if not g.shape or node.ndim > 2:
         return _by_jacobian(node, place, g) if g.shape else g
-    start = sum(argument.size for argument in node.args[:place])
-    return g[start : start + node.args[place].size]
+    start, stop = (sum(argument.shape[-1] for argument in node.args[:end]) for end in (place, place + 1))
+    return g[start:stop] if node.ndim == 1 else g[:, start:stop]
+
+
+@adjoint.register(Vstack)
+def _pile(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+    if not g.shape or node.ndim > 2:
+        return _by_jacobian(node, place, g) if g.shape else g
+    start, stop = (sum(argument.size // node.shape[1] for argument in node.args[:end]) for end in (place, place + 1))
+    return spread(g[start:stop], node.args[place].shape)
 
 
 @adjoint.register(special_index)
 def _chosen(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    is_all = node.shape == node.args[0].shape and isinstance(node.key, np.ndarray) and node.key.dtype == bool
-    return g if is_all else _by_jacobian(node, place, g)
+    (x,) = node.args
+    if node.shape == x.shape and isinstance(node.key, np.ndarray) and node.key.dtype == bool:
+        return g
+    if x.ndim != 1 or node.ndim != 1:
+        return _by_jacobian(node, place, g)
+    places = np.arange(x.size)[node.key], np.arange(node.size)
+    return cp.Constant(csc_array((np.ones(node.size), places), (x.size, node.size))) @ spread(g, node.shape)
 
 
 @adjoint.register(index)

@@ -52,9 +52,7 @@ def _signed(side: cp.Expression, sign: int, new: New) -> Multiplier:
 @multiplier.register(Equality)
 @multiplier.register(cp.Zero)
 def _equality(constraint: cp.Constraint, new: New) -> Multiplier:
-    price = new(constraint.expr, names=("nu", "eta", "theta"))
-    # A margin that is stated as an equality gets the sign of the usual one, so that w = Σαᵢyᵢxᵢ.
-    return Multiplier([price], [constraint.expr], -1 if price.name() == "alpha" else 1, [])
+    return Multiplier([new(constraint.expr, names=("nu", "eta", "theta"))], [constraint.expr], 1, [])
 
 
 @multiplier.register(cp.PSD)

@@ -12,10 +12,12 @@ from dataclasses import dataclass, field
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.wraps import Wrap
 
 from margins.convex.duality.adjoints import along
-from margins.convex.duality.linear import ONE, inner, is_symmetric, spread, tidy, times
-from margins.convex.trees import Node, multiple_of_identity
+from margins.convex.duality.linear import ONE, each, inner, is_symmetric, split, spread, tidy, times
+from margins.convex.loops import values_taken
+from margins.convex.trees import Inverse, Node, constant_value, multiple_of_identity
 
 New = Callable[..., cp.Variable]
 
@@ -37,6 +39,8 @@ class Conjugate:
 Rule = Callable[[Node, cp.Expression, New], Conjugate | None]
 # By exact type, since a subclass such as log1p is another function.
 RULES: dict[type, Rule] = {}
+# An inverse is computed only where it loses few digits, and takes little time.
+_WORST_CONDITION, _LARGEST_INVERSE = 1e4, 500
 _HUBER = type(cp.huber(0))  # its name differs between versions of cvxpy
 # These depend on an entry's size alone, so of max(0, z) they are the same function of z, with u ≥ 0.
 EVEN = (cp.Power, cp.quad_over_lin, cp.Pnorm, cp.norm1, cp.norm_inf, _HUBER)
@@ -52,7 +56,13 @@ def rule(*kinds: type) -> Callable[[Rule], Rule]:
 
 def _is_positive_number(g: cp.Expression) -> bool:
     """Whether it is safe to divide by g."""
-    return not g.variables() and g.is_nonneg() and (g.value is None or bool(np.all(g.value > 0)))
+    if g.variables() or not g.is_nonneg():
+        return False
+    return (values := values_taken(g)) is None or bool(np.all(values > 0))
+
+
+def _is_one(g: cp.Expression) -> bool:
+    return [(k, body is ONE) for k, body in split(g)] == [(1, True)]
 
 
 def _squares_over(u: cp.Variable, g: cp.Expression) -> cp.Expression:
@@ -102,7 +112,22 @@ def _quadratic_form(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
     u, sign = new(z), 1 if node.is_atom_convex() else -1
     g = spread(g, ())
     penalty = sign * spread(cp.quad_form(u, P), ())
-    return Conjugate([times(sign * 2 * g, P @ u)], times(g, penalty), reached=[u == z])
+    return Conjugate([times(sign * 2 * g, P @ u)], times(g, penalty), reached=[P @ u == P @ z])
+
+
+def definite_form(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """A quadratic form whose matrix is well conditioned, in the textbook's way: the conjugate has P⁻¹."""
+    z, P = node.args
+    values = None if P.parameters() or P.shape[0] > _LARGEST_INVERSE else constant_value(P)
+    is_plain = isinstance(P.args[0] if isinstance(P, Wrap) else P, cp.Constant) and not multiple_of_identity(P)
+    if values is None or not is_plain or not _is_positive_number(g) or not z.is_affine() or not node.is_atom_convex():
+        return _quadratic_form(node, g, new)
+    least, *_, largest = np.linalg.eigvalsh(values)[[0, -1]]
+    if least <= largest / _WORST_CONDITION or not np.allclose(values, values.T, rtol=1e-14, atol=0):
+        return _quadratic_form(node, g, new)
+    u, g = new(z), spread(g, ())
+    penalty = spread(cp.quad_form(u, Inverse(P), assume_PSD=True), ()) / tidy(4 * g)
+    return Conjugate([u], penalty, reached=[u == times(2 * g, P @ z)])
 
 
 @rule(cp.abs)
@@ -172,7 +197,7 @@ def _largest_eigenvalue(node: Node, g: cp.Expression, new: New) -> Conjugate | N
 
 
 def _entropy(u: cp.Expression, g: cp.Expression) -> cp.Expression:
-    return cp.rel_entr(u, spread(g, u.shape))
+    return -cp.entr(u) if _is_one(g) else cp.rel_entr(u, spread(g, u.shape))
 
 
 @rule(cp.exp)
@@ -191,13 +216,14 @@ def _logistic(node: Node, g: cp.Expression, new: New) -> Conjugate:
 @rule(cp.log_sum_exp)
 def _log_sum_exp(node: Node, g: cp.Expression, new: New) -> Conjugate:
     u = new(node.args[0])
-    return Conjugate([u], cp.sum(_entropy(u, along(node, g))), _shares(node, u, g), is_signed=True)
+    return Conjugate([u], each(_entropy(u, along(node, g)), cp.sum), _shares(node, u, g), is_signed=True)
 
 
 @rule(cp.log)
 def _log(node: Node, g: cp.Expression, new: New) -> Conjugate:
     u = new(z := node.args[0])
-    penalty = cp.sum(cp.rel_entr(spread(g, u.shape), u)) - inner(g, ONE, u.shape)
+    logs = -cp.sum(cp.log(u)) if _is_one(g) else cp.sum(cp.rel_entr(spread(g, u.shape), u))
+    penalty = logs - inner(g, ONE, u.shape)
     return Conjugate([-u], penalty, [u >= 0], [u == g / z], True)
 
 
@@ -211,7 +237,7 @@ def _negative_entropy(node: Node, g: cp.Expression, new: New) -> Conjugate | Non
 
 @rule(cp.log_det)
 def _log_det(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    if not _is_positive_number(g):
+    if not _is_positive_number(g) or node.shape:
         return None
     U, g = new(node.args[0], symmetric=True), spread(g, ())
     return Conjugate([-U], -times(g, cp.log_det(U / g) + U.shape[0]))

@@ -1,36 +1,41 @@
 """Bringing a dual to the textbook's form, by eliminating the variables that a person would eliminate."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import cvxpy as cp
 from cvxpy.constraints import Equality, Inequality
 
-from margins.convex.duality.entries import one_by_one
+from margins.convex.duality.entries import in_one_piece, part_by_part
 from margins.convex.duality.lagrangian import Lagrangian, free_key
 from margins.convex.duality.linear import Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
-from margins.convex.notation.symbols import given_name
+from margins.convex.duality.rewriting import simplified
+from margins.convex.loops import Member, free_indices, stacked
+from margins.convex.trees import given_name
 
 
 @dataclass(eq=False)
 class Reduction:
     """Maximise the `objective` subject to the `constraints`. `eliminated` has what each missing variable equals.
 
-    `parts` has the keys of the entries of each constraint that was taken apart.
+    `parts` has the keys of the parts of each constraint that was taken apart, and `origins` where each came from.
     """
 
     objective: cp.Expression
     constraints: dict[str, cp.Constraint]
+    origins: dict[str, Any]
     eliminated: dict[cp.Variable, cp.Expression] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)
 
     def take_apart(self, key: str) -> list[str]:
         """Put a constraint's entries in its place, if it reads better so, and return their keys."""
-        entries = one_by_one(self.constraints[key])
+        entries = part_by_part(self.constraints[key])
         if len(entries) == 1:
             return []
         del self.constraints[key]
         self.parts[key] = [free_key(f"{key}[{k}]", self.constraints) for k in range(len(entries))]
         self.constraints |= zip(self.parts[key], entries, strict=True)
+        self.origins |= dict.fromkeys(self.parts[key], self.origins[key])
         return self.parts[key]
 
     def outcome(self, key: str) -> list[cp.Constraint]:
@@ -48,10 +53,15 @@ class Reduction:
 
 
 def reduce(L: Lagrangian) -> Reduction:
-    dual = Reduction(join(L.constant), dict(L.conditions))
+    dual = Reduction(join(L.constant), dict(L.conditions), dict(L.origins))
+    own = {id(x) for x in L.f.problem.variables()}
+    brought_in = {
+        id(x): atom for atom, value, keyed in L.restated for e in [value, *keyed.values()] for x in e.variables()
+    }
     for x, slope in L.stationarity().items():
         if split(slope):
-            dual.constraints[free_key(given_name(x) or "stationarity", dual.constraints)] = slope == 0
+            key = free_key(given_name(x) or "stationarity", dual.constraints)
+            dual.constraints[key], dual.origins[key] = slope == 0, x if id(x) in own else brought_in.get(id(x), x)
     ranks = _ranks(L, dual)
     for key in sorted(dual.constraints, key=lambda key: key in L.conditions):
         if isinstance(dual.constraints[key], Equality):
@@ -63,29 +73,33 @@ def reduce(L: Lagrangian) -> Reduction:
     for key in list(dual.constraints):
         if key in dual.constraints:
             _take_least_bound(dual, key)
-    arranged = {key: _arranged(constraint) for key, constraint in dual.constraints.items()}
-    dual.constraints = dict(sorted(arranged.items(), key=lambda item: _place(item[1], L.variables)))
+    tidied = {key: arranged(simplified(constraint)) for key, constraint in dual.constraints.items()}
+    dual.constraints = dict(sorted(tidied.items(), key=lambda item: _place(item[1], L.variables)))
+    dual.objective = simplified(dual.objective, list(tidied.values()))
     return dual
 
 
 def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
-    """The variables that may go, lowest rank first. α stays, and so does a multiplier in the objective."""
+    """The variables that may go, lowest rank first. Those that are `kept` stay, as do multipliers in the objective."""
     priced = set(dual.objective.variables())
     bounded = {u for t in L.tangents if t.conjugate.conditions for u in t.variables}
     slopes = {u for t in L.tangents for u in t.variables}
     ranks = {u: 0 if u in slopes - bounded else 1 if u not in priced else 2 for u in L.variables}
-    return {u: rank for u, rank in ranks.items() if not u.name().startswith("alpha") and (rank < 2 or u in slopes)}
+    return {u: rank for u, rank in ranks.items() if u not in set(L.kept) and (rank < 2 or u in slopes)}
 
 
 def _solve_for_one(dual: Reduction, key: str, ranks: dict[cp.Variable, int]) -> None:
     """If this equality gives a variable outright, in terms of other variables, substitute it."""
     equation = dual.constraints[key]
-    pieces = split(equation.expr)
+    pieces = [] if free_indices(equation) else split(equation.expr)
     candidates = [piece for piece in pieces if isinstance(piece.body, cp.Variable) and piece.body in ranks]
-    for k, u in sorted(candidates, key=lambda piece: (ranks[piece.body], -piece.body.id)):
+    uses = {id(u): sum(mentions(each, u) for each in dual.constraints.values()) for _, u in candidates}
+    for k, u in sorted(candidates, key=lambda piece: (ranks[piece.body], uses[id(piece.body)], -piece.body.id)):
         rest = [Piece(-j / k, body) for j, body in pieces if body is not u]
         value = tidy(join(rest))
-        fits = u.size == equation.size and (not u.attributes["symmetric"] or all(is_symmetric(b) for _, b in rest))
+        if not any(_is_sign_of(each, u) for each in dual.constraints.values()):  # a sign is taken apart later
+            value = in_one_piece(value)
+        fits = u.size == equation.size and (not u.attributes["symmetric"] or is_symmetric(value))
         if fits and value.variables() and not mentions(value, u):
             dual.replace(u, value, key)
             return
@@ -97,6 +111,10 @@ def _take_least_bound(dual: Reduction, key: str) -> None:
     if not isinstance(constraint, Inequality):
         return
     size, cap = constraint.args
+    if isinstance(cap, Member) and len(free_indices(constraint)) == 1:
+        size, cap = stacked(size, cap.args[1]), cap.args[0]
+    elif free_indices(constraint):
+        return
     if not isinstance(cap, cp.Variable) or cap.shape != size.shape or size.is_affine() or not size.is_nonneg():
         return
     others = [name for name, other in dual.constraints.items() if name != key and mentions(other, cap)]
@@ -117,7 +135,7 @@ def _place(constraint: cp.Constraint, variables: list[cp.Variable]) -> tuple[int
     return isinstance(constraint, Equality), *(bounds[0] if bounds else (len(variables), 0))
 
 
-def _arranged(constraint: cp.Constraint) -> cp.Constraint:
+def arranged(constraint: cp.Constraint) -> cp.Constraint:
     """With no minus sign that can be avoided: cost − α ≥ 0 becomes α ≤ cost."""
     if isinstance(constraint, cp.PSD):
         return cp.PSD(spread(tidy(constraint.expr), constraint.shape))

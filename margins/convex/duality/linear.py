@@ -12,10 +12,11 @@ from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.constraints import Equality
 
-from margins.convex.notation.symbols import given_name
+from margins.convex.loops import Index, Total, depends_on, instances
 from margins.convex.probing import evaluate
-from margins.convex.trees import Node, multiple_of_identity
+from margins.convex.trees import Node, given_name, multiple_of_identity
 
 Shape = tuple[int, ...]
 ONE = cp.Constant(1.0)
@@ -80,6 +81,16 @@ def each(e: cp.Expression, linear: Callable[[cp.Expression], cp.Expression]) -> 
     return join(Piece(k * j, image) for k, body in split(e) for j, image in split(linear(body)))
 
 
+def summed(e: cp.Expression, indices: Iterable[Index]) -> cp.Expression:
+    """The sum over each index."""
+    for index in list(indices)[::-1]:
+        e = join(
+            Piece(k, Total(body, index)) if depends_on(body, index) else Piece(k * index.length, body)
+            for k, body in split(e)
+        )
+    return e
+
+
 def times(constant: cp.Expression, e: cp.Expression) -> cp.Expression:
     """The product, entry by entry."""
     return each(constant, lambda a: each(e, lambda b: b if a is ONE else a if b is ONE else cp.multiply(a, b)))
@@ -120,7 +131,11 @@ def gather(e: cp.Expression, shape: Shape, to: Shape) -> cp.Expression:
 
 
 def symmetric_part(e: cp.Expression) -> cp.Expression:
-    return each(e, lambda body: body if is_symmetric(body) else (body + body.T) / 2)
+    def part(body: cp.Expression) -> cp.Expression:
+        body = body.args[0] if isinstance(body, cp.transpose) and body.ndim == 2 else body
+        return body if is_symmetric(body) else (body + body.T) / 2
+
+    return each(e, part)
 
 
 def is_symmetric(e: cp.Expression) -> bool:
@@ -129,6 +144,12 @@ def is_symmetric(e: cp.Expression) -> bool:
 
 def are_equal(a: cp.Expression, b: cp.Expression) -> bool:
     """Whether two affine expressions are the same. If they agree at a random point, they are."""
+    if a.shape != b.shape and max(a.size, b.size) > 1:
+        return False
+    return all(_agree(*pair.args) for pair in instances(Equality(a, b)))
+
+
+def _agree(a: cp.Expression, b: cp.Expression) -> bool:
     rng, leaves = np.random.default_rng(0), [x for e in (a, b) for x in (*e.variables(), *e.parameters())]
     point = {x.id: rng.normal(size=x.shape) for x in leaves}
     point |= {x.id: point[x.id] + point[x.id].T for x in leaves if x.ndim == 2 and x.is_symmetric()}

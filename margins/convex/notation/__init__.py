@@ -1,7 +1,8 @@
 """Mathematical notation, as text and as LaTeX, read from cvxpy's expressions.
 
-`terms` joins pieces of notation, `symbols` names the variables and arrays, `writer` holds the table of rules,
-which `atoms`, `reductions` and `constraints` fill, and `page` lays out a whole problem.
+`terms` joins pieces of notation, `symbols` names the variables and arrays, and `writer` holds the table of rules,
+which `atoms`, `products`, `arrangement`, `reductions`, `constraints` and `calls` fill. `page` lays out a whole
+problem, and `typesetting` sets it as text or LaTeX.
 """
 
 from margins.convex.notation.page import as_latex, as_text, term_text

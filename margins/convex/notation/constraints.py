@@ -1,29 +1,58 @@
 """Rules for constraints and objectives."""
 
 import cvxpy as cp
+from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.index import index
+from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality
+from cvxpy.transforms.partial_optimize import PartialProblem
 
+from margins.convex.loops import Member
 from margins.convex.notation import terms
-from margins.convex.notation.atoms import ONE, entrywise
-from margins.convex.notation.symbols import is_leaf
+from margins.convex.notation.atoms import ONE, addends, entrywise
+from margins.convex.notation.calls import as_call
+from margins.convex.notation.implicit import attributes, domains, space
 from margins.convex.notation.terms import Binding, Term, call, fenced, number, product, relation
 from margins.convex.notation.writer import Writer, rule
-from margins.convex.trees import Node, walk
+from margins.convex.trees import Node, is_leaf, walk
 
 
-@rule.register(cp.Minimize)
-@rule.register(cp.Maximize)
+@rule(cp.Minimize, cp.Maximize)
 def _objective(node: Node, writer: Writer, at: str) -> Term:
     return terms.words(f"{node.NAME.replace('z', 's')} #", writer.write(node.args[0]))
 
 
-@rule.register(cp.Problem)
-def _inner_problem(node: Node, writer: Writer, at: str) -> Term:
-    return terms.joined(map(writer.line, [node.objective, *node.constraints]))
+@rule(PartialProblem)
+def _partial_optimum(node: Node, writer: Writer, at: str) -> Term:
+    (problem,) = node.args
+    value = writer.write(problem.objective.args[0])
+    return _optimum(problem.objective.NAME[:3], value, node.opt_vars, [problem.objective, *problem.constraints], writer)
 
 
-@rule.register(Inequality)
+@rule(SuppFuncAtom)
+def _support(node: Node, writer: Writer, at: str) -> Term:
+    (y,), region = node.args, node.get_data()[0]
+    value = fenced(terms.joined([writer.whole(y), writer.whole(region.x)]), "⟨", "⟩")
+    variables = {x.id: x for x in [region.x, *(x for each in region.constraints for x in each.variables())]}
+    return _optimum("sup", value, list(variables.values()), region.constraints, writer)
+
+
+def _optimum(name: str, value: Term, variables: list[cp.Variable], roots: list[Node], writer: Writer) -> Term:
+    """min{value : each variable's space, and the constraints}."""
+    conditions = [relation(writer.write(x), "∈", space(x, x.shape)) for x in variables]
+    conditions += [writer.line(root) for root in roots if isinstance(root, cp.Constraint)]
+    conditions += [line for x in variables for line, _ in attributes(x, writer)]
+    conditions += map(writer.line, domains(roots))
+    inside = fenced(terms.form("# : #", "# : #", value, terms.joined(conditions)), "{", "}")
+    return terms.form("##", "##", terms.verbatim(name), inside, is_word=True)
+
+
+@rule(cp.transforms.indicator)
+def _indicator(node: Node, writer: Writer, at: str) -> Term:
+    return call("indicator", *map(writer.line, node.args))
+
+
+@rule(Inequality)
 def _inequality(node: Node, writer: Writer, at: str) -> Term:
     small, large = writer.arguments(node, at)
     return relation(large, "≥", small) if reads_as_at_least(node) else relation(small, "≤", large)
@@ -42,26 +71,34 @@ def _bulk(node: Node) -> int:
     """How many numbers its arrays hold. ξ[7] is one number."""
     nodes = list(walk([node]))
     unused = {id(part.args[0]) for part in nodes if isinstance(part, index) and part.size == 1}
-    return sum(leaf.size - 1 for leaf in nodes if is_leaf(leaf) and id(leaf) not in unused)
+    rows = {id(part.args[0]): part.size for part in nodes if isinstance(part, Member)}
+    return sum(rows.get(id(leaf), leaf.size) - 1 for leaf in nodes if is_leaf(leaf) and id(leaf) not in unused)
 
 
-@rule.register(cp.PSD)
+@rule(cp.PSD)
 def _semidefinite(node: Node, writer: Writer, at: str) -> Term:
-    difference = writer.write(node.args[0])
+    (matrix,) = node.args
+    if matrix.ndim > 2:
+        return as_call(node, writer, at)
+    is_sum = isinstance(matrix, AddExpression) and not writer.is_filled(matrix)
+    is_sum = is_sum and all(part.shape == matrix.shape for part in matrix.args)
+    difference = terms.total(addends(matrix, writer)) if is_sum else writer.whole(matrix)
     parts = difference.parts if difference.binding == Binding.SUM and difference.parts else (difference,)
     left = terms.total(part for part in parts if not part.opposite)
     right = terms.total(part.opposite for part in parts if part.opposite)
-    is_cap = left.value == 0 or (len(parts) == 2 and not parts[0].opposite and node.args[0].args[0].is_constant())
+    is_cap = left.value == 0 or (
+        len(parts) == 2 and is_sum and not parts[0].opposite and node.args[0].args[0].is_constant()
+    )
     return relation(right, "⪯", left) if is_cap else relation(left, "⪰", right)
 
 
-@rule.register(cp.ExpCone)
+@rule(cp.ExpCone)
 def _exponential_cone(node: Node, writer: Writer, at: str) -> Term:
     x, y, z = (writer.write(part, at) for part in node.args)
     return relation(product([y, call("exp", terms.quotient(x, y))]), "≤", z)
 
 
-@rule.register(cp.PowCone3D)
+@rule(cp.PowCone3D, cp.PowCone3DApprox)
 def _power_cone(node: Node, writer: Writer, at: str) -> Term:
     x, y, z, share = (writer.write(part, at) for part in (*node.args, node.alpha))
     rest = terms.total([ONE, terms.negative(share)]) if share.value is None else number(1 - share.value)

@@ -2,117 +2,118 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Inequality
 
-from margins.convex.notation import constraints, reductions  # noqa: F401  (importing them fills the table of rules)
-from margins.convex.notation.symbols import spell
-from margins.convex.notation.terms import (
-    SUPERSCRIPTS,
-    Term,
-    call,
-    fenced,
-    form,
-    joined,
-    number,
-    relation,
-    transposed,
-    verbatim,
-)
+from margins.convex.folding import Folded
+from margins.convex.notation import arrangement, constraints, reductions  # noqa: F401  (they fill the table of rules)
+from margins.convex.notation.implicit import Line, attributes, between, domains, space
+from margins.convex.notation.letters import spell
+from margins.convex.notation.terms import Term, fenced, form, joined, listing, number, plain, relation, words
+from margins.convex.notation.typesetting import Row, document, formula, rows_as_text
 from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import Statement
-from margins.convex.trees import Node
+from margins.convex.trees import Node, atom_name
 
-Row = tuple[str, Term, tuple[str, ...]]  # a heading, the mathematics, and the names of its constraints
-_MOST_CONSTRAINTS = 30
+_ATOM_WORDS = {
+    "maximum": "max", "minimum": "min", "pnorm": "norm", "norm1": "1-norm", "norm_inf": "max norm",
+    "normnuc": "nuclear norm", "sigma_max": "spectral norm", "abs": "absolute value", "entr": "entropy",
+    "quad_over_lin": "square", "quadform": "quadratic form", "lambda_max": "eigenvalue", "logistic": "logistic loss",
+    "huber": "Huber loss", "geomean": "geometric mean", "matrixfrac": "matrix fraction",
+}  # fmt: skip
 
 
-def as_text(f: Statement, writer: Writer | None = None) -> str:
-    return "\n".join([title(f), *rows_as_text(rows(f, writer or Writer(f)))])
+def as_text(f: Statement) -> str:
+    return "\n".join([title(f), *rows_as_text(rows(f, Writer(f)))])
 
 
-def as_latex(f: Statement, writer: Writer | None = None) -> str:
-    return f"$${rows_as_latex(rows(f, writer or Writer(f)))}$$"
+def as_latex(f: Statement, as_document: bool = False) -> str:
+    table = rows(f, Writer(f))
+    return document(title(f), [table]) if as_document else formula([table])
 
 
 def term_text(f: Statement, node: Node) -> str:
     """One expression, constraint or objective of the problem."""
-    return writer_after(f).line(node).text
+    return Writer(f).line(node).text
 
 
 def writer_after(f: Statement) -> Writer:
     """A writer whose letters are those of the printed problem."""
-    writer = Writer(f)
-    rows(f, writer)
-    writer.symbols.legend.clear()
-    return writer
+    return Writer(f)
 
 
 def title(f: Statement) -> str:
-    name = re.sub(r"\bsvm\b", "SVM", f.name.replace("_", " "))
+    name = re.sub(r"\b(svm|lp|qp|socp|sdp)\b", lambda word: word[0].upper(), f.name.replace("_", " "))
     return name[:1].upper() + name[1:] + vocabulary_of(f).subtitle()
 
 
 def rows(f: Statement, writer: Writer) -> list[Row]:
-    table: list[Row] = [(f.objective.NAME.replace("z", "s"), writer.write(f.objective.args[0]), ())]
-    lines = list(islice(_constraints(f, writer), _MOST_CONSTRAINTS))
-    if hidden := len(f.constraints) - sum(len(keys) for _, keys in lines):
-        lines.append((and_more(hidden), ()))
-    variables = f.problem.variables()
-    said = {line.text for line, _ in lines}
-    lines += [line for variable in variables[:_MOST_CONSTRAINTS] for line in _attributes(variable, writer, said)]
-    table += [("" if k else "subject to", line, keys) for k, (line, keys) in enumerate(lines)]
+    vocabulary = vocabulary_of(f)
+    shown = vocabulary.simplest(f)
+    folded, variables = writer.symbols.folded(shown), shown.problem.variables()
+    table: list[Row] = [(f.objective.NAME.replace("z", "s"), writer.write(folded.objective.args[0]), ())]
+    lines = [*_constraints(shown, folded, writer), *(line for x in variables for line in attributes(x, writer))]
+    for line in map(writer.line, domains(folded.roots)):
+        if not any(line.text == other.text for other, _ in lines):
+            lines.append((line, ("domain",)))
+    table += [("" if k else "subject to", line, labels) for k, (line, labels) in enumerate(lines)]
     legend = writer.symbols.legend
-    is_plain = writer.vocabulary.is_familiar()
-    if not is_plain and (own := [name for name, leaf in legend.items() if any(leaf is v for v in variables)]):
-        table.append(("over", listing([_space(name, legend[name]) for name in own]), ()))
-    if remarks := list(_remarks(f, writer)):
+    own = [_declaration(name, writer) for name, leaf in legend.items() if any(leaf is x for x in variables)]
+    if own and not vocabulary.is_familiar():
+        table.append(("over", listing(own), ()))
+    if remarks := [*vocabulary.remarks(), *_remarks(f, writer)]:
         table.append(("where", listing(remarks), ()))
-    return table
+    return table + [("" if k else "note", words(note), ()) for k, note in enumerate(f.provenance.notes)]
 
 
-def and_more(count: int) -> Term:
-    return Term(f"… and {count:,} more", rf"\dots\text{{ and {count:,} more}}")
+def label_of(keys: tuple[str, ...]) -> str:
+    """One label for all the lines of a loop."""
+    if len(keys) == 1:
+        return str(keys[0])
+    stems = {re.sub(r"[_ ]?\[?\d+\]?$", "", str(key)) for key in keys}
+    numbers = [int(found[1]) for key in keys if (found := re.search(r"(\d+)\]?$", str(key)))]
+    if len(stems) > 1 or len(numbers) < len(keys) or len(steps := set(np.diff(numbers))) > 1:
+        return ", ".join(map(str, keys)) if len(stems) > 1 else f"{len(keys)} of {keys[0]} to {keys[-1]}"
+    return f"{keys[0]} to {numbers[-1]}" + f", in steps of {min(steps)}" * (steps != {1})
 
 
-def listing(terms: list[Term]) -> Term:
-    return joined(terms, ", ", r",\ \ ")
+def origin_label(origin: object, writer: Writer) -> str:
+    """Where a constraint of a derived problem came from."""
+    if isinstance(origin, str):
+        return origin
+    if isinstance(origin, tuple):
+        return f"{writer.symbols.peek(origin[0]).whole.text} {origin[1]}"
+    if isinstance(origin, cp.Variable):
+        return f"from {writer.symbols.peek(origin).whole.text}"
+    return f"from the {atom_words(origin)}"
 
 
-def rows_as_text(table: list[Row]) -> list[str]:
-    width = max((len(line.text) for _, line, keys in table if keys), default=0)
-    indent = 12 * any(heading for heading, _, _ in table)
-    return [
-        f"  {heading:<{indent}}{line.text:<{width}}   {', '.join(f'({key})' for key in keys)}".rstrip()
-        for heading, line, keys in table
-    ]
+def atom_words(atom: Node) -> str:
+    return _ATOM_WORDS.get(atom_name(atom), atom_name(atom).replace("_", " "))
 
 
-def rows_as_latex(table: list[Row]) -> str:
-    has_headings = any(heading for heading, _, _ in table)
-    lines = (
-        rf"\text{{{heading}}} & " * has_headings
-        + f"{line.latex} & "
-        + r",\ ".join(verbatim(key, "mathtt").latex for key in keys)
-        for heading, line, keys in table
-    )
-    return rf"\begin{{array}}{{ll{'l' * has_headings}}}" + r" \\[2pt] ".join(lines) + r"\end{array}"
-
-
-def _constraints(f: Statement, writer: Writer) -> Iterator[tuple[Term, tuple[str, ...]]]:
+def _constraints(f: Statement, folded: Folded, writer: Writer) -> Iterator[Line]:
     """Each constraint, with a variable's lower and upper bound on one line if they come together."""
-    waiting = list(f.constraints.items())[::-1]
+
+    def labels(*keys: str) -> tuple[str, ...]:
+        origins = (f.provenance.origins.get(key) for key in keys)
+        found = (
+            label_of(folded.keys[key]) if origin is None else origin_label(origin, writer)
+            for key, origin in zip(keys, origins, strict=True)
+        )
+        return tuple(dict.fromkeys(found))
+
+    waiting = list(folded.constraints.items())[::-1]
     while waiting:
         key, constraint = waiting.pop()
         if waiting and _are_bounds(constraint, waiting[-1][1]):
             other, upper = waiting.pop()
-            yield _between(constraint.args[0], upper, writer), (str(key), str(other))
+            yield between(constraint.args[0], upper, writer), labels(key, other)
         else:
-            yield writer.line(constraint), (str(key),)
+            yield writer.line(constraint), labels(key)
 
 
 def _are_bounds(lower: cp.Constraint, upper: cp.Constraint) -> bool:
@@ -122,49 +123,16 @@ def _are_bounds(lower: cp.Constraint, upper: cp.Constraint) -> bool:
     return x is same and isinstance(x, cp.Variable) and low.is_constant() and low.size == 1 and x.shape == upper.shape
 
 
-def _between(low: Node, upper: cp.Constraint, writer: Writer) -> Term:
-    def write(at: str) -> Term:
-        x, high = writer.arguments(upper, at)
-        return relation(relation(writer.write(low, at * (low.size > 1)), "≤", x), "≤", high)
-
-    return writer.over(upper.shape if writer.has_rows(upper.shape) else (), write)[0]
-
-
-def _attributes(x: cp.Variable, writer: Writer, said: set[str]) -> Iterator[tuple[Term, tuple[str, ...]]]:
-    """What a variable's attributes demand, each named by its attribute. That Z ⪰ 0 is symmetric goes unsaid."""
-    whole, zero = writer.write(x), number(0)
-    each, _, _ = writer.over(x.shape, lambda at: writer.write(x, at))
-    signed = each if writer.has_rows(x.shape) else whole
-    meanings = {
-        "nonneg": relation(signed, "≥", zero),
-        "pos": relation(signed, "≥", zero),
-        "nonpos": relation(signed, "≤", zero),
-        "neg": relation(signed, "≤", zero),
-        "PSD": relation(whole, "⪰", zero),
-        "NSD": relation(whole, "⪯", zero),
-        "symmetric": relation(whole, "=", transposed(whole)),
-        "boolean": relation(each, "∈", fenced(Term("0, 1", "0, 1"), "{", "}")),
-        "integer": relation(each, "∈", Term("ℤ", r"\mathbb{Z}")),
-    }
-    for key, setting in x.attributes.items():
-        if key == "bounds" and setting is not None:
-            low, high = map(cp.Expression.cast_to_const, x.bounds)
-            yield _between(low, x <= high, writer), (key,)
-        elif key == "symmetric" and f"{whole.text} ⪰ 0" in said:
-            continue
-        elif setting is not None and setting is not False:
-            yield meanings[key] if key in meanings and setting is True else call(key, whole), (key,)
-
-
-def _space(name: str, leaf: Node) -> Term:
-    size = "×".join(map(str, leaf.shape)) * (leaf.size > 1)
-    text, letter = ("ℂ", "C") if leaf.is_complex() else ("ℝ", "R")
-    latex = rf"\mathbb{{{letter}}}^{{{size}}}".replace("×", r" \times ")
-    return relation(spell(name), "∈", Term(text + size.translate(SUPERSCRIPTS), latex))
+def _declaration(name: str, writer: Writer) -> Term:
+    leaf = writer.symbols.legend[name]
+    is_stack = leaf.ndim > 2 or (leaf.ndim == 2 and (name[0].islower() or isinstance(leaf, cp.Variable)))
+    if not (is_stack and spell(name).text in writer.families):
+        return relation(spell(name), "∈", space(leaf, leaf.shape))
+    each = relation(spell(name, "i"), "∈", space(leaf, leaf.shape[1:]))
+    return words("# for #", each, relation(plain("i"), "≤", number(leaf.shape[0])))
 
 
 def _remarks(f: Statement, writer: Writer) -> Iterator[Term]:
-    yield from writer.vocabulary.remarks()
     if owners := {x.name() for block in f.blocks.values() for x in block.variables()}:
         yield form("# = #", "# = #", joined(map(spell, owners)), fenced(joined(map(spell, f.blocks))))
     for name, leaf in writer.symbols.legend.items():
@@ -172,5 +140,14 @@ def _remarks(f: Statement, writer: Writer) -> Iterator[Term]:
             continue
         if leaf.size == 1 and leaf.value is not None and leaf.is_real():
             yield relation(spell(name), "=", number(np.asarray(leaf.value).item()))
+        elif leaf.size == 1 and leaf.value is not None:
+            value = complex(np.asarray(leaf.value).item())
+            yield form(
+                "# = complex(#, #)", r"# = \mathrm{complex}(#, #)", spell(name), number(value.real), number(value.imag)
+            )
         else:
-            yield relation(spell(name), "≥", number(0)) if leaf.size == 1 and leaf.is_nonneg() else _space(name, leaf)
+            yield (
+                relation(spell(name), "≥", number(0))
+                if leaf.size == 1 and leaf.is_nonneg()
+                else _declaration(name, writer)
+            )

@@ -1,112 +1,193 @@
 """What each variable, parameter and array of a problem is called."""
 
-import re
-from itertools import count
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from itertools import chain, count
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy.sparse import issparse
 
-from margins.convex.notation.letters import Symbol, named, spell
-from margins.convex.notation.terms import (
-    Term,
-    number,
-)
+from margins.convex.folding import Folded, fold
+from margins.convex.loops import Index
+from margins.convex.names import fingerprint, numbers_of
+from margins.convex.notation.default_letters import spare_letters, with_letters
+from margins.convex.notation.letters import Symbol, named, spell, symbol_for, uniform
+from margins.convex.notation.terms import Term, fenced, indexed, number, plain, power, subscripted
 from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, walk
+from margins.convex.trees import Inverse, Node, given_name, is_leaf, walk
 
-_LARGEST_DENSE = 10**6
-
-
-def given_name(leaf: Node) -> str | None:
-    """The name that the user gave, if any. cvxpy calls the others var7 or param8, and a constant by its numbers."""
-    if isinstance(leaf, cp.Constant):
-        return name if (name := leaf.name()).isidentifier() and name not in ("inf", "nan", "True", "False") else None
-    return None if re.fullmatch(r"(var|param)\d+", leaf.name()) else leaf.name() or None
+Found = tuple[Symbol, str | None]  # a symbol, and the name in it that the "where" line must explain
 
 
 class Symbols:
-    """Gives out names, so that one thing has one name throughout. `legend` lists those that have been used."""
+    """Gives out names, so that one thing has one name and no two things share it.
+
+    `legend` has the leaf behind each name that has been used.
+    """
 
     def __init__(self, f: Statement) -> None:
-        self.vocabulary = vocabulary_of(f)
+        sources = [f]
+        while sources[0].provenance.source is not None:
+            sources.insert(0, sources[0].provenance.source)
+        self.vocabulary = vocabulary_of(sources[0])
         self.legend: dict[str, Node] = {}
-        self._names: dict[int, tuple[str, Node]] = {}
-        self._letters: list[tuple[np.ndarray, Node]] = []
-        self._taken = {"I", *self.vocabulary.reserved()}
-        self.reserve([f.objective, *f.constraints.values()])
+        self._taken = {"I", *(spell(name).text for name in self.vocabulary.reserved())}
+        self._owners: dict[str, Node] = {}
+        self._found: dict[int, tuple[Found, Node]] = {}  # the leaf is kept, so that its id is not used again
+        self._arrays: dict[Hashable, str] = {}
+        self._tables: list[tuple[np.ndarray, Symbol, str | None]] = [(*each, None) for each in self.vocabulary.tables()]
+        self._folded: dict[int, tuple[Folded, Statement]] = {}
+        for source in sources:
+            self._name_all(source)
 
-    def reserve(self, roots: list[Node]) -> None:
-        """Keep the names in these expressions from being given to anything else."""
-        leaves = (node for node in walk(roots) if is_leaf(node))
-        self._taken |= {spell(name).text for leaf in leaves if (name := given_name(leaf))}
+    def folded(self, f: Statement) -> Folded:
+        if id(f) not in self._folded:
+            self._folded[id(f)] = fold(f, lambda values: self._search(values + 0.0) is not None), f
+        return self._folded[id(f)][0]
 
     def of(self, leaf: Node) -> Symbol:
-        if not isinstance(leaf, cp.Constant) or given_name(leaf):
-            return named(self.name(leaf))
-        if issparse(leaf.value) and leaf.size > _LARGEST_DENSE:
-            return named(self.name(leaf))
-        values = leaf.value.toarray() if issparse(leaf.value) else np.asarray(leaf.value)
-        if values.size == 1 and np.isrealobj(values):
-            return _uniform(values.item())
-        for known, symbol in self.vocabulary.arrays(values.shape):
-            if (found := _match(values, known, symbol)) is not None:
-                return found
-        if values.size and np.isrealobj(values) and (values == values.flat[0]).all():
-            return _uniform(values.flat[0])
-        if values.ndim == 2 and np.count_nonzero(values) == len(values) == len(values.T) == sum(values.diagonal() == 1):
-            return named("I")
-        for known, owner in self._letters:
-            if (found := _match(values, known, named(self._names[id(owner)][0]))) is not None:
-                self.name(owner)
-                return found
-        self._letters.append((values, leaf))
-        return named(self.name(leaf))
+        symbol, name = self._find(leaf)
+        if name is not None:
+            self.legend.setdefault(name, self._owners[name])
+        return symbol
 
-    def name(self, leaf: Node) -> str:
-        """The leaf's own name, or else a letter that is still free."""
-        if id(leaf) not in self._names:
-            name = given_name(leaf) or self.vocabulary.name(leaf)
-            if name is None:
-                vectors, matrices = ("xzt", "ZW") if isinstance(leaf, cp.Variable) else ("acdghqr", "ABDFGHPQR")
-                name = self._free(matrices if leaf.ndim > 1 else vectors)
-            while isinstance(leaf, cp.Variable) and any(name == other for other, _ in self._names.values()):
-                name += "'"
-            self._names[id(leaf)] = name, leaf  # the leaf is kept, so that its id is not used again
-        self.legend.setdefault(self._names[id(leaf)][0], leaf)
-        return self._names[id(leaf)][0]
+    def peek(self, leaf: Node) -> Symbol:
+        """The same, but it does not count as a use."""
+        return self._find(leaf)[0]
 
-    def condition(self, chosen: np.ndarray, index: str) -> Term | None:
-        """What the chosen rows have in common, such as yᵢ = 1."""
-        return next((write(index) for rows, write in self.vocabulary.subsets() if np.array_equal(rows, chosen)), None)
+    def is_free(self, name: str) -> bool:
+        return spell(name).text not in self._taken
 
-    def _free(self, letters: str) -> str:
-        names = (letter + (str(k) if k > 1 else "") for k in count(1) for letter in letters)
-        name = next(name for name in names if spell(name).text not in self._taken)
+    def claim(self, name: str) -> str:
+        """The name, with primes if something has it already."""
+        while not self.is_free(name):
+            name += "′"
         self._taken.add(spell(name).text)
         return name
 
+    def condition(self, chosen: np.ndarray, index: str) -> Term | None:
+        """What the chosen entries have in common, such as yᵢ = 1."""
+        return next((write(index) for rows, write in self.vocabulary.subsets() if np.array_equal(rows, chosen)), None)
 
-def is_leaf(node: Node) -> bool:
-    return isinstance(node, cp.Variable | cp.Parameter | cp.Constant)
+    def _name_all(self, f: Statement) -> None:
+        """The user's names come first, then those of the field, and then the usual letters."""
+        leaves = [node for node in walk([f.objective, *f.constraints.values()]) if is_leaf(node)]
+        for leaf in filter(given_name, leaves):
+            self._find(leaf)
+        for name, leaf in f.names.items():
+            if id(leaf) in self._found:
+                continue
+            if not isinstance(leaf, cp.Constant):
+                self._found[id(leaf)] = self._own(leaf, name), leaf
+            elif self._search(numbers_of(leaf), parts=False) is None:
+                self._found[id(leaf)] = self._own_array(leaf, name), leaf
+        for leaf in leaves:
+            if id(leaf) not in self._found and (usual := self.vocabulary.name(leaf)) is not None:
+                self._found[id(leaf)] = self._own(leaf, usual), leaf
+        unnamed = with_letters(self.folded(f).roots)
+        variables = [leaf for leaf, _ in unnamed if isinstance(leaf, cp.Variable)]
+        if len(variables) == 1 and variables[0].size == 1:
+            self._find(variables[0], "xtz")
+        for leaf, letters in unnamed:
+            if not isinstance(leaf, Index):
+                self._find(leaf, letters)
+
+    def _find(self, leaf: Node, letters: str = "") -> Found:
+        if id(leaf) not in self._found:
+            self._found[id(leaf)] = self._new(leaf, letters or spare_letters(leaf)), leaf
+        return self._found[id(leaf)][0]
+
+    def _new(self, leaf: Node, letters: str) -> Found:
+        name = given_name(leaf)
+        if not isinstance(leaf, cp.Constant):
+            return self._own(leaf, name or self._free(letters))
+        if isinstance(leaf, Inverse):
+            matrix, name = self._find(next(filter(is_leaf, walk([leaf.matrix]))))
+            whole = power(matrix.whole, number(-1))
+            return Symbol(whole, symbol_for(fenced(whole)).entry), name
+        values = numbers_of(leaf)
+        if name is not None:
+            same = self._owners.get(name)
+            if isinstance(same, cp.Constant) and fingerprint(numbers_of(same)) == fingerprint(values):
+                return named(name), name
+            found = self._search(values, parts=False) if leaf.size > 1 else None
+            return found if found and found[0].whole.text == name else self._own_array(leaf, name)
+        if leaf.size == 1 and np.isrealobj(values):
+            return uniform(values.item()), None
+        if (found := self._search(values, parts=not is_uniform(values))) is not None:
+            return found
+        if is_uniform(values):
+            return uniform(values.flat[0]), None
+        if is_identity(values):
+            sized = subscripted(spell("I"), str(leaf.shape[0]))
+            return replace(named("I"), entry=symbol_for(fenced(sized)).entry, member=None), None
+        return self._own_array(leaf, self._free(letters), has_parts=False)
+
+    def _own(self, leaf: Node, name: str) -> Found:
+        name = self.claim(name)
+        self._owners[name] = leaf
+        return named(name), name
+
+    def _own_array(self, leaf: cp.Constant, name: str, has_parts: bool = True) -> Found:
+        (symbol, claimed), values = self._own(leaf, name), numbers_of(leaf)
+        if leaf.size > 1 and claimed is not None:
+            self._arrays.setdefault(fingerprint(values), claimed)
+            if has_parts and leaf.ndim > 1 and not issparse(values):
+                self._tables.append((values, symbol, claimed))
+        return symbol, claimed
+
+    def _free(self, letters: str) -> str:
+        names = chain(letters, (f"{letters[0]}{k}" for k in count(2)))
+        return next(filter(self.is_free, names))
+
+    def _search(self, values: Any, parts: bool = True) -> Found | None:
+        """An array that has a symbol already, perhaps transposed or negated. With `parts`, a row or column of one."""
+        if not values.shape:
+            return None
+        known = [] if issparse(values) else list(self.vocabulary.arrays(values.shape))
+        for sign in (1, -1):
+            for view, is_turned in _views(sign * values):
+                found = self._exactly(view, known) or (self._line(view) if parts and not issparse(view) else None)
+                if found is not None:
+                    symbol = found[0].transpose(values.ndim) if is_turned else found[0]
+                    return symbol if sign > 0 else symbol.negate(), found[1]
+        return None
+
+    def _exactly(self, values: Any, known: list[tuple[np.ndarray, Symbol]]) -> Found | None:
+        for array, symbol in known:
+            if np.array_equal(array, values) or (array.ndim == 1 and np.array_equal(array[:, None], values)):
+                return symbol, None
+        name = self._arrays.get(fingerprint(values)) if self._arrays else None
+        return None if name is None else (named(name), name)
+
+    def _line(self, values: np.ndarray) -> Found | None:
+        for table, symbol, name in self._tables:
+            for lines, key in [(table, "{}"), (table.T, ":, {}")][: 1 + (table.ndim == 2)]:
+                if lines.shape[1:] == values.shape:
+                    for k in np.flatnonzero((lines == values).reshape(len(lines), -1).all(axis=1)):
+                        return symbol_for(indexed(symbol.whole, [plain(key.format(k))])), name
+        return None
 
 
-def _uniform(value: float) -> Symbol:
-    return Symbol(number(value), lambda _: number(value))
+def is_uniform(values: Any) -> bool:
+    return not issparse(values) and values.size > 0 and np.isrealobj(values) and bool((values == values.flat[0]).all())
 
 
-def _match(values: np.ndarray, known: np.ndarray, symbol: Symbol) -> Symbol | None:
-    """The symbol for values that are the known array, perhaps transposed, negated or made into a column."""
-    views = [(known, symbol)]
-    if known.ndim == 2:
-        views.append((known.T, symbol.transpose()))
-    elif known.ndim == 1:
-        views += [(known[:, None], symbol), (known[None, :], symbol.transpose())]
-    for view, written in views:
-        if view.shape == values.shape:
-            if np.array_equal(view, values):
-                return written
-            if values.dtype != bool and np.array_equal(view, -values):
-                return written.negate()
-    return None
+def is_identity(values: Any) -> bool:
+    if values.ndim != 2 or values.shape[0] != values.shape[1]:
+        return False
+    return bool((values != 0).sum() == values.shape[0] and (values.diagonal() == 1).all())
+
+
+def _views(values: Any) -> Iterator[tuple[Any, bool]]:
+    """The array and its transpose, each with whether it is that."""
+    yield values, False
+    if values.ndim == 2:
+        yield values.T, True
+    elif values.ndim == 1:
+        yield values[None, :], True
+    elif values.ndim == 3:  # each matrix of a stack, as a loop over P[i].T has them
+        yield values.swapaxes(1, 2), True

@@ -4,14 +4,29 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from fractions import Fraction
 from math import prod
 
-SUBSCRIPTS = str.maketrans("0123456789ijklmrt", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘᵣₜ")
+SUBSCRIPTS = str.maketrans("0123456789ijklmrtpnsh×", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₗₘᵣₜₚₙₛₕₓ")
 SUPERSCRIPTS = str.maketrans("0123456789−×", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ˣ")
-_ESCAPES = {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", " ": r"\ ", "<": r"\lt ", ">": r"\gt "}
+_SPELLED = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+GREEK = dict(zip(_SPELLED.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", strict=True))
 _FENCES = {"‖": r"\Vert ", "|": r"\vert ", "⟨": r"\langle ", "⟩": r"\rangle ", "{": r"\{", "}": r"\}"}
-_RELATIONS = {"≤": r"\le", "≥": r"\ge", "⪰": r"\succeq", "⪯": r"\preceq", "∈": r"\in", "=": "=", ">": r"\gt"}
-_LONGEST_SUM = 12
+_RELATIONS = {"≤": r"\le", "≥": r"\ge", "⪰": r"\succeq", "⪯": r"\preceq", "∈": r"\in", "=": "=", ">": ">", "<": "<"}
+# In braces, < and > cannot make a tag of HTML.
+_ESCAPES = {
+    **{letter: "\\" + letter for letter in "#$%&_{} "},
+    **{"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "<": "{<}", ">": "{>}", "-": r"\text{-}"},
+    **{"−": "-", "′": "'", "·": r"\cdot ", "×": r"\times ", "≤": r"\le ", "≥": r"\ge ", "²": "{}^2", "±": r"\pm "},
+    **{"⁺": "{}^+", "⁻": "{}^-", "‖": r"\Vert ", "∞": r"\infty "},
+    **{letter: f"\\{'var' * (name == 'epsilon')}{name} " for name, letter in GREEK.items()},
+    **{chr(low): f"{{}}_{chr(plain)}" for plain, low in SUBSCRIPTS.items() if chr(plain).isascii()},
+}
+# LaTeX cannot break a line inside a word, a fraction or a root, so none is longer than this.
+LONGEST_PIECE = 24
 
 
 class Binding(IntEnum):
@@ -49,10 +64,16 @@ def form(text: str, latex: str, *terms: Term, binding: Binding = Binding.ATOM, i
     )
 
 
+def escaped(letter: str) -> str:
+    """One character, for LaTeX's mathematics."""
+    return _ESCAPES.get(letter, letter if letter.isascii() else rf"\text{{{letter}}}")
+
+
 def verbatim(name: str, font: str = "mathrm") -> Term:
     """A user's own name, which must not be read as LaTeX or HTML."""
-    escaped = re.sub(r"[\\^~ <>#$%&_{}]", lambda match: _ESCAPES.get(match[0], "\\" + match[0]), name)
-    return Term(name, rf"\{font}{{{' '.join(escaped.splitlines())}}}", is_word=True)
+    name = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+    pieces = (name[start : start + LONGEST_PIECE] for start in range(0, len(name), LONGEST_PIECE))
+    return Term(name, "".join(rf"\{font}{{{''.join(map(escaped, piece))}}}" for piece in pieces), is_word=True)
 
 
 def words(template: str, *terms: Term) -> Term:
@@ -62,11 +83,19 @@ def words(template: str, *terms: Term) -> Term:
 
 
 def number(value: float) -> Term:
+    """To the 15 digits that a float is sure to hold, or as the small fraction that has those digits."""
+    value = float(value)
     if value < 0:
         return negative(number(-value))
     if value == float("inf"):
         return Term("∞", r"\infty ")
-    digits, _, exponent = f"{abs(value):.7g}".partition("e")
+    digits, _, exponent = f"{abs(value):.15g}".partition("e")
+    if len(digits) > 10 and f"{float(ratio := Fraction(value).limit_denominator(1000)):.15g}" == digits != str(ratio):
+        top, bottom = ratio.as_integer_ratio()
+        return Term(f"{top}/{bottom}", rf"\tfrac{{{top}}}{{{bottom}}}", Binding.OPEN, value=value)
+    if value >= 1e7 and len(f"{value:.14e}".partition("e")[0].rstrip("0")) < 5:
+        digits, _, exponent = f"{value:.2e}".partition("e")
+        digits = digits.rstrip("0").rstrip(".")
     if not exponent:
         return Term(digits, digits, value=float(value))
     scale = power(number(10), number(int(exponent)))
@@ -114,8 +143,6 @@ def total(terms: Iterable[Term]) -> Term:
     parts = [part for part in parts if part.value != 0] or [number(0)]
     if len(parts) == 1:
         return parts[0]
-    if len(parts) > _LONGEST_SUM:
-        parts[3:-1] = [Term("…", r"\dots ")]
     rest = [
         form(" − #", " - #", tight(part.opposite, Binding.DOT)) if part.opposite else form(" + #", " + #", part)
         for part in parts[1:]
@@ -132,7 +159,7 @@ def product(terms: Iterable[Term]) -> Term:
     factors = [part for term in unsigned for part in (term.binding > Binding.SUM and term.parts or [term])]
     size = prod(factor.value for factor in factors if factor.value is not None)
     factors = [factor for factor in factors if factor.value is None]
-    if size == 0 or not factors:
+    if not factors:
         return number(size)
     if size != 1:
         fractions = {0.5: Term("½", r"\tfrac12 ", value=0.5), 0.25: Term("¼", r"\tfrac14 ", value=0.25)}
@@ -152,12 +179,16 @@ def product(terms: Iterable[Term]) -> Term:
 def quotient(top: Term, bottom: Term) -> Term:
     if top.opposite is not None:
         return negative(quotient(top.opposite, bottom))
-    if top.ratio is not None:
+    if top.ratio is not None and (top.ratio[1].value or bottom.value):  # two arrays would need a ∘ between them
         return quotient(top.ratio[0], product([top.ratio[1], bottom]))
     if bottom.value in (1, 2, 4):
         return product([number(1 / bottom.value), top])
     text = f"{tight(top, Binding.OPEN).text}/{tight(bottom, Binding.POWER).text}"
-    if top.text.startswith("Σ") and top.binding == Binding.OPEN:
+    is_sum = top.text.startswith("Σ") and top.binding == Binding.OPEN
+    if max(len(bottom.text), 0 if is_sum else len(top.text)) > LONGEST_PIECE:
+        latex = f"{tight(top, Binding.OPEN).latex}/{tight(bottom, Binding.POWER).latex}"
+        return Term(text, latex, Binding.OPEN, top.is_word, ratio=(top, bottom))
+    if is_sum:
         return Term(text, rf"\frac{{1}}{{{bottom.latex}}}{top.latex}", Binding.OPEN, ratio=(top, bottom))
     return Term(text, rf"\frac{{{top.latex}}}{{{bottom.latex}}}", Binding.OPEN, top.is_word, ratio=(top, bottom))
 
@@ -169,6 +200,12 @@ def power(base: Term, exponent: Term) -> Term:
     else:
         raised = "^" + tight(exponent, Binding.ATOM).text
     return Term(base.text + raised, f"{base.latex}^{{{exponent.latex}}}", Binding.POWER, base.is_word)
+
+
+def root(term: Term) -> Term:
+    text = "√" + tight(term, Binding.ATOM).text
+    is_short = len(term.text) <= LONGEST_PIECE
+    return Term(text, rf"\sqrt{{{term.latex}}}" if is_short else fenced(term).latex + "^{1/2}", Binding.POWER)
 
 
 def transposed(term: Term) -> Term:
@@ -184,11 +221,28 @@ def subscripted(term: Term, below: str) -> Term:
     """With indices or digits below. The term must have no subscript yet."""
     if not below:
         return term
-    return Term(term.text + below.translate(SUBSCRIPTS), f"{term.latex}_{{{below}}}", is_word=term.is_word)
+    lowered = below.replace("×", r" \times ")
+    return Term(term.text + below.translate(SUBSCRIPTS), f"{term.latex}_{{{lowered}}}", is_word=term.is_word)
 
 
 def norm(term: Term, kind: str = "2") -> Term:
     bars = fenced(term.opposite or term, "‖", "‖")
     if kind.isdigit():
         return subscripted(bars, "" if kind == "2" else kind)
-    return form("#∞", r"#_{\infty}", bars) if kind == "inf" else form(f"#_{kind}", f"#_{{{kind}}}", bars)
+    if kind == "inf":
+        return form("#∞", r"#_{\infty}", bars)
+    return form(f"#_({kind})" if "/" in kind else f"#_{kind}", f"#_{{{kind}}}", bars, is_word=kind[0].isdigit())
+
+
+def indexed(x: Term, keys: list[Term]) -> Term:
+    """Python's notation for a part of an array."""
+    return form("#[#]", "#[#]", tight(x, Binding.ATOM), joined(keys), is_word=x.is_word)
+
+
+def plain(text: str) -> Term:
+    """A number, an index or a slice."""
+    return Term(text, text.replace(":", "{:}"))
+
+
+def listing(terms: Iterable[Term]) -> Term:
+    return joined(terms, ", ", r",\ \ ")

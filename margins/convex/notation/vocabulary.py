@@ -32,6 +32,10 @@ class Vocabulary:
         """Arrays that have a notation of their own. One that has this shape is being looked for."""
         return ()
 
+    def tables(self) -> Iterable[tuple[np.ndarray, Symbol]]:
+        """Matrices whose rows and columns are written as X[3] and X[:, 3]."""
+        return ()
+
     def subsets(self) -> Iterable[tuple[np.ndarray, Callable[[str], Term]]]:
         """Masks, each with the condition that it puts on an index."""
         return ()
@@ -52,9 +56,13 @@ class Vocabulary:
         """What the "where" line says besides the values of its symbols."""
         return ()
 
-    def multiplier_name(self, side: Node) -> str | None:
-        """The usual name of the dual variable that multiplies this expression. It is never eliminated."""
-        return None
+    def simplest(self, f: Statement) -> Statement:
+        """The problem that is printed for f: itself, or one that `remarks` says it reduces to."""
+        return f
+
+    def multiplier_names(self, side: Node) -> list[str]:
+        """The usual names of the dual variable that multiplies this expression. One that has such a name stays."""
+        return []
 
     def conclusion(self, write: Write) -> list[Term]:
         """A last step for the dual's derivation: a sentence, and the lines under it."""
