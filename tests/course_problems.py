@@ -16,7 +16,9 @@ PROBLEMS = {}
 def stated(make):
     """The function returns its objective, its constraints and its names."""
     objective, constraints, names = make()
-    PROBLEMS[make.__name__] = mg.Formulation.from_problem(cp.Problem(objective, constraints), make.__name__, names=names)
+    PROBLEMS[make.__name__] = mg.Formulation.from_problem(
+        cp.Problem(objective, constraints), make.__name__, names=names
+    )
 
 
 @stated

@@ -86,6 +86,8 @@ def simplified(node: Node, known: Sequence[cp.Constraint] = ()) -> Node:
     (k, z), others, divisor = _factored(node.args[0]), node.args[1:], 1.0
     if isinstance(node, cp.quad_over_lin) and (value := _fixed_value(others[0], known)) > 0:
         others, divisor = [ONE], value
+    elif isinstance(node, cp.quad_over_lin) and [j for j, _ in split(others[0])] == [k * k]:
+        others, divisor = [split(others[0])[0].body], k * k
     bare = node.copy([spread(z, node.args[0].shape), *others])
     return join([Piece(k * k / divisor if is_square else abs(k), bare)])
 

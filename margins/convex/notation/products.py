@@ -9,7 +9,7 @@ from margins.convex.notation import terms
 from margins.convex.notation.calls import as_call
 from margins.convex.notation.letters import Symbol
 from margins.convex.notation.terms import Binding, Term, fenced, joined, product, tight
-from margins.convex.notation.writer import Writer, entry, mask_of, reads_by_entries, rule
+from margins.convex.notation.writer import Writer, entry, reads_by_entries, rule
 from margins.convex.trees import Node, is_leaf
 
 
@@ -76,10 +76,8 @@ def _matrix_product(node: Node, writer: Writer, at: str) -> Term:
 
 def _inner_product(left: Node, right: Node, writer: Writer) -> Term:
     parts = [left, right]
-    if writer.has_rows(left.shape) or any(
-        (part.size > 1 and writer.is_filled(part)) or reads_by_entries(part) or mask_of(part) is not None
-        for part in parts
-    ):
+    has_entries = any((part.size > 1 and writer.is_filled(part)) or reads_by_entries(part) for part in parts)
+    if has_entries or writer.has_rows(left.shape) or writer.has_condition(parts):
         return writer.summed(left.shape, lambda i: _in_order([writer.write(left, i), writer.write(right, i)]), parts)
     if type(left) is MulExpression and left.args[0].ndim == 1:
         row, matrix = map(writer.whole, left.args)

@@ -171,7 +171,7 @@ def product(terms: Iterable[Term]) -> Term:
     pieces = shown[:1]
     for left, right in zip(shown, shown[1:], strict=False):
         runs_together = re.match("[A-Za-z] [A-Za-z]", f"{left.text} {right.text}") or re.search(r"\.\d+$", left.text)
-        dotted = left.is_word or right.is_word or runs_together or right.text[0].isdigit()
+        dotted = left.is_word or right.is_word or runs_together or right.text[0] in "0123456789"
         pieces.append(form("·#", r"\cdot #", right) if dotted else form("#", " #", right))
     return replace(joined(pieces, "", "", min(shown[-1].binding, Binding.PRODUCT)), parts=tuple(factors))
 

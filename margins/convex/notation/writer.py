@@ -128,7 +128,7 @@ class Writer:
         has_entries = isinstance(node, (cp.Expression, cp.SOC, *_COMPARISONS))
         shape = (node.args[0] if isinstance(node, cp.constraints.cones.Cone) else node).shape if has_entries else ()
         is_looped = len(shape) == 1 and prod(shape) in self._loop_lengths and not self._is_linear_map(node)
-        by_entries = self.has_rows(shape) or is_looped or reads_by_entries(node)
+        by_entries = self.has_rows(shape) or is_looped or reads_by_entries(node) or self.has_condition([node])
         with self.looping(free_indices(node)):
             term, _, condition = self.over(shape * by_entries, write or (lambda at: self.write(node, at)), [node])
         return term if condition is None else words("# where #", term, condition)
@@ -179,6 +179,11 @@ class Writer:
             del self.indices[letter]
         return term, at, condition
 
+    def has_condition(self, nodes: Sequence[Node]) -> bool:
+        """Whether they take just those entries that meet a condition, such as yᵢ = 1."""
+        mask = self._common_mask(nodes)
+        return mask is not None and self.symbols.condition(mask, "") is not None
+
     def _common_mask(self, nodes: Sequence[Node]) -> np.ndarray | None:
         arrays = [array for node in nodes for array in self._arrays_in(node)]
         masks = [mask_of(array) for array in arrays if mask_of(array) is not None]
@@ -191,7 +196,7 @@ class Writer:
         """Those whose entries an entry of the node is made from."""
         if isinstance(node, _ENTRYWISE):
             yield from (array for part in node.args for array in self._arrays_in(part))
-        elif not self.is_filled(node):
+        elif not isinstance(node, cp.Expression) or not self.is_filled(node):
             yield node
 
     def _unmasked(self, node: Node, mask: np.ndarray) -> Symbol | None:
@@ -260,7 +265,9 @@ def entry(whole: Term, at: str) -> Term:
 
 
 def mask_of(node: Node) -> np.ndarray | None:
-    """The mask, if this is a vector's entries chosen by one."""
+    """The mask, if this is a vector's entries chosen by one, or a run of them."""
+    if isinstance(node, index) and node.ndim == node.args[0].ndim == 1 and node.key[0].step == 1:
+        return np.isin(np.arange(node.args[0].size), np.arange(node.args[0].size)[node.key[0]])
     key = node.key if isinstance(node, special_index) and node.args[0].ndim == 1 else None
     return key if isinstance(key, np.ndarray) and key.dtype == bool else None
 
