@@ -41,7 +41,7 @@ def test_the_layout():
         (canonical_primal(X, Y, cp.Parameter(nonneg=True), weights=S), ["½‖w‖²", "Σsᵢεᵢ ≤ C", "C ≥ 0"]),
         (kernel_dual(X @ X.T, Y, budget=1), ["Σαᵢ − ½ΣᵢΣⱼ αᵢαⱼyᵢyⱼKᵢⱼ − C·max(αᵢ)", "αᵢ ≥ 0", "Σαᵢyᵢ = 0"]),
         (kernel_dual(X @ X.T, Y, cost=1, weights=S), ["αᵢ ≤ cost·sᵢ"]),
-        (kernel_dual(X @ X.T, Y, budget=1, weights=S), ["α[s = 0] ≤ 0"]),
+        (kernel_dual(X @ X.T, Y, budget=1, weights=S), ["αᵢ ≤ 0 where sᵢ = 0"]),
     ],
 )
 def test_the_five_problems(f, expected):
