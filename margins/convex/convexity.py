@@ -1,13 +1,16 @@
 """Why cvxpy cannot show that a problem is convex: the smallest term at fault, and the rule that it breaks."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import cvxpy as cp
+import numpy as np
 from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.constraints import Inequality
+from scipy.sparse import csr_array, issparse
 
+from margins.convex.arrays import EPS
 from margins.convex.notation import term_text
 from margins.convex.statement import Statement
 from margins.convex.trees import Node, walk
@@ -27,6 +30,7 @@ class _Need:
 
 def require_convex(f: Statement) -> None:
     if f.problem.is_dcp():
+        _require_semidefinite_matrices(f)
         return
     if not f.objective.is_dcp():
         need = _Need("convex", "only a convex function can be minimised")
@@ -44,6 +48,41 @@ def require_convex(f: Statement) -> None:
         side, need = next(pair for pair in zip(constraint.args, needs, strict=True) if not _meets(*pair))
         place, finding = f"the constraint {key!r}, {term_text(f, constraint)}", _fault(f, side, need)
     raise ModelError(f"cvxpy cannot show that this model is convex. In {place}: {finding}")
+
+
+def _require_semidefinite_matrices(f: Statement) -> None:
+    """cvxpy believes `psd_wrap`, and its own test passes any matrix whose entries are small."""
+    for node in walk([f.objective, *f.constraints.values()]):
+        if isinstance(node, QuadForm) and not node.is_constant() and (P := node.args[1].value) is not None:
+            sign = 1 if node.is_atom_convex() else -1
+            if (eigenvalue := _negative_eigenvalue(sign * P)) is not None:
+                raise ModelError(
+                    f"This model is not convex. In {term_text(f, node)} the matrix is taken to be "
+                    f"{'positive' if sign > 0 else 'negative'} semidefinite, but it has the eigenvalue "
+                    f"{sign * eigenvalue:.3g}. ".replace(" -", " −")
+                    + "If that is rounding error, compute the matrix in double precision, or use a sum of squares."
+                )
+
+
+def _negative_eigenvalue(P: Any) -> float | None:
+    """The least eigenvalue, if rounding in the entries cannot explain its sign."""
+    if issparse(P):  # a row with only its diagonal entry is an eigenvalue by itself
+        P = csr_array(P)
+        alone = abs(P).sum(axis=0) + abs(P).sum(axis=1) == 2 * abs(P.diagonal())
+        if (least := P.diagonal().real[alone].min(initial=0)) < 0:
+            return float(least)
+        P = P[~alone][:, ~alone].toarray()
+    P = np.atleast_2d(P)
+    if not P.size or not np.isfinite(P).all():
+        return None
+    P = (P + P.conj().T) / 2
+    rounding = 100 * len(P) * EPS * np.abs(P).max()
+    try:
+        np.linalg.cholesky(P + rounding * np.eye(len(P)))  # settles most cases far sooner than the spectrum
+    except np.linalg.LinAlgError:
+        least = float(np.linalg.eigvalsh(P)[0])
+        return least if least < -rounding else None
+    return None
 
 
 def _meets(node: Node, need: _Need) -> bool:

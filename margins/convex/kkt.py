@@ -10,7 +10,7 @@ from cvxpy.constraints import Inequality
 
 from margins.convex.probing import evaluate
 from margins.convex.restating import Restated, by_id, declared_bounds, with_leaves
-from margins.convex.slack import EQUALITIES, largest_term, price_of, slack_of
+from margins.convex.slack import EQUALITIES, has_integers, largest_term, price_of, slack_of
 from margins.convex.solving.conic.program import Compiled
 from margins.convex.solving.conic.search import search
 from margins.convex.statement import Statement
@@ -21,7 +21,7 @@ _SIGNS = ("nonneg", "nonpos", "pos", "neg", "bounds", "PSD", "NSD")
 
 
 def kkt_table(f: Statement, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> pd.DataFrame:
-    if f.problem.is_mixed_integer():
+    if has_integers(f.problem):
         raise UnavailableError("A problem with integer variables has no multipliers, and so no KKT conditions.")
     point = by_id(f, values)
     if any(x.attributes[name] for x in f.problem.variables() for name in _SIGNS):

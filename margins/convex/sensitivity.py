@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from margins.convex.arrays import Array, listed
 from margins.convex.restating import Restated, by_id, on_new_variables
-from margins.convex.slack import EQUALITIES, INEQUALITIES, loosened, price_of
+from margins.convex.slack import EQUALITIES, INEQUALITIES, has_integers, loosened, price_of
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import (
     InfeasibleError,
@@ -24,7 +24,7 @@ from margins.errors import CertificateWarning, ModelError, SolveError
 def sensitivity_table(original: Statement, constraint: str | cp.Constraint, shifts: ArrayLike) -> pd.DataFrame:
     key, steps = _name_of(original, constraint), _checked(shifts)
     require_parameter_values(original)
-    if original.problem.is_mixed_integer():
+    if has_integers(original.problem):
         raise ModelError("A problem with integer variables has no multipliers, so none of them is a price.")
     if not isinstance(original.constraints[key], EQUALITIES | INEQUALITIES | cp.SOC | cp.PSD):
         raise ModelError(f"The constraint {key!r} has no side to shift. Write it as an inequality.")

@@ -5,7 +5,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.atom import Atom
 from cvxpy.constraints import Equality, Inequality
+from cvxpy.transforms.indicator import indicator
+from cvxpy.transforms.partial_optimize import PartialProblem
 
 from margins.convex.arrays import Array
 from margins.convex.probing import evaluate
@@ -71,6 +74,25 @@ def loosened(constraint: cp.Constraint, shift: Any) -> cp.Constraint:
     if isinstance(constraint, cp.PowConeND):
         return cp.PowConeND(first + shift, rest[0], constraint.alpha, constraint.axis)
     raise NotImplementedError(f"a constraint of the kind {type(constraint).__name__} cannot be loosened")
+
+
+def has_integers(problem: cp.Problem) -> bool:
+    """cvxpy's own test misses a FiniteSet, whose integers appear only as it is compiled."""
+    return bool(problem.is_mixed_integer()) or any(isinstance(each, cp.FiniteSet) for each in problem.constraints)
+
+
+def is_polyhedral(constraint: cp.Constraint) -> bool:
+    return isinstance(constraint, EQUALITIES | INEQUALITIES) and all(side.is_pwl() for side in constraint.args)
+
+
+def own_domain(node: Node) -> list[cp.Constraint]:
+    """What one function asks of its arguments, as a logarithm asks for x ≥ 0."""
+    if isinstance(node, PartialProblem | indicator):
+        return list(node.domain)
+    if not isinstance(node, Atom) or node.is_constant() or node.is_atom_affine():
+        return []
+    whole = node.domain
+    return [each for each in whole[: len(whole) - sum(len(part.domain) for part in node.args)] if each.variables()]
 
 
 def largest_term(root: Node, values: Mapping[int, Any]) -> float:

@@ -6,12 +6,11 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.atom import Atom
 
 from margins.convex.arrays import EPS, listed
 from margins.convex.convexity import require_convex
 from margins.convex.restating import Restated, by_id, by_name, declared_bounds, on_new_variables
-from margins.convex.slack import EQUALITIES, INEQUALITIES, largest_term, loosened, slack_of
+from margins.convex.slack import EQUALITIES, INEQUALITIES, has_integers, largest_term, loosened, own_domain, slack_of
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
 from margins.convex.statement import Statement
 from margins.convex.trees import walk
@@ -40,7 +39,7 @@ def find_slater_point(original: Statement) -> Slater:
     """Maximises the least slack, and then checks the point in the constraints as they were written."""
     require_parameter_values(original)
     require_convex(original)
-    if original.problem.is_mixed_integer():
+    if has_integers(original.problem):
         raise ModelError("Slater's condition is about convex problems, and this one has integer variables.")
     f = on_new_variables(original)
     affine, strict = _conditions(f)
@@ -81,12 +80,11 @@ def _conditions(f: Statement) -> tuple[dict[str, cp.Constraint], dict[str, cp.Co
     for node in walk([f.objective, *f.constraints.values()]):
         if isinstance(node, cp.Variable) and (node.attributes["PSD"] or node.attributes["NSD"]):
             strict[f"the cone of {node.name()}"] = node >> 0 if node.attributes["PSD"] else node << 0
-        elif isinstance(node, Atom) and not node.is_constant():
-            own = node.domain[: len(node.domain) - sum(len(argument.domain) for argument in node.args)]
-            for each in (each for each in own if each.variables() and each.is_dcp()):
-                key = f"the domain of {type(node).__name__}"
-                while key in affine or key in strict:
-                    key += " "
+        for each in own_domain(node):
+            key = f"the domain of {type(node).__name__}"
+            while key in affine or key in strict:
+                key += " "
+            if each.is_dcp():
                 (affine if isinstance(each, EQUALITIES) else strict)[key] = each
     return affine, strict
 

@@ -10,14 +10,10 @@ import pandas as pd
 from margins.convex.arrays import Array
 from margins.convex.exact import Exact, exact_answer
 from margins.convex.kkt import kkt_table
+from margins.convex.solving.causes import FEW_DIGITS, INTEGER
 from margins.convex.solving.certificate import Certificate
 from margins.convex.statement import Statement
 from margins.errors import UnavailableError
-
-_FEW_DIGITS = (
-    "Either the solver stopped early or double precision ran out. Scale the columns, or use a smaller cost or a "
-    "larger budget."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,9 +59,8 @@ class Answer:
         if proof.ok:
             return None
         if proof.bound is not None and proof.status == "feasible":
-            opening = "An integer model has no dual to prove it optimal."
-            return f"{opening} Its value is {self.value:.8g}, and {proof.one_line()}."
-        return f"This answer could not be certified: {proof.one_line()}. {proof.cause or _FEW_DIGITS}"
+            return f"{INTEGER} Its value is {self.value:.8g}, and {proof.one_line()}."
+        return f"This answer could not be certified: {proof.one_line()}. {proof.cause or FEW_DIGITS}"
 
     def _statement(self) -> Statement:
         if self.stated is None:

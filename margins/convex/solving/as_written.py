@@ -5,13 +5,16 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.solution import failure_solution
 
 from margins.convex.arrays import Array, listed
 from margins.convex.convexity import require_convex
 from margins.convex.restating import as_it_stands, by_name
-from margins.convex.solving import backend, diagnosis
+from margins.convex.slack import has_integers, loosened, slack_of
+from margins.convex.solving import backend, causes, diagnosis
 from margins.convex.solving.answer import Answer
-from margins.convex.solving.certificate import Certificate, checked_tolerance, relative
+from margins.convex.solving.certificate import ERROR_BOUND, Certificate, checked_tolerance, relative
+from margins.convex.solving.conic.cones import Cones
 from margins.convex.solving.conic.integer import solve_integer
 from margins.convex.solving.conic.program import Compiled, Point
 from margins.convex.solving.conic.proof import Assessed, scale_of
@@ -39,16 +42,21 @@ def solve_as_written(f: Statement, solver: str | None, tol: float | None, reuse:
     require_convex(f)
     compiled, bound = Compiled(f.problem, reuse), None
     try:
-        if f.problem.is_mixed_integer():
+        if has_integers(f.problem):
             found, bound, solver = solve_integer(compiled, solver, tol)
         else:
             found = search(compiled, solver, tol)
     except Infeasible as error:
+        f.problem.unpack(failure_solution(cp.INFEASIBLE))
         raise InfeasibleError(diagnosis.conflict(f), certificate=_farkas(f, compiled, error.multipliers)) from None
     except Unbounded as error:
-        raise UnboundedError(
-            diagnosis.runaway(f, compiled, error.ray), certificate=_direction(f, compiled, error.ray)
-        ) from None
+        f.problem.unpack(failure_solution(cp.UNBOUNDED))
+        direction = _direction(f, compiled, error.ray)
+        raise UnboundedError(diagnosis.runaway(f, compiled, error.ray), certificate=direction) from None
+    except SolveError:
+        if f.problem.status is not None:  # what an earlier solve left must not pass for this one's answer
+            f.problem.unpack(failure_solution(cp.settings.INFEASIBLE_OR_UNBOUNDED))
+        raise
 
     answer = compiled.translate(found.point)
     if bound is not None:
@@ -85,10 +93,8 @@ def _farkas(f: Statement, compiled: Compiled, z: Array | None) -> dict[str, Any]
     return _largest_as_one(found)
 
 
-def _direction(f: Statement, compiled: Compiled, ray: Array | None) -> dict[str, Any] | None:
+def _direction(f: Statement, compiled: Compiled, ray: Array) -> dict[str, Any]:
     """The direction in which the objective improves for ever, by variable."""
-    if ray is None:
-        return None
     unused = np.zeros(len(compiled.program.b))
     moves = compiled.translate(Point(ray, unused, unused)).primal_vars
     return _largest_as_one({name: moves[x.id] for name, x in by_name(f).items()})
@@ -123,12 +129,25 @@ def certify(f: Statement, found: Assessed, bound: float | None = None) -> tuple[
     for key, constraint in f.constraints.items():
         residuals[key] = max(_miss(constraint, largest), residuals.get(key, 0.0))
     proof = replace(found.certificate, gap=gap, residuals=residuals)
-    return sign * primal, proof if bound is None else replace(proof, gap=np.nan, bound=sign * bound)
+    if bound is not None:
+        residuals.pop(ERROR_BOUND, None)
+        proof = replace(proof, gap=np.nan, bound=sign * bound)
+        return sign * primal, replace(proof, cause=causes.INTEGER if proof.status == "feasible" else causes.FEW_DIGITS)
+    return sign * primal, proof if proof.ok or proof.cause else replace(proof, cause=causes.FEW_DIGITS)
 
 
 def _miss(constraint: cp.Constraint, largest_variable: float) -> float:
     """The violation, relative to the constraint's largest term."""
-    violation = np.asarray(constraint.violation(), dtype=float)
+    # cvxpy finds the distance to an exponential or a power cone by solving a problem, which is slow and can fail.
+    if isinstance(constraint, cp.ExpCone):
+        points = np.column_stack([np.ravel(side.value) for side in constraint.args])
+        violation = Cones("exponential", len(points), 3).excess(points)
+    elif isinstance(constraint, cp.PowCone3D | cp.PowConeND):
+        violation = -slack_of(
+            loosened(constraint, 1e-9 * _largest_term(constraint)), {x.id: x.value for x in constraint.variables()}
+        )
+    else:
+        violation = np.asarray(constraint.violation(), dtype=float)
     worst = float(violation[np.isfinite(violation)].max(initial=0))
     if not worst:
         return 0.0

@@ -8,7 +8,8 @@ import numpy as np
 from margins.convex.arrays import Array, is_number
 from margins.convex.display import html_report
 
-_OPTIMALITY = ("stationarity", "dual feasibility", "complementary slackness")
+ERROR_BOUND = "error bound"
+_OPTIMALITY = ("stationarity", "dual feasibility", "complementary slackness", ERROR_BOUND)
 
 
 @dataclass(frozen=True, repr=False)

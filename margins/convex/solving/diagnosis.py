@@ -6,6 +6,7 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.notation import term_text
 from margins.convex.probing import evaluate
+from margins.convex.slack import has_integers
 from margins.convex.solving.conic.integer import solve_integer
 from margins.convex.solving.conic.program import Compiled, Point
 from margins.convex.solving.conic.search import Infeasible, Unbounded, search
@@ -47,7 +48,7 @@ def _feasible(f: Statement, keys: list[str]) -> bool:
     # An unused variable keeps the problem a cone program even when no constraint is left.
     compiled = Compiled(cp.Problem(cp.Minimize(0), [*constraints, cp.Variable() == 1]))
     try:
-        (solve_integer if compiled.problem.is_mixed_integer() else search)(compiled, None, 1e-6)
+        (solve_integer if has_integers(compiled.problem) else search)(compiled, None, 1e-6)
     except Infeasible:
         return False
     except (Unbounded, SolveError):
@@ -55,14 +56,12 @@ def _feasible(f: Statement, keys: list[str]) -> bool:
     return True
 
 
-def runaway(f: Statement, compiled: Compiled, ray: Array | None) -> str:
+def runaway(f: Statement, compiled: Compiled, ray: Array) -> str:
     """Names the variables that move along a direction in which the objective improves for ever."""
     rises = isinstance(f.objective, cp.Maximize)
     finding = f"The problem is unbounded: the objective, {term_text(f, f.objective.args[0])}, "
     finding += f"{'rises' if rises else 'falls'} without limit"
     advice = "Bound it with a constraint, or charge more for it in the objective."
-    if ray is None:
-        return f"{finding}. {advice}"
     unused = np.zeros(len(compiled.program.b))
     moves = compiled.translate(Point(ray / np.abs(ray).max(), unused, unused)).primal_vars
     steps = {v.name(): np.real(np.ravel(moves[v.id])) for v in f.problem.variables()}

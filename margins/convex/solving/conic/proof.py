@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from margins.convex.arrays import EPS, Array
-from margins.convex.solving.certificate import Certificate, relative
+from margins.convex.solving.certificate import ERROR_BOUND, Certificate, relative
 from margins.convex.solving.conic.program import ConeProgram, Point
 from margins.convex.solving.conic.sizes import Sizes, sizes_at
 
@@ -14,20 +14,29 @@ _ZERO = 1e-10  # a value this small, beside the terms that it is the sum of, cou
 
 @dataclass(frozen=True, eq=False)
 class Assessed:
-    """A point with the values of the primal and the dual there, and its certificate."""
+    """A point with the values of the primal and the dual there, and its certificate.
+
+    `is_rough_zero` says that the value counts as 0, though more digits might show it to be a very small number.
+    """
 
     point: Point
     sizes: Sizes
     primal: float
     dual: float
     certificate: Certificate
+    is_rough_zero: bool = False
 
     @property
     def error(self) -> float:
         """The certificate's worst figure, for ranking. A violation alone leaves a point better than a wrong one."""
         proof = self.certificate
         violation = min(proof.violation, (10 * proof.tolerance) ** 0.5) ** 2
-        return float(np.nan_to_num(np.max([proof.gap, violation, *proof.residuals.values()]), nan=np.inf))
+        residuals = dict(proof.residuals)
+        bound = residuals.pop(ERROR_BOUND, 0.0)  # it is never near 0, so it counts only where it spoils the proof
+        doubt = min(bound, 1e3 * proof.tolerance) if bound > proof.tolerance else proof.tolerance * self.is_rough_zero
+        if bound == np.inf:  # the problem's fault, and not this point's
+            doubt = 2 * proof.tolerance
+        return float(np.nan_to_num(np.max([proof.gap, violation, doubt, *residuals.values()]), nan=np.inf))
 
 
 def scale_of(primal: float, dual: float, sizes: Sizes) -> float:

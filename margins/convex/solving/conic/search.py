@@ -1,25 +1,35 @@
 """Solving a cone program until the certificate holds: polish the answer, or change the units and solve again."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
+import scipy.sparse as sp
 
 from margins.convex.arrays import Array
+from margins.convex.solving import causes
+from margins.convex.solving.certificate import ERROR_BOUND
 from margins.convex.solving.conic import solvers
+from margins.convex.solving.conic.frames import Frame
+from margins.convex.solving.conic.interior import has_interior
 from margins.convex.solving.conic.polish import can_polish, polished
 from margins.convex.solving.conic.program import Compiled, ConeProgram, Point, Scaling
 from margins.convex.solving.conic.proof import Assessed, assess
-from margins.convex.solving.conic.sizes import scaling_at, scaling_from_bounds, scaling_from_data, shared_in_cones
+from margins.convex.solving.conic.rays import direction_of_descent, proof_of_infeasibility
+from margins.convex.solving.conic.sizes import scaling_at, scaling_from_bounds, scaling_from_data, sizes_at
+from margins.convex.solving.conic.soundness import verified
 from margins.errors import SolveError
 
 _EXACT = 1e-12
 _FAR = 0.01
 _RESCALINGS = 3
+_REBALANCINGS = 3
 
 
 class Infeasible(Exception):
-    """No point meets the constraints, as these `multipliers` prove."""
+    """No point meets the constraints, as these `multipliers` prove. Only an integer solver's search gives none."""
 
     def __init__(self, multipliers: Array | None = None) -> None:
         super().__init__()
@@ -27,9 +37,9 @@ class Infeasible(Exception):
 
 
 class Unbounded(Exception):
-    """The objective falls without end along `ray`, if the solver gave one."""
+    """There is a feasible point, and from it the objective falls without end along `ray`."""
 
-    def __init__(self, ray: Array | None) -> None:
+    def __init__(self, ray: Array) -> None:
         super().__init__()
         self.ray = ray
 
@@ -37,38 +47,177 @@ class Unbounded(Exception):
 def search(compiled: Compiled, solver: str | None, tol: float, program: ConeProgram | None = None) -> Assessed:
     """The best point found, for the compiled program or for one made from it."""
     program = program or compiled.program
-    found = _rescaling(compiled, program, solver, tol)
+    found = _Search(compiled, program, solver, tol).run()
     if found.certificate.ok or not program.linear_rows.all():
         return found
     return min(found, _magnified(compiled, program, solver, found), key=lambda each: each.error)
 
 
-def _rescaling(compiled: Compiled, program: ConeProgram, solver: str | None, tol: float) -> Assessed:
-    """A solver's claim that there is no answer is believed only if no change of units finds one."""
+def without_objective(program: ConeProgram) -> ConeProgram:
+    return replace(program, P=sp.csr_array(program.P.shape), c=np.zeros(len(program.c)), offset=0.0)
+
+
+@dataclass(eq=False)
+class _Search:
+    """`best` is in the original's units. `claim` is the solver's word that there is no answer, if it was not proved."""
+
+    compiled: Compiled
+    original: ConeProgram
+    solver: str | None
+    tol: float
     best: Assessed | None = None
-    refusal: Exception | None = None
-    unchanged = Scaling(np.ones(len(program.c)), np.ones(len(program.b)), 1.0)
-    first_accuracy = 1e-8 if program.linear_rows.all() else 1e-10  # with no curved cone, the polish is one exact step
-    for start in (lambda _: unchanged, scaling_from_data, scaling_from_bounds):
-        scaling = start(program)
-        for _ in range(_RESCALINGS):
-            first = scaling is unchanged
-            try:
-                point = _solved(compiled, program, scaling, solver, first_accuracy if first else 1e-12)
-            except (Infeasible, Unbounded, SolveError) as error:
-                refusal = error if refusal is None or isinstance(refusal, SolveError) else refusal
+    best_in_frame: tuple[ConeProgram, Assessed] | None = None
+    claim: str = ""
+    failure: SolveError | None = None
+    is_interior: bool | None = None
+    put_off: Scaling | None = None
+
+    def run(self) -> Assessed:
+        for start, (frame, scaling) in enumerate(self._starts()):
+            if self._from(frame, scaling, is_first=not start):
                 break
-            rough = assess(program, point, tol)
-            found = _improved(program, rough)
-            best = found if best is None or _is_better(found, best) else best
-            wanted = tol if not first else tol / 10 if best.point.polished or not can_polish(program) else _EXACT
-            if best.error <= wanted:
-                return best
-            scaling = scaling_at(program, point, rough.sizes)
-    if refusal is not None and (best is None or not _contradicts(best, refusal)):
-        raise refusal
-    assert best is not None
-    return best
+            if start and self.best is not None and (self.best.certificate.ok or self._is_hopeless()):
+                break
+        best = self.best
+        if best is None or (self.claim and not _contradicts(best, self.claim)):
+            raise self.failure if self.failure and not self.claim else SolveError(causes.UNPROVED[self.claim])
+        return best if best.certificate.ok else self._explained(best)
+
+    @cached_property
+    def _natural(self) -> Frame:
+        return Frame.of(self.original).equilibrated()
+
+    def _is_hopeless(self) -> bool:
+        """With no interior there can be no proof of a value, in any units."""
+        return not self.claim and self.best_in_frame is not None and not self._has_interior(*self.best_in_frame)
+
+    def _starts(self) -> Iterator[tuple[Frame, Scaling | None]]:
+        frame = Frame.of(self.original)
+        yield frame, None
+        yield self._natural, None
+        if self.put_off is not None:
+            yield frame, self.put_off
+        yield frame, scaling_from_data(self.original)
+        yield frame, scaling_from_bounds(self.original)
+
+    def _from(self, frame: Frame, scaling: Scaling | None, is_first: bool) -> bool:
+        """Solves in these units, and then in those that each answer suggests. Says whether that ends the search."""
+        rescalings = rebalancings = 0
+        while rescalings < _RESCALINGS:
+            program, first = frame.program, is_first and not rescalings
+            # With no curved cone, the polish is one exact step.
+            accuracy = 1e-12 if not first else 1e-8 if program.linear_rows.all() else 1e-10
+            try:
+                claim, point = self._solved(frame, scaling, accuracy)
+            except _Unanswered:
+                return False
+            if claim == "solved":
+                rough = assess(program, point, self.tol)
+                best = self._keep(frame, rough)
+                wanted = self.tol / 10 if best.point.polished or not can_polish(program) else _EXACT
+                if best.error <= (wanted if first else self.tol) and not best.is_rough_zero:
+                    return True
+                scaling = scaling_at(program, point, rough.sizes)
+                if first and best.error > _FAR:  # the coefficients are a better guide than so poor a point
+                    self.put_off = scaling
+                    return False
+                if not first and not best.certificate.ok and self._is_hopeless():
+                    return False
+            # Cones are balanced only after the plain remedy has been tried on the program as it came.
+            balanced = None
+            if rebalancings < _REBALANCINGS and not is_first:
+                vector = point.z if claim == "infeasible" else point.s
+                balanced = frame.balanced_at(vector, dual=claim == "infeasible")
+            if balanced is not None:
+                frame, scaling = balanced.scaled(_units_after_balancing(balanced.program, claim, point)), None
+                rebalancings += 1
+            elif claim != "solved":
+                return False
+            else:
+                rescalings += 1
+        return False
+
+    def _solved(self, frame: Frame, scaling: Scaling | None, accuracy: float) -> tuple[str, Point]:
+        """The solver's claim and its point. A proof that there is no answer is checked, and raised."""
+        program = frame.program if scaling is None else frame.program.scaled(scaling)
+        try:
+            reply = None if self.solver in (None, "CLARABEL") else solvers.by_name(str(self.solver), program)
+            if reply is None or reply.point is None:  # other solvers give no proof through cvxpy
+                reply = solvers.by_clarabel(self.compiled, program, accuracy)
+        except SolveError as error:
+            self.failure = self.failure or error
+            raise _Unanswered from None
+        assert reply.point is not None
+        if reply.claim != "solved":
+            self._check(frame if scaling is None else frame.scaled(scaling), reply.claim, reply.point)
+            self.claim = self.claim or reply.claim
+        return reply.claim, reply.point if scaling is None else scaling.undo(reply.point)
+
+    def _check(self, frame: Frame, claim: str, point: Point) -> None:
+        if claim == "infeasible":
+            if (z := proof_of_infeasibility(frame.program, point.z)) is not None:
+                raise Infeasible(z @ frame.rows)
+        elif (ray := direction_of_descent(frame.program, point.x)) is not None:
+            if search(self.compiled, None, self.tol, without_objective(self.original)).certificate.ok:
+                raise Unbounded(ray * frame.columns)
+            raise SolveError(causes.NO_START)
+
+    def _keep(self, frame: Frame, rough: Assessed) -> Assessed:
+        """Refines and checks the solver's point. Returns the best so far."""
+        program = frame.program
+        found = verified(program, refined := _improved(program, rough))
+        if not found.certificate.ok and refined is not rough and rough.certificate.ok:
+            found = min(found, verified(program, rough), key=lambda each: each.error)
+        if found.certificate.ok and not self._has_interior(program, found):
+            found = _with_no_bound(found)
+        sizes = replace(found.sizes, x=found.sizes.x * frame.columns, units=found.sizes.units * frame.columns)
+        undone = replace(
+            found,
+            point=frame.undo(found.point, self.original),
+            sizes=replace(sizes, lagrangian=sizes.lagrangian * frame.objective),
+            primal=found.primal * frame.objective,
+            dual=found.dual * frame.objective,
+        )
+        if self.best is None or _is_better(undone, self.best):
+            self.best, self.best_in_frame = undone, (program, found)
+        return self.best
+
+    def _has_interior(self, program: ConeProgram, found: Assessed) -> bool:
+        """A first look may fail for its units, so each point that lacks only this proof gets another."""
+        if self.is_interior is None:
+            self.is_interior = has_interior(self.compiled, program, found) or has_interior(
+                self.compiled, self._natural.program, None
+            )
+        elif not self.is_interior and found.certificate.ok:
+            self.is_interior = has_interior(self.compiled, program, found)
+        return self.is_interior
+
+    def _explained(self, best: Assessed) -> Assessed:
+        assert self.best_in_frame is not None
+        if not self._has_interior(*self.best_in_frame):
+            return _with_cause(_with_no_bound(best), causes.NO_INTERIOR)
+        runs_off = not self.original.linear_rows.all() and np.abs(best.point.x / self._natural.columns).max() > 1e4
+        return _with_cause(best, causes.NOT_ATTAINED if runs_off or self.claim == "unbounded" else causes.FEW_DIGITS)
+
+
+class _Unanswered(Exception):
+    """The solver stopped with nothing to go by."""
+
+
+def _units_after_balancing(program: ConeProgram, claim: str, point: Point) -> Scaling:
+    if claim != "solved":
+        return program.common_units()
+    moved = Point(point.x, program.b - program.A @ point.x, np.zeros(len(program.b)))
+    return scaling_at(program, moved, sizes_at(program, moved))
+
+
+def _with_no_bound(found: Assessed) -> Assessed:
+    proof = found.certificate
+    return replace(found, certificate=replace(proof, residuals=proof.residuals | {ERROR_BOUND: np.inf}))
+
+
+def _with_cause(found: Assessed, cause: str) -> Assessed:
+    return replace(found, certificate=replace(found.certificate, cause=cause))
 
 
 def _is_better(found: Assessed, best: Assessed) -> bool:
@@ -81,7 +230,7 @@ def _is_better(found: Assessed, best: Assessed) -> bool:
 
 def _magnified(compiled: Compiled, program: ConeProgram, solver: str | None, found: Assessed) -> Assessed:
     """If w is far too small to move the constraints, solve for the change from this point, in units that small."""
-    x, sizes, tol = found.point.x, found.sizes, found.certificate.tolerance
+    x, sizes, tol = found.point.x, sizes_at(program, found.point), found.certificate.tolerance
     zoom = float((np.abs(x) / sizes.units)[program.P.diagonal() > 0].max(initial=0))
     if not 0 < zoom < 1e-4:
         return found
@@ -90,45 +239,18 @@ def _magnified(compiled: Compiled, program: ConeProgram, solver: str | None, fou
     slack = (program.b - program.A @ x).clip(max=1e3 * scaling.rows)  # distant bounds would only cost digits
     change = replace(program, c=program.c + program.P @ x, offset=0.0, b=slack).scaled(scaling)
     try:
-        step = scaling.undo(_rescaling(compiled, change, solver, tol).point)
+        step = scaling.undo(_Search(compiled, change, solver, tol).run().point)
     except (Infeasible, Unbounded, SolveError):
         return found
     x = x + step.x
-    return assess(program, replace(step, x=x, s=np.where(step.s == 0, 0, program.b - program.A @ x)), tol)
+    point = replace(step, x=x, s=np.where(step.s == 0, 0, program.b - program.A @ x))
+    return verified(program, assess(program, point, tol))
 
 
-def _contradicts(found: Assessed, refusal: Exception) -> bool:
+def _contradicts(found: Assessed, claim: str) -> bool:
     """A feasible point disproves infeasibility, and a feasible multiplier disproves unboundedness."""
-    if isinstance(refusal, SolveError):
-        return True
-    names = ["primal feasibility"] if isinstance(refusal, Infeasible) else ["stationarity", "dual feasibility"]
-    return all(found.certificate.residuals[name] <= 1e-9 for name in names)
-
-
-def _solved(compiled: Compiled, program: ConeProgram, scaling: Scaling, solver: str | None, accuracy: float) -> Point:
-    scaled = program.scaled(scaling)
-    if solver in (None, "CLARABEL") and program.cones is compiled.program.cones:
-        reply = solvers.by_clarabel(compiled, scaled, accuracy)
-    else:
-        reply = solvers.by_name(solver or "CLARABEL", scaled)
-    point = reply.point and scaling.undo(reply.point)
-    if reply.claim == "unbounded":
-        if (
-            reply.point is not None
-            and point is not None
-            and not (_is_ray(scaled, reply.point.x) and _is_ray(program, point.x))
-        ):
-            raise SolveError("The solver lost its way in numbers of very different sizes. Scale the columns.")
-        raise Unbounded(None if point is None else point.x)
-    if point is None or reply.claim == "infeasible":
-        raise Infeasible(None if point is None else point.z)
-    return point
-
-
-def _is_ray(program: ConeProgram, direction: Array) -> bool:
-    """Whether a point can move this way for ever and keep the constraints."""
-    sizes = program.absolute_A @ np.full(len(direction), np.abs(direction).max())
-    return bool((program.excess(-(program.A @ direction)) <= 1e-4 * shared_in_cones(program, sizes)).all())
+    names = ["primal feasibility"] if claim == "infeasible" else ["stationarity", "dual feasibility"]
+    return found.certificate.ok or all(found.certificate.residuals[name] <= 1e-9 for name in names)
 
 
 def _improved(program: ConeProgram, rough: Assessed) -> Assessed:
@@ -136,13 +258,14 @@ def _improved(program: ConeProgram, rough: Assessed) -> Assessed:
     best, tol = rough, rough.certificate.tolerance
     if can_polish(program):
         scaling = scaling_at(program, rough.point, rough.sizes)
-        for point in polished(program.scaled(scaling), scaling.apply(rough.point)):
+        for step, point in enumerate(polished(program.scaled(scaling), scaling.apply(rough.point)), 1):
             found = _with_exact_zeros(program, assess(program, scaling.undo(point), tol))
             if found.error <= _EXACT:
                 return found
             settled = best.point.polished and best.error / 10 < found.error <= tol / 100
             best = found if found.error <= min(best.error, _FAR) else best  # far from a proof, a step may have strayed
-            if settled:
+            is_lost = step >= 2 and found.error > _FAR and not program.linear_rows.all() and rough.error > _FAR
+            if settled or is_lost:
                 break
     return best if best.point.polished and best.certificate.ok else _with_exact_zeros(program, rough, best)
 

@@ -16,7 +16,10 @@ _WATCHED_ENTRIES = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    """What a solver claims. For an unbounded program, the point's x is a direction in which the objective falls."""
+    """What a solver claims. For an unbounded program, the point's x is a direction in which the objective falls.
+
+    For an infeasible one, its z holds Farkas's multipliers.
+    """
 
     claim: Literal["solved", "infeasible", "unbounded"]
     point: Point | None
@@ -27,7 +30,12 @@ def by_clarabel(compiled: Compiled, program: ConeProgram, accuracy: float) -> Re
     answers: list[Any] = []
 
     def call() -> None:
-        answers.append(compiled.call_clarabel(program, options))
+        try:
+            answers.append(compiled.call_clarabel(program, options))
+        except BaseException as error:  # a panic in Rust is not an Exception, and its class cannot be imported
+            if type(error).__name__ != "PanicException":
+                raise
+            raise SolveError(f"CLARABEL stopped without an answer ({error}).") from None
 
     if program.A.nnz + program.P.nnz > _WATCHED_ENTRIES:
         watch(call, f"Solving for {len(program.c):,} variables, by CLARABEL")
@@ -36,7 +44,7 @@ def by_clarabel(compiled: Compiled, program: ConeProgram, accuracy: float) -> Re
     raw, status = answers[0], str(answers[0].status)
     point = Point(np.array(raw.x), np.array(raw.s), np.array(raw.z))
     if status.endswith("PrimalInfeasible"):
-        return Reply("infeasible", point)
+        return Reply("infeasible", Point(np.zeros(len(raw.x)), np.zeros(len(raw.s)), point.z))
     if not all(np.abs(part).max(initial=0) < 1e100 for part in (point.x, point.s, point.z)):
         raise SolveError(f"CLARABEL stopped without an answer ({status}).")
     return Reply("unbounded" if status.endswith("DualInfeasible") else "solved", point)
