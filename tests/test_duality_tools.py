@@ -12,6 +12,7 @@ import margins as mg
 from margins.convex.exact import satisfies_kkt
 from margins.convex.rational import RationalProgram
 from margins.convex.solving.as_written import solve_as_written
+from margins.convex.uniqueness import not_unique
 
 THREE = np.array([[3, 3], [4, 3], [1, 1]]), np.array([1, 1, -1])
 
@@ -209,3 +210,19 @@ def test_an_error_carries_its_proof():
     with pytest.raises(mg.SolveError, match="unbounded") as caught:
         mg.solve(cp.Problem(cp.Maximize(x), [x + 2 * y == 1]))
     assert caught.value.certificate == pytest.approx({"x": 1, "y": -0.5})
+
+
+def test_a_comparison_says_where_the_optimum_is_not_unique(heart):
+    result = mg.compare(mg.ConvexClassifier(mg.models.l1_norm, scale=True), *heart)
+    assert "b is not unique: any in [−0.2015, −0.1618]" in result.verdict()
+    assert "unique" not in mg.compare(mg.ConvexClassifier(mg.models.squared_hinge), *THREE).verdict()
+
+
+def test_only_a_second_optimal_answer_shows_that_the_optimum_is_not_unique():
+    x, y = scalars("xy")
+    f = mg.Formulation("flat", cp.Minimize(x**2 + cp.abs(y - 1) + cp.abs(y - 3)), [x >= 1, y <= 2.5])
+    best = {"x": 1.0, "y": 2.0}
+    for second in ({"x": 1.0, "y": 1.5}, None):
+        assert not_unique(f, best, second) == {"y": pytest.approx((1, 2.5))}
+    for second in (best, {"x": 1.0, "y": 0.5}, {"x": 1.0, "y": 2.8}):
+        assert not not_unique(f, best, second)

@@ -1,6 +1,7 @@
 """The result of `compare`, and how it is shown."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from textwrap import fill
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.convex.display import html_report
+from margins.convex.uniqueness import Range, not_unique
 from margins.estimators.machine import Machine
 from margins.learning.solution import NO_MARGIN, Solution
 
@@ -78,12 +80,28 @@ class Comparison:
     def uncertified(self) -> list[Any]:
         return [name for name, solution in self.solutions.items() if not solution.certificate.ok]
 
+    @cached_property
+    def not_unique(self) -> dict[Any, dict[str, Range | None]]:
+        """Where the primal and the dual give different optimal answers: by machine, the variables that differ.
+
+        A single number has a range in which any value is optimal. With two classes the one machine's key is None.
+        """
+        found = {}
+        for machine, pair in self.pairs.items():
+            primal, dual = (each.solution for each in pair)
+            is_proved = primal.certificate.ok and dual.certificate.ok
+            if is_proved and primal.stated is not None and (dual.primal is not None or self._fits_differ()):
+                found[machine] = not_unique(primal.stated(), primal.values, dual.primal)
+        return {machine: variables for machine, variables in found.items() if variables}
+
     def verdict(self) -> str:
         notes = [
             f"Largest difference between their decision values: {self.max_difference:.1e}",
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
-        if self._fits_differ():
+        for machine, variables in self.not_unique.items():
+            notes += _not_unique_notes(f"{machine}: " if machine else "", variables)
+        if self._fits_differ() and not self.not_unique:
             notes.append("The values agree and the fits differ, so the primal has more than one optimum.")
         if doubtful := self.uncertified():
             notes.append(f"NOT certified: {listed(doubtful)}")
@@ -108,6 +126,15 @@ class Comparison:
         costs = self.table["cost"]
         machines = [costs] if costs.index.nlevels == 1 else [each for _, each in costs.groupby(level="machine")]
         return any(each.max() > (1 + 1e-4) * each.min() for each in machines)
+
+
+def _not_unique_notes(prefix: str, variables: dict[str, Range | None]) -> list[str]:
+    notes = [f"{prefix}The optimum is not unique in {', '.join(variables)}: the primal has more than one optimum."]
+    for name, ends in variables.items():
+        if ends is not None:
+            low, high = (f"{end:.4g}".replace("-", "−").replace("inf", "∞") for end in ends)
+            notes.append(f"{prefix}{name} is not unique: any in [{low}, {high}] is optimal.")
+    return notes
 
 
 def _figures(table: pd.DataFrame) -> Cells:

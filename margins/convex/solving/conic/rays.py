@@ -51,7 +51,7 @@ def _checked(M: sp.csr_array, q: Array, rough: Array, in_cones: Callable[[Array,
                 break
             terms = magnitudes @ np.abs(v)
             error = float((np.abs(M @ v) / np.where(terms > 0, terms, 1)).max(initial=4 * EPS))
-            allowed = min(1e-12, -(q @ v) / (np.abs(q) @ np.abs(v) or 1) / _CLEAR)
+            allowed = min(1e-12, float(-(q @ v) / (np.abs(q) @ np.abs(v))) / _CLEAR)
             if error <= allowed and in_cones(v, allowed):
                 return v
             if error <= 8 * EPS:
