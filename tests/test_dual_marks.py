@@ -10,6 +10,7 @@ from dual_mutants import DUALS, changes, few_trials, mutants, stated  # noqa: F4
 import margins as mg
 from margins.models import hinge, l1_norm
 from margins.studies import check_dual as checking
+from margins.studies.optimal_values import bound_short_of
 from margins.studies.trials import array_trials, given_trials
 
 X, Y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
@@ -31,7 +32,7 @@ def mutant(name, how):
 def test_the_mutants_that_are_hardest_to_see(name):
     hardest = {"balance as >=", "below dropped", "ball 5% more", "ridge 5% more"}
     for how, my_dual, is_right in mutants(name):
-        if how in hardest or (name, how) == ("logistic", "cap 5% less"):
+        if how in hardest or (name == "logistic" and how in ("cap 5% less", "sign as <=")):
             assert mg.check_dual(getattr(mg.models, name), my_dual, X, Y).ok is is_right, how
 
 
@@ -138,7 +139,7 @@ def test_the_right_dual_of_any_problem_passes(primal, my_dual, trials):
             production,
             partial(prices, covers=lambda paid, c: paid == c),
             [(*PLANT[0][:2], np.array([3, -1]))],
-            "should be an inequality.",
+            "Aᵀp = c should be an inequality.",
         ),
         (production, partial(prices, aim=cp.Maximize), PLANT, "It should minimise that, not maximise it."),
         (lasso, partial(residuals, half=1), FIT, "Its term ‖r‖² lacks a factor ½."),
@@ -208,6 +209,13 @@ def test_a_dual_that_cannot_be_certified_gets_no_mark():
 
     with pytest.raises(mg.SolveError, match="gets no mark"):
         mg.check_dual(highest, whole, trials=[()])
+
+
+def test_a_loosened_problem_shows_only_what_is_out_of_reach():
+    x = cp.Variable()
+    f = mg.Formulation("pinned", cp.Maximize(cp.sqrt(x)), [x <= 0])
+    assert bound_short_of(f, 1) == pytest.approx(1e-3**0.5, rel=1e-5)
+    assert bound_short_of(f, 0) is None and bound_short_of(f, -1) is None
 
 
 def test_faults_of_the_teachers_are_errors_and_those_of_the_student_are_marks():

@@ -20,7 +20,7 @@ from margins.learning.dual import dual
 from margins.learning.model import Model
 from margins.studies.dual_faults import faults
 from margins.studies.examination import Examination, Question
-from margins.studies.optimal_values import is_zero, optimum, same_value, sense
+from margins.studies.optimal_values import bound_short_of, is_zero, optimum, same_value, sense
 from margins.studies.trials import as_array
 
 
@@ -86,6 +86,9 @@ def check_dual(
         if not best.is_certified:
             undecided += 1
             if not (np.isnan(value) or same_value(value, question.value)):
+                sign = -1 if is_negated else 1
+                if (bound := bound_short_of(stated, sign * question.value)) is not None:
+                    return DualCheck(False, tuple(_findings(exam, question, sign * bound, is_negated, is_bound=True)))
                 doubts.append(f"On {place} it seems to differ from the primal's. {best.remark}")
         elif same_value(value, question.value):
             values.append(value)
@@ -114,9 +117,11 @@ def _require_answers(exam: Examination) -> None:
             solve_as_written(exam.teacher(trial), None, None)
 
 
-def _findings(exam: Examination, question: Question, value: float, is_negated: bool) -> Iterator[str]:
+def _findings(
+    exam: Examination, question: Question, value: float, is_negated: bool, is_bound: bool = False
+) -> Iterator[str]:
     target = question.value
-    if is_negated and same_value(-value, target):
+    if is_negated and not is_bound and same_value(-value, target):
         yield "It has the primal's value, but also its direction. Where one minimises, the other maximises."
         return
     if not question.trial.is_given and (ignored := _ignored_argument(exam)):
@@ -124,7 +129,7 @@ def _findings(exam: Examination, question: Question, value: float, is_negated: b
         return
     overshoots = (value > target) == (sense(question.f) > 0)
     shown = 0 if abs(value) < 1e-9 * abs(target) else value + 0.0
-    found = f"{shown:.8g}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
+    found = f"{shown:.8g}{' at best' * is_bound}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
     yield (
         f"On {question.trial.place} its value{', with the sign changed,' * is_negated} is too "
         f"{'high' if value > target else 'low'}: {found}, where the primal's is {target:.8g}."

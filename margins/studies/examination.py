@@ -210,7 +210,7 @@ def _as_function(function: Function) -> Stater:
             file = getattr(getattr(function, "__code__", None), "co_filename", None)
             raise ModelError(f"{subject} failed. {failure_in(error, file)}") from error
         if isinstance(stated, cp.Problem):
-            return Formulation.from_problem(stated)
+            return Formulation.from_problem(stated, names=trial.arguments)
         if not isinstance(stated, Formulation):
             found = "nothing" if stated is None else f"a {type(stated).__name__}"
             raise ModelError(

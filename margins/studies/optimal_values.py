@@ -1,9 +1,11 @@
 """Optimal values that a mark can rest on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
 from margins.errors import SolveError
@@ -39,6 +41,24 @@ def optimum(f: Formulation) -> Optimum:
         return Optimum(np.nan, False, str(error))
     proof = answer.certificate
     return Optimum(answer.value, proof.ok, "" if proof.ok else f"The solver's answer has {proof.one_line()}.")
+
+
+def bound_short_of(f: Formulation, target: float) -> float | None:
+    """A certified bound which shows that the problem cannot do as well as the target, if one is found.
+
+    With no strictly feasible point there is no certificate. Loosening the constraints gives one, and can only help.
+    """
+
+    def loosened(constraint: cp.Constraint, room: float) -> cp.Constraint:
+        if isinstance(constraint, Equality):
+            return cp.abs(constraint.expr) <= room
+        return constraint.expr <= room if isinstance(constraint, Inequality) else constraint
+
+    for room in (1e-3, 1e-5):
+        best = optimum(replace(f, constraints={key: loosened(each, room) for key, each in f.constraints.items()}))
+        if best.is_certified and sense(f) * (best.value - target) > 0 and not same_value(best.value, target):
+            return best.value
+    return None
 
 
 def sense(f: Formulation) -> int:
