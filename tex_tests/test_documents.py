@@ -1,0 +1,60 @@
+"""Every document compiles with pdflatex, and stays inside its pages. These tests need Debian's texlive-latex-base."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import margins as mg
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from course_problems import PROBLEMS, X, Y
+
+CATALOGUE = {name: getattr(mg.models, name)(X, Y) for name in mg.models.__all__}
+
+
+def faults(source, folder):
+    (folder / "page.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
+    subprocess.run(command, cwd=folder, capture_output=True, timeout=120, check=False)
+    log = (folder / "page.log").read_text(encoding="latin-1")
+    return re.findall(r"(?m)^(?:!|Overfull|Missing character).*", log)
+
+
+def in_an_article(formula):
+    """A formula is one box, so a tall one is given a page that is long enough."""
+    preamble = r"\documentclass{article}\usepackage{amsmath,amssymb}\setlength{\textheight}{300cm}"
+    return rf"{preamble}\begin{{document}}\[{formula}\]\end{{document}}"
+
+
+@pytest.mark.parametrize("name", PROBLEMS | CATALOGUE)
+def test_a_problem_and_its_derivation(name, tmp_path):
+    f = (PROBLEMS | CATALOGUE)[name]
+    derivation = mg.dual(f).derivation
+    assert not faults(f.latex(document=True), tmp_path)
+    assert not faults(derivation.latex(document=True), tmp_path)
+    assert not faults(in_an_article(derivation.latex()), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["canonical_primal", "kernel_dual", "standard_sdp", "smallest_ellipsoid"])
+def test_a_problem_written_out(name, tmp_path):
+    assert not faults(PROBLEMS[name].written_out().latex(document=True), tmp_path)
+
+
+def test_awkward_names_and_long_lines(tmp_path):
+    names = [r"\input{x} 50% & #$^~<b>", "coût", "λ_max", "a_rather_long_name_" * 8, "x1", "x_1"]
+    xs = [cp.Variable(name=name) for name in names + [f"z{k}" for k in range(60)]]
+    total = sum((k + 0.25) * x for k, x in enumerate(xs))
+    constraints = {name: cp.norm(cp.hstack(xs)) + cp.square(total) / 7 <= k for k, name in enumerate(names)}
+    f = mg.Formulation(names[0] + " é β", cp.Minimize(total - cp.sqrt(total) + np.pi), constraints)
+    assert not faults(f.latex(document=True), tmp_path)
+    assert not faults(in_an_article(f.latex()), tmp_path)
+
+
+def test_an_overflow_and_an_error_are_found(tmp_path):
+    assert faults(in_an_article("x + " * 100), tmp_path)[0].startswith("Overfull")
+    assert faults(in_an_article(r"a \lt b"), tmp_path)[0].startswith("! Undefined")
