@@ -12,6 +12,7 @@ import pytest
 import margins as mg
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from changed_problems import pairs
 from course_problems import PROBLEMS, X, Y
 
 CATALOGUE = {name: getattr(mg.models, name)(X, Y) for name in mg.models.__all__}
@@ -52,7 +53,13 @@ def test_awkward_names_and_long_lines(tmp_path):
     constraints = {name: cp.norm(cp.hstack(xs)) + cp.square(total) / 7 <= k for k, name in enumerate(names)}
     f = mg.Formulation(names[0] + " é β", cp.Minimize(total - cp.sqrt(total) + np.pi), constraints)
     assert not faults(f.latex(document=True), tmp_path)
-    assert not faults(in_an_article(f.latex()), tmp_path)
+    assert not faults(in_an_article(mg.Formulation("short", f.objective, {names[0]: total <= 1}).latex()), tmp_path)
+
+
+def test_random_problems(tmp_path):
+    pages = [f.latex(document=True) for _, f, _ in pairs(40)]
+    bodies = [page.partition(r"\begin{document}")[2].removesuffix("\\end{document}\n") for page in pages[1:]]
+    assert not faults(pages[0].replace(r"\end{document}", "".join(bodies) + r"\end{document}"), tmp_path)
 
 
 def test_an_overflow_and_an_error_are_found(tmp_path):

@@ -20,7 +20,7 @@ from cvxpy.atoms.affine.wraps import Wrap
 from scipy.sparse import csc_array
 
 from margins.convex.duality.linear import ONE, gather, spread, times
-from margins.convex.trees import Node
+from margins.convex.trees import Node, is_ones
 
 _PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
 
@@ -86,6 +86,8 @@ def _matrix_product(node: Node, place: int, g: cp.Expression) -> cp.Expression:
         return times(g, A)
     if not {A.ndim, x.ndim} <= {1, 2}:
         return _by_jacobian(node, place, g)
+    if A.ndim == x.ndim == 2 and A.shape[place] == 1 and is_ones(A):  # as cvxpy broadcasts a row or a column
+        return gather(g, node.shape, x.shape)
     g = spread(g, node.shape)
     if A.ndim == 1:
         is_scaled = isinstance(g, cp.multiply) and isinstance(g.args[0], Promote)

@@ -9,7 +9,7 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 
 from margins.convex.notation.terms import Term, call, fenced, form, joined, number, verbatim
 from margins.convex.notation.writer import Writer, entry, rule
-from margins.convex.trees import Node
+from margins.convex.trees import Node, constant_value, given_name
 
 _PUBLIC_NAMES = {
     "GeoMean": "geo_mean", "Huber": "huber", "HuberPerspective": "huber", "Pnorm": "pnorm", "Power": "power",
@@ -48,6 +48,8 @@ def keyword(name: str, value: Term) -> Term:
 
 
 def setting(value: object, writer: Writer) -> Term:
+    if isinstance(value, cp.Constant) and value.size <= _LONGEST_LIST and not given_name(value):
+        value = constant_value(value)
     if isinstance(value, cp.Expression):
         return writer.whole(value)
     if value is None or isinstance(value, str | bool | np.bool_):

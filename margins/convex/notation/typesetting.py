@@ -1,7 +1,7 @@
 """Tables of formulas as text, as one LaTeX formula, or as a LaTeX document, with long lines broken to fit."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from margins.convex.notation.line_breaks import broken, width_of
 from margins.convex.notation.terms import Term, escaped, verbatim
@@ -9,12 +9,20 @@ from margins.convex.notation.terms import Term, escaped, verbatim
 Row: TypeAlias = tuple[str, Term, tuple[str, ...]]  # a heading, the mathematics, and its labels
 Block: TypeAlias = Term | list[Row]  # a sentence, or a table
 
+
+class Table(NamedTuple):
+    """Short cells under a header. In a document it may run over several pages."""
+
+    header: list[str]
+    rows: list[list[Term]]
+
+
 # In ems. A formula fits the text of LaTeX's plain article, and a document has narrower margins.
 _FORMULA_WIDTH, _DOCUMENT_WIDTH = 33.0, 45.0
 _WIDEST_LABEL = 0.36  # of the line
 _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,amssymb}
+\usepackage{amsmath,amssymb,longtable}
 \allowdisplaybreaks
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
@@ -42,18 +50,30 @@ def formula(blocks: Sequence[Block]) -> str:
     return f"\\begin{{array}}{{l}}\n{source}\n\\end{{array}}"
 
 
-def document(title: str, blocks: Sequence[Block | str]) -> str:
+def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
     """A whole file. A block that is a string is the heading of a section."""
     parts = [rf"\section*{{{_heading(title)}}}"]
     for block in blocks:
         if isinstance(block, str):
             parts.append(rf"\subsection*{{{_heading(block)}}}")
+        elif isinstance(block, Table):
+            parts.append(_long_table(block))
         elif isinstance(block, Term):
             parts.append("\n" + "\\\\*\n".join(f"${line}$" for line in broken(block.latex, _DOCUMENT_WIDTH + 4)))
         else:
             lines = (rf"&{a} &&{b} &\quad&{c}" for a, b, c in _cells(block, _DOCUMENT_WIDTH, r"\quad"))
             parts.append("\\begin{alignat*}{3}\n" + " \\\\\n".join(lines) + "\n\\end{alignat*}")
     return _PREAMBLE + "\n".join(parts) + "\n\\end{document}\n"
+
+
+def _long_table(table: Table) -> str:
+    lines = [
+        rf"\begin{{longtable}}[l]{{l{'r' * (len(table.header) - 1)}}}",
+        " & ".join(map(_heading, table.header)) + r" \\ \hline \endhead",
+        *(" & ".join(f"${cell.latex}$" for cell in row) + r" \\" for row in table.rows),
+        r"\end{longtable}",
+    ]
+    return "\n".join(lines)
 
 
 def _array(table: list[Row], width: float) -> str:

@@ -304,6 +304,8 @@ def reads_by_entries(node: Node) -> bool:
         return True
     if isinstance(node, cp.constraints.cones.Cone):
         return True
+    if isinstance(node, cp.reshape) and not is_matrix(node.shape) and not is_matrix(node.args[0].shape):
+        return reads_by_entries(node.args[0])
     if isinstance(node, (*_COMPARISONS, cp.multiply, AddExpression, NegExpression)):
         return any(reads_by_entries(part) for part in node.args if part.size > 1)
     is_reduction = hasattr(node, "keepdims") and node.axis is not None and type(node) in RULES

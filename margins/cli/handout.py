@@ -1,0 +1,62 @@
+"""`margins compare --handout`: the primal, the derivation of its dual, the answer and its KKT table, for pdflatex."""
+
+import numpy as np
+import pandas as pd
+
+from margins.cli.duals import first_dual, kernel_problem
+from margins.convex.notation import page
+from margins.convex.notation.terms import Term, fenced, joined, number, relation, verbatim, words
+from margins.convex.notation.typesetting import Block, Row, Table, document
+from margins.convex.notation.writer import Writer
+from margins.estimators.attributes import fit_of
+from margins.estimators.classifier import ConvexClassifier
+from margins.learning.dispatch import solve
+from margins.learning.formulation import Formulation
+from margins.learning.hard_margin import without_slack
+from margins.learning.solution import Solution
+
+_DIGITS = 5
+
+
+def handout(fitted: ConvexClassifier) -> str:
+    d, count = first_dual(fitted), len(fit_of(fitted).machines)
+    blocks: list[Block | Table | str] = []
+    if count > 1:
+        blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
+    blocks += ["From the primal to the dual", *d.derivation.blocks()]
+    with_kernel = kernel_problem(fitted)
+    solved = with_kernel or without_slack(d.primal)
+    writer, solution = Writer(solved), solve(solved)
+    if with_kernel is not None:
+        blocks += ["With the kernel", words("This is the problem that is solved."), page.rows(solved, writer)]
+    blocks += ["The answer", _verdict(solution)]
+    blocks += [_values(solved, solution, writer), "The KKT conditions", *_kkt(solution.kkt())]
+    return document(page.title(d.primal), blocks)
+
+
+def _rounded(value: float) -> Term:
+    return number(float(f"{value:.{_DIGITS}g}")) if np.isfinite(value) else verbatim(str(value))
+
+
+def _verdict(solution: Solution) -> Term:
+    claim = "The optimal value is #." if solution.certificate.ok else "The best value found is #, with no proof."
+    return words(f"{claim} Numbers are rounded to {_DIGITS} digits.", _rounded(solution.value))
+
+
+def _values(f: Formulation, solution: Solution, writer: Writer) -> list[Row]:
+    rows: list[Row] = []
+    for x in f.problem.variables():
+        entries = [_rounded(value) for value in np.ravel(solution.values[x.name()])]
+        rows.append(("", relation(writer.write(x), "=", fenced(joined(entries)) if x.shape else entries[0]), ()))
+    return rows
+
+
+def _kkt(table: pd.DataFrame) -> list[Block | Table]:
+    rows = [
+        [verbatim(str(key)), verbatim(str(entry)), *map(_rounded, numbers), verbatim("yes" if active else "no")]
+        for key, entry, *numbers, active in table.itertuples(index=False)
+    ]
+    if not rows:
+        return [words("The problem has no constraints, so only stationarity is asked of it.")]
+    sentence = words("In each row the slack or the multiplier is 0, and so is their product. Entries count from 0.")
+    return [sentence, Table(list(table.columns), rows)]

@@ -1,0 +1,197 @@
+"""What is printed is the problem itself. Each expected line is written as a course on convex optimisation has it."""
+
+import pickle
+import re
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from changed_problems import alike, pairs
+from course_problems import PROBLEMS, A, X, Y, b, c
+
+import margins as mg
+from margins.convex.notation import term_text
+
+x, t, S = cp.Variable(3, name="x"), cp.Variable(name="t"), cp.Variable((3, 3), name="S")
+
+
+def stated(objective, *constraints, **options):
+    return mg.Formulation.from_problem(cp.Problem(cp.Minimize(objective), list(constraints)), **options)
+
+
+def lines(f):
+    """The objective and the constraints, without their labels."""
+    rows = re.split("\n  (?:over|where|note) ", str(f))[0].splitlines()[1:]
+    return [re.sub(r"\s{3}.*", "", row[14:]) for row in rows]
+
+
+def test_a_changed_problem_prints_differently():
+    assert not {seed: found for seed, f, g in pairs(40) if (found := alike(f, g))}
+    assert alike(stated(t), stated(t + 0)) == ["text", "LaTeX"]
+
+
+@pytest.mark.parametrize(
+    "node, expected",
+    [
+        (cp.lambda_sum_largest(S, 2), "lambda_sum_largest(S, 2)"),
+        (cp.sum_squares(t * np.ones(4)), "‖t𝟏₄‖²"),
+        (cp.sum(t * np.ones(4)), "4t"),
+        (cp.pnorm(-x, 0.5), "pnorm(−x, p=0.5)"),
+        (cp.geo_mean(x, [1, 2, 3]), "geo_mean(x, p=[1, 2, 3])"),
+        (cp.PowConeND(x, t, np.array([0.2, 0.3, 0.5])), "PowConeND(x, t, [0.2, 0.3, 0.5])"),
+        (cp.vec(S, order="C"), "vec(S, order=C)"),
+        (cp.reshape(S, (1, 9), order="C"), "reshape(S, (1, 9), order=C)"),
+        (cp.concatenate([S, S], axis=1), "concatenate(S, S, axis=1)"),
+        (cp.trace(cp.square(S)), "tr([Sᵢⱼ²]ᵢⱼ)"),
+        (cp.matrix_frac(S, S), "tr(SᵀS⁻¹S)"),
+        (S >> t, "S ⪰ t𝟏₃ₓ₃"),
+        (0 * cp.log(t) + t / 3 + 1.00000001 + 1 / 3, "0·log(t) + t/3 + 1.00000001 + 1/3"),
+        (cp.transforms.indicator([x >= 1]), "indicator(x ≥ 1)"),
+        (cp.suppfunc(x, [cp.norm(x) <= 1])(S[0]), "sup{⟨S[0], x⟩ : x ∈ ℝ³, ‖x‖ ≤ 1}"),
+    ],
+)
+def test_an_atom_shows_all_its_arguments(node, expected):
+    assert term_text(stated(t), node) == expected
+
+
+def test_a_domain_is_printed():
+    assert lines(stated(cp.sum(cp.power(x, 3)) + cp.power(t, 4))) == ["Σxᵢ³ + t⁴", "x ≥ 0"]
+
+
+def test_two_things_never_share_a_name():
+    p, q = cp.Parameter(name="p", value=1), cp.Parameter(name="p", value=2)
+    assert "p = 1, p′ = 2" in str(stated(p * t, t >= q))
+    assert lines(stated(cp.Variable(name="alpha") + cp.Variable(name="α"))) == ["α + α′"]
+
+
+def test_names_are_the_programs():
+    cost, rows, limit, amount, price, _hidden = c.copy(), A, b, cp.Variable(5), cp.Parameter(value=2), c
+    problem = cp.Problem(cp.Minimize(price * (cost @ amount)), [rows @ amount == limit, rows[1] @ amount >= 0])
+    f = mg.Formulation.from_problem(problem, names=locals())
+    assert lines(f) == ["price·(cost·amount)", "rows amount = limit", "rows[1]·amount ≥ 0"]
+    assert set(f.names) == {"cost", "rows", "limit", "amount", "price"} and f.variables["amount"] is amount
+    cost[0] += 1
+    assert "cost" in str(pickle.loads(pickle.dumps(f))) and "limit·ν" in str(mg.dual(problem, names=locals()))
+    with pytest.raises(TypeError, match="names is a mapping"):
+        mg.dual(problem, names=["cost"])
+
+
+def test_nothing_is_printed_that_the_problem_does_not_hold():
+    w, xi, M = cp.Variable(2, name="w"), cp.Variable(12, name="xi"), cp.Variable(name="M")
+    assert "ε" not in str(stated(cp.sum(xi) - M, cp.multiply(Y, X @ w) >= M - xi, X=X, y=Y))
+
+
+def test_nothing_is_hidden():
+    w = cp.Variable(2, name="w")
+    loss = sum(cp.pos(1 - Y[i] * (X[i] @ w + t)) for i in range(12))
+    assert lines(stated(loss + cp.sum_squares(w))) == ["Σ max(0, 1 − yᵢ(w·xᵢ + t)) + ‖w‖²"]
+    assert lines(PROBLEMS["svm_in_a_loop"]) == ["½‖w‖² + 2Σξᵢ", "yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ", "ξᵢ ≥ 0", "w[0] ≥ 0.1"]
+    assert len(lines(stated(t, *(cp.Variable(name=f"z{k}") <= t for k in range(40))))) == 41
+    assert "β₂·q(xᵢ)" in (text := str(PROBLEMS["cross_terms"])) and "xⱼxₖ with j < k" in text
+
+
+def test_a_few_lines_typed_by_hand_keep_their_numbers():
+    assert lines(stated(3 * x[0] + 5 * x[1] + 4 * x[2], x[0] >= 1, x[1] >= 2, x[2] >= 4))[::3] == [
+        "3x[0] + 5x[1] + 4x[2]", "x[2] ≥ 4",
+    ]  # fmt: skip
+
+
+DUALS = {
+    "standard_lp": ["−b·ν", "Aᵀν ≥ −c"],
+    "inequality_lp": ["−b·λ", "λ ≥ 0", "Aᵀλ = −c"],
+    "lp_in_a_loop": ["Σbᵢλᵢ", "λᵢ ≥ 0", "Σⱼ Aⱼᵢλⱼ ≥ cᵢ"],
+    "qp": ["−½(Aᵀλ + q)ᵀP⁻¹(Aᵀλ + q) − b·λ", "λ ≥ 0"],
+    "least_norm": ["−¼‖Aᵀν‖² − b·ν"],
+    "norm_approximation": ["−b·u", "‖u‖∞ ≤ 1", "Aᵀu = 0"],
+    "lasso": ["−½‖u‖² − b·u", "‖Aᵀu‖∞ ≤ γ"],
+    "maximum_entropy": ["Σ exp(−(Aᵀλ)ᵢ − ν − 1) + b·λ + ν", "λ ≥ 0"],
+    "water_filling": ["Σ log(uᵢ) + 5 − ν − α·u", "0 ≤ u ≤ ν"],
+    "robust_lp": ["−Σbᵢλᵢ", "λᵢ ≥ 0", "‖uᵢ‖ ≤ λᵢ", "Σλᵢaᵢ + ΣPᵢuᵢ = −c"],
+    "smallest_ball": ["−Σpᵢ·uᵢ", "λᵢ ≥ 0", "‖uᵢ‖ ≤ λᵢ", "Σλᵢ = 1", "Σuᵢ = 0"],
+    "smallest_ball_by_squares": ["Σλᵢ‖pᵢ‖² − ‖Σλᵢpᵢ‖²", "λᵢ ≥ 0", "Σλᵢ = 1"],
+    "smallest_ball_in_one_line": ["Σλᵢ‖Pᵢ‖² − ‖ΣλᵢPᵢ‖²", "λᵢ ≥ 0", "Σλᵢ = 1"],
+    "smallest_ellipsoid": ["Σ‖uᵢ‖ − log det(½Σuᵢpᵢᵀ + ½(Σuᵢpᵢᵀ)ᵀ) − 2", "Σuᵢ = 0"],
+    "centred_ellipsoid": ["log det(Σλᵢaᵢaᵢᵀ) + 2 − Σλᵢ", "λᵢ ≥ 0"],
+    "standard_sdp": ["−Σbᵢνᵢ", "ΣνᵢAᵢ + C ⪰ 0"],
+    "costs_by_class": ["Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²", "αᵢ ≥ 0", "αᵢ ≤ C⁺ where yᵢ = 1", "αᵢ ≤ C⁻ where yᵢ = −1", "Σαᵢyᵢ = 0"],
+    "quadratic_margin": ["‖(Σαᵢyᵢxᵢ, Σαᵢyᵢxᵢ²)‖", "0 ≤ αᵢ ≤ λ", "λ ≥ 0", "Σαᵢ − Cλ = 1", "Σαᵢyᵢ = 0"],
+    "kernel_dual": ["½ΣᵢΣⱼ uᵢuⱼyᵢyⱼKᵢⱼ + cost·Σεᵢ", "εᵢ ≥ 0", "b·yᵢ + εᵢ + Σⱼ uⱼyᵢyⱼKᵢⱼ ≥ 1"],
+    "budget_0": ["Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²", "αᵢ ≥ 0", "Σαᵢyᵢ = 0"],
+}
+
+
+@pytest.mark.parametrize("name", DUALS)
+def test_a_dual_is_the_courses(name):
+    d = mg.dual(PROBLEMS[name])
+    assert lines(d) == DUALS[name] and "note" not in str(d) and not re.search(r"stationarity|maximum_", str(d))
+    assert d.problem.solve("CLARABEL") == pytest.approx(PROBLEMS[name].problem.solve("CLARABEL"), rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["robust_lp", "standard_sdp", "lp_in_a_loop", "budget_0"])
+def test_a_dual_gives_back_each_line_its_multiplier(name):
+    f = PROBLEMS[name]
+    mg.solve(d := mg.dual(f))
+    values, multipliers = d.recover()
+    f.problem.solve("CLARABEL")
+    for key in ["margin"] if name == "budget_0" else f.constraints:  # with no slack, the other prices are not unique
+        assert multipliers[key] == pytest.approx(f.constraints[key].dual_value, abs=2e-4)
+    assert set(multipliers) == set(f.constraints)
+    assert all(values[x.name()] == pytest.approx(x.value, abs=2e-4) for x in f.problem.variables())
+
+
+def test_a_joint_multiclass_machine():
+    W, xi, chosen = cp.Variable((2, 3), name="W"), cp.Variable((12, 1), name="xi"), np.eye(3)[np.arange(12) % 3]
+    own = cp.sum(cp.multiply(chosen, X @ W), axis=1, keepdims=True)
+    f = stated(cp.sum_squares(W) / 2 + cp.sum(xi), own - X @ W >= 1 - chosen - xi)
+    assert lines(d := mg.dual(f))[1:] == ["λ ≥ 0", "Σⱼ λᵢⱼ = 1"]
+    assert d.problem.solve("CLARABEL") == pytest.approx(f.problem.solve("CLARABEL"), rel=1e-6)
+
+
+def test_a_dual_that_is_not_simple_says_so():
+    assert "not in a simple form: the geometric mean" in str(mg.dual(stated(-cp.geo_mean(x), cp.sum(x) == 1)))
+    forms = [np.diag(row[:3]) for row in A]
+    f = stated(cp.sum(x), *(cp.quad_form(x, P) <= 1 for P in forms))
+    assert lines(f)[1:] == ["xᵀPᵢx ≤ 1"] and "a loop had" in " ".join(str(d := mg.dual(f)).split())
+    assert d.problem.solve("CLARABEL") == pytest.approx(f.problem.solve("CLARABEL"), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name, steps",
+    [
+        ("standard_lp", ["g(ν, μ) = −b·ν", "and −∞ otherwise", "Slater's condition needs no checking"]),
+        ("singular_portfolio", ["and +∞ otherwise", "Su = Sx"]),
+        ("smallest_ball_by_squares", ["‖x‖² − 2(pᵢ·x) + ‖pᵢ‖²", "g(λ) = Σλᵢ‖pᵢ‖² − ‖Σλᵢpᵢ‖²/(Σλᵢ)", "needs checking"]),
+    ],
+)
+def test_the_steps_of_a_derivation(name, steps):
+    text = str(mg.dual(PROBLEMS[name]).derivation)
+    assert re.search(".*".join(map(re.escape, steps)), text, re.DOTALL) and "  u = x" not in text
+
+
+def test_budget_0_is_the_hard_margin_only_if_every_row_has_weight():
+    rows, labels = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+    f = mg.formulations.canonical_primal(rows, labels, budget=0)
+    assert lines(f) == ["½‖w‖²", "yᵢ(b + w·xᵢ) ≥ 1"] and "the budget is 0" in str(f)
+    assert lines(f.written_out()) == ["½(w₁² + w₂²)", "3w₁ + 3w₂ + b ≥ 1", "4w₁ + 3w₂ + b ≥ 1", "−w₁ − w₂ − b ≥ 1"]
+    assert lines(mg.dual(f).written_out())[-1] == "α₁ + α₂ − α₃ = 0"
+    assert "εᵢ" in str(mg.formulations.canonical_primal(rows, labels, budget=0, weights=[1, 0, 1]))
+
+
+def test_other_problems_written_out():
+    z = cp.Variable(2, name="z")
+    objective = cp.quad_form(z, np.array([[2.0, 1], [1, 3]])) + cp.sum(cp.pos(1 - z))
+    assert lines(stated(objective, cp.SOC(t, z - 1), cp.sum_largest(2 * z, 1) <= 4).written_out()) == [
+        "2z₁² + 2z₁z₂ + 3z₂² + max(0, 1 − z₁) + max(0, 1 − z₂)",
+        "√((z₁ − 1)² + (z₂ − 1)²) ≤ t",
+        "sum_largest((2z₁, 2z₂), 1) ≤ 4",
+    ]
+    with pytest.raises(mg.LimitError, match="too large to write out"):
+        stated(cp.sum(cp.Variable(26))).written_out()
+    with pytest.raises(ValueError, match="has no value"):
+        stated(cp.Parameter(name="p") * t).written_out()
+
+
+def test_latex_has_only_what_pdflatex_knows():
+    f = mg.formulations.kernel_dual(X @ X.T, Y, budget=1, weights=np.arange(12))
+    source = f.latex() + mg.dual(f).derivation.latex(document=True)
+    assert source.isascii() and not re.search(r"\\[gl]t\b", source) and source.count(r"\begin{document}") == 1
