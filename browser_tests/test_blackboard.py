@@ -14,8 +14,9 @@ def test_the_example_in_the_notes(open_page):
     playground = open_page().press("Clear").type_points("(3, 3) (4, 3)").type_points("1 1 −1")
     playground.enter("budget", 0).press("Table of the points")
     assert playground.rows() == [["3", "3", "1/4", "0", "1"], ["4", "3", "0", "0", "3/2"], ["1", "1", "1/4", "0", "1"]]
-    for part, words in {".rule": "w = (1/2, 1/2) b = −2", ".primal": "1/4 =", ".summary": "√2"}.items():
+    for part, words in {".rule": "w = (1/2, 1/2) b = −2", ".primal": "1/4 =", ".summary": "≈ √2"}.items():
         expect(playground.root.locator(part)).to_contain_text(words)
+    expect(playground.root.get_by_text("3w₁ + 3w₂ + b ≥ 1")).to_be_visible()
 
     playground.choose("Model", "Hard margin").page.mouse.click(*playground.place_of(0))
     expect(playground.root.locator(".card")).to_contain_text("α = 1/2")

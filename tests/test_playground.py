@@ -100,6 +100,12 @@ def test_a_small_example_has_fractions(changes, value, alpha):
     ]
 
 
+def test_only_a_small_example_is_written_out():
+    primal, dual = ask(points=NOTES, setting="budget", params={"budget": 0})["writtenOut"]
+    assert primal[1]["text"] == "3w₁ + 3w₂ + b ≥ 1" and "α₁ + α₂ − α₃ = 0" in [line["text"] for line in dual]
+    assert ask()["writtenOut"] == ask(points=NOTES, kernel="radial")["writtenOut"] == []
+
+
 def test_fractions_of_other_models_and_none_where_the_answer_is_not_rational():
     # By symmetry b = 0, and ½w² + (1 − w)² is least at w = 2/3.
     scene = ask(points=[[-1, 0, -1], [1, 0, 1]], model="least_squares")

@@ -146,6 +146,16 @@ def test_a_saved_state_that_cannot_open_as_it_was_is_refused(changes, flags, wor
     assert words in capsys.readouterr().err
 
 
+def test_a_state_saved_with_ones_own_model_opens_once_that_is_given_again(start, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import margins\ndef mine(X, y, k=2.0):\n    return margins.models.hinge(X, y, k)"
+    )
+    flags = f"--model {tmp_path}/mine.py:mine --no-browser"
+    state = start(f"xor {flags}").opening | {"params": {"k": 7}}
+    (file := tmp_path / "saved.json").write_text(json.dumps(state))
+    assert start(f"{file} {flags}").opening == state
+
+
 def test_the_points_that_release_0_2_saved_open_as_they_were_drawn(start, tmp_path, capsys):
     (file := tmp_path / "points.csv").write_text("\ufeffx1,x2,y\n0.0,0.5,-1\n4.0,0.0,1\n", encoding="utf-8")
     for flags in ("", "--target y"):

@@ -11,7 +11,7 @@ from margins.errors import SolveError
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation
 from margins.playground.mathml import pieces_of
-from margins.playground.offer import Json
+from margins.playground.offer import MOST_ON_A_BLACKBOARD, Json
 from margins.playground.state import State
 
 # What is derived from a problem in K has K among its constraints, and on many points takes too long to solve.
@@ -41,6 +41,17 @@ class Problems:
             return problems | {"whyNoDual": str(error)}
         derived = [line for line in lines if line["heading"] != "where" or line not in problems["written"]]
         return problems | {"derived": derived}
+
+    def written_out(self) -> list[list[Json]]:
+        """The written problem and the derived one with their numbers, as far as a blackboard can hold them."""
+        state, found = self._state, []
+        has_features = state.kernel is not None and not state.choice.model.takes_gram
+        if len(state.points.rows) <= MOST_ON_A_BLACKBOARD and not has_features:
+            with suppress(ValueError):
+                found.append(state.formulation.written_out())
+                if not state.choice.model.takes_gram:  # what is derived from a dual is no primal that one would write
+                    found.append(self._derived.written_out())
+        return [[{"heading": heading, "text": term.text} for heading, term, _ in each.rows] for each in found]
 
     def derived_answer(self) -> Answer | None:
         """None unless it is certified."""

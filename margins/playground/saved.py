@@ -41,11 +41,11 @@ def read_saved_state(file: Path) -> Json:
 def reopened(offer: Offer, file: Path) -> Offer:
     """The offer, opening as the file was saved. A file holds no code, so a model of the user's must be in the offer."""
     state, own = read_saved_state(file), {key: offer.opening[key] for key in ("ownModel", "ownKernel")}
-    for part, key, how in [("model", "ownModel", "--model FILE.py:FUNCTION"), ("kernel", "ownKernel", "its flags")]:
+    for part, key in [("model", "ownModel"), ("kernel", "ownKernel")]:
         if state.get(part) == OWN and (state.get(key) != own[key] or not own[key]):
             raise ValueError(
                 f"{file} was saved with your own {part}, {state.get(key)}, and a saved file holds no code. "
-                f"Give that {part} as you did then: with {how}, or {part}= in a notebook."
+                f"Give that {part} again, with the same flags or arguments as then."
             )
     try:
         points = read_state(offer, state).points

@@ -23,7 +23,7 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
     """`fit` is the state's, if it is known already. To keep up with a drag or a slide, a scene can be `spared` these:
 
     "formulas"   the page has them already.
-    "dual"       the derived problem's answer, the fractions and the range of budgets.
+    "dual"       the derived problem's answer, the fractions, the written-out problems and the range of budgets.
     "hulls"      unless they explain why there is no boundary.
     """
     points, problems, quick = state.points, Problems(state), "dual" in spared
@@ -38,7 +38,7 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
 
     alpha, fractions = _alpha_of_fit(state, fit), blackboard.Fractions()
     if not quick:
-        scene["range"] = range_of_budgets(state)
+        scene |= {"range": range_of_budgets(state), "writtenOut": problems.written_out()}
         if (answer := problems.derived_answer()) is not None:
             scene["dualValue"] = answer.value
             alpha = _alpha_in(answer.values, state) if alpha is None else alpha

@@ -23,6 +23,9 @@ export function typed(text) {
   return parts.length <= 2 && parts.every(isDecimal) ? parts[0] / (parts[1] ?? 1) : NaN;
 }
 
+/** The sign that belongs between an exact value and its decimal. */
+export const relation = (exact, decimal) => (typed(exact) === typed(decimal) ? "=" : "≈");
+
 /** The low end of a range is rounded up, so that the number shown lies in the range. */
 export function roundedUp(value, digits = 4) {
   if (value <= 0) return 0;

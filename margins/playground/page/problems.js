@@ -1,21 +1,31 @@
 // The primal and the dual with their values, and on a small example the problem written out.
 import { fill, formula, html, write } from "./dom.js";
 import { disclosure } from "./icons.js";
-import { shown } from "./numbers.js";
+import { relation, shown } from "./numbers.js";
 
 const DIGITS = 7;
 const SMALLEST_TYPE = 0.7; // em
 const ROUNDING = 1e-9; // two certified values that are both smaller than this are 0
 
-export function problemPanel(app) {
+/** The `notes` stand between the problems and their written-out forms, which can be long. */
+export function problemPanel(app, notes) {
   const { t } = app;
   const [primal, dual] = ["primal", "dual"].map((role) => problemCard(t, role));
   const meeting = html("div", { class: "meeting" });
   const kernel = html("p", { class: "kernel" });
-  const numbers = html("div", { class: "numbers" });
+  const numbers = html("div");
   const opener = disclosure(app, "written", numbers);
   const writtenOut = html("div", { class: "written-out" }, opener.element, numbers);
-  const element = html("section", { class: "problems" }, primal.element, meeting, dual.element, kernel, writtenOut);
+  const element = html(
+    "section",
+    { class: "problems" },
+    primal.element,
+    meeting,
+    dual.element,
+    kernel,
+    notes,
+    writtenOut,
+  );
 
   let [drawn, typeset] = [];
   function update() {
@@ -31,12 +41,13 @@ export function problemPanel(app) {
       written.state(typeset.written, t("asWritten"));
       derived.state(typeset.derived, t("derived"), typeset.whyNoDual);
       write(kernel, typeset.kernel ? t(typeset.writtenIsDual ? "kernelIs" : "featuresOf", typeset) : "");
-      writtenOut.hidden = !typeset.writtenOut;
-      fill(
-        numbers,
-        (typeset.writtenOut ?? []).flatMap(({ heading, text }) => [headingOf(t, heading), html("span", {}, text)]),
-      );
     }
+    writtenOut.hidden = !scene.writtenOut?.length;
+    const line = ({ heading, text }) => [headingOf(t, heading), html("span", {}, text)];
+    fill(
+      numbers,
+      (scene.writtenOut ?? []).map((rows) => html("div", { class: "numbers" }, rows.flatMap(line))),
+    );
     const { value, certified } = scene.figures ?? {};
     const other = scene.dualValue;
     const isZero =
@@ -70,7 +81,9 @@ function problemCard(t, role) {
       stated = key;
       const line = ({ heading, pieces, text }) => [
         headingOf(t, heading),
-        html("div", { class: "line" }, pieces.map(formula), html("span", { class: "plain" }, text)),
+        t(`remark.${text}`, {}, "")
+          ? html("span", {}, t(`remark.${text}`))
+          : html("div", { class: "line" }, pieces.map(formula), html("span", { class: "plain" }, text)),
       ];
       const none = () => [
         html("p", { class: "message" }, t("noDual")),
@@ -81,7 +94,7 @@ function problemCard(t, role) {
     },
     value(value, exact) {
       write(number, value == null ? "" : value === 0 ? "0" : value.toPrecision(DIGITS).replaceAll("-", "−"));
-      write(fraction, exact && exact.includes("/") ? `${exact} =` : "");
+      write(fraction, exact && exact.includes("/") ? `${exact} ${relation(exact, number.textContent)}` : "");
     },
   };
 }

@@ -1,7 +1,7 @@
 // The panel of results: the figures or the reason that there are none, the table of points, and the two problems.
 import { fill, html } from "./dom.js";
 import { button } from "./icons.js";
-import { roundedUp, shown } from "./numbers.js";
+import { relation, roundedUp, shown } from "./numbers.js";
 import { labelOf, setParameter } from "./parameters.js";
 import { problemPanel } from "./problems.js";
 import { pointTable } from "./table.js";
@@ -14,8 +14,8 @@ const FIGURES = {
 
 export function resultPanel(app) {
   const summary = html("section", { class: "summary" });
-  const notes = html("section", { class: "notes" });
-  const parts = [pointTable(app), problemPanel(app)];
+  const notes = html("div", { class: "notes" });
+  const parts = [pointTable(app), problemPanel(app, notes)];
   let drawn;
   function update() {
     const { scene } = app;
@@ -28,7 +28,7 @@ export function resultPanel(app) {
       notesOn(app, scene).map(([key, values]) => html("p", { "data-note": key }, app.t(`note.${key}`, values))),
     );
   }
-  const elements = [summary, ...parts.map((part) => part.element), notes];
+  const elements = [summary, ...parts.map((part) => part.element)];
   return { element: html("aside", { class: "results", "aria-label": app.t("results") }, elements), update };
 }
 
@@ -38,7 +38,7 @@ function figures({ t }, { figures: all, exact = {}, task }) {
     const [decimal, fraction] = [shown(all[key]), exact[key]];
     const values = [
       html("dd", {}, decimal),
-      fraction && fraction !== decimal && html("dd", { class: "exact" }, fraction),
+      fraction && fraction !== decimal && html("dd", { class: "exact" }, `${relation(fraction, decimal)} ${fraction}`),
     ];
     return html("div", { "data-figure": key }, html("dt", {}, t(`figure.${name(key)}`)), values);
   };

@@ -13,7 +13,7 @@ export const headingsOf = ({ model }) => ["α", model.task === "classification" 
 
 /** As fractions, where Python has proved them. */
 export const factsOf = (fact) =>
-  FACTS.map((key) => fact?.exact?.[key] ?? (fact?.[key] == null ? "" : shown(fact[key])));
+  FACTS.map((key) => fact?.exact?.[key] ?? (fact?.[key] == null ? "" : shown(fact[key], 3)));
 
 /** Boxes for the two coordinates of the point at `index()`. */
 export function coordinateBoxes(app, index, name) {

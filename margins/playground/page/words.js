@@ -130,7 +130,9 @@ const WORDS = {
   "heading.minimise": ["min", "最小化"],
   "heading.maximise": ["max", "最大化"],
   "heading.subject to": ["s.t.", "约束"],
+  "heading.note": ["note", "注"],
   "heading.where": ["where", "其中"],
+  "remark.the budget is 0, so there is no slack": ["the budget is 0, so there is no slack", "预算为 0，所以没有松弛量"],
   kernelIs: ["K(x, x′) = {kernel}", "K(x, x′) = {kernel}"],
   featuresOf: [
     "Here xᵢ stands for a point’s features under the kernel {kernel}.",
