@@ -1,5 +1,6 @@
 """What is printed is the problem itself. Each expected line is written as a course on convex optimisation has it."""
 
+import copy
 import pickle
 import re
 
@@ -137,6 +138,20 @@ def test_a_dual_gives_back_each_line_its_multiplier(name):
         assert multipliers[key] == pytest.approx(f.constraints[key].dual_value, abs=2e-4)
     assert set(multipliers) == set(f.constraints)
     assert all(values[x.name()] == pytest.approx(x.value, abs=2e-4) for x in f.problem.variables())
+
+
+def test_loops_inside_loops_and_over_neighbours():
+    T, z = cp.Variable((3, 5), name="T"), cp.Variable(9, name="z")
+    f = stated(sum(A[i, j] * T[i, j] for i in range(3) for j in range(5)), names={"C": A})
+    assert lines(f) == ["Σᵢ Σⱼ CᵢⱼTᵢⱼ"]
+    assert lines(stated(t, *(z[i] <= z[i + 1] for i in range(8))))[1:] == ["z[i] ≤ z[i + 1] for 0 ≤ i < 8"]
+
+
+def test_the_lines_of_a_looped_dual_are_constraints_of_their_own():
+    f = stated(t, *(cp.SOC(t, x - point) for point in A.T))
+    d = copy.deepcopy(mg.dual(f))
+    assert len({each.id for each in d.constraints.values()}) == 7 and lines(d) == lines(mg.dual(f))
+    assert mg.solve(d).value == pytest.approx(f.problem.solve("CLARABEL"), rel=1e-6)
 
 
 def test_a_joint_multiclass_machine():

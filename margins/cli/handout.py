@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from margins.cli.duals import first_dual, kernel_problem
+from margins.convex.kkt import kkt_table
 from margins.convex.notation import page
 from margins.convex.notation.terms import Term, fenced, joined, number, relation, verbatim, words
 from margins.convex.notation.typesetting import Block, Row, Table, document
@@ -30,7 +31,11 @@ def handout(fitted: ConvexClassifier) -> str:
     if with_kernel is not None:
         blocks += ["With the kernel", words("This is the problem that is solved."), page.rows(solved, writer)]
     blocks += ["The answer", _verdict(solution)]
-    blocks += [_values(solved, solution, writer), "The KKT conditions", *_kkt(solution.kkt())]
+    blocks += [
+        _values(solved, solution, writer),
+        "The KKT conditions",
+        *_kkt(kkt_table(solved, solution.values, solution.multipliers)),
+    ]
     return document(page.title(d.primal), blocks)
 
 

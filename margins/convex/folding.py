@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 
 from margins.convex.loops import Index, Stacked, Total, has_loop, member
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, given_name, is_leaf, walk
+from margins.convex.trees import Node, given_name, is_leaf, walk, with_arguments
 
 _SHORTEST_LOOP = 3
 # Up to this many lines may well have been typed one by one, and then their numbers are worth seeing.
@@ -87,27 +87,31 @@ class _Folder:
 
     def _sums(self, node: Node) -> Node:
         parts = [self.sums(part) for part in node.args]
-        if isinstance(node, AddExpression) and len(groups := self.groups(parts)) < len(parts):
-            terms = [template if index is None else Total(template, index) for _, template, index in groups]
+        if isinstance(node, AddExpression) and len(terms := self._totals(parts)) < len(parts):
+            terms = self._totals(terms)  # the sums of an inner loop may be the terms of an outer one
             return AddExpression(terms) if len(terms) > 1 else terms[0]
         if isinstance(node, Hstack) and all(isinstance(x, cp.reshape) and not x.args[0].shape for x in parts):
             (_, template, index), *others = self.groups([part.args[0] for part in parts])
             if index is not None and not others and node.ndim == 1:
                 return Stacked(template, index)
-        return node if all(new is old for new, old in zip(parts, node.args, strict=True)) else node.copy(parts)
+        return with_arguments(node, parts)
 
-    def groups(self, nodes: Sequence[Node]) -> list[tuple[list[int], Node, Index | None]]:
+    def _totals(self, terms: list[Node]) -> list[Node]:
+        return [each if index is None else Total(each, index) for _, each, index in self.groups(terms, nested=True)]
+
+    def groups(self, nodes: Sequence[Node], nested: bool = False) -> list[tuple[list[int], Node, Index | None]]:
         """The places of each loop's nodes, its template and its index. A node in no loop is its own template."""
         alike = defaultdict(list)
         for place, node in enumerate(nodes):
             alike[self._pattern(node) if len(nodes) >= _SHORTEST_LOOP else place].append(place)
         found: list[tuple[list[int], Node, Index | None]] = []
-        for run in (run for places in alike.values() for run in _runs(places, nodes)):
-            loop = self._loop([nodes[place] for place in run]) if len(run) >= _SHORTEST_LOOP else None
+        for run, among in ((run, len(each)) for each in alike.values() for run in _runs(each, nodes, nested)):
+            loop = self._loop([nodes[place] for place in run], among) if len(run) >= _SHORTEST_LOOP else None
             found += [(run, *loop)] if loop else [([place], nodes[place], None) for place in run]
         return sorted(found, key=lambda group: group[0][0])
 
-    def _loop(self, nodes: list[Node]) -> tuple[Node, Index] | None:
+    def _loop(self, nodes: list[Node], among: int) -> tuple[Node, Index] | None:
+        """The template and its index, if that reads better. `among` counts the nodes of the loops beside it too."""
         # A loop's index differs from those of the loops inside it.
         depth = 1 + max((self._depths.get(id(part), 0) for part in walk(nodes[:1])), default=0)
         index = self._indices.setdefault((depth, len(nodes)), Index(len(nodes)))
@@ -120,7 +124,7 @@ class _Folder:
         if template is nodes[0] or any(self.has_name(a[0]) and not self.has_name(a) for a in varies.arrays):
             return None
         loses_detail = varies.skips_entries or not all(map(self.has_name, varies.numbers))
-        return None if loses_detail and len(nodes) <= _LONGEST_BY_HAND and not varies.arrays else (template, index)
+        return None if loses_detail and among <= _LONGEST_BY_HAND and not varies.arrays else (template, index)
 
     def _pattern(self, node: Node) -> int:
         """The same number for nodes that differ only in their unnamed constants and in which entries they take."""
@@ -175,7 +179,7 @@ def _places(node: Node) -> Iterator[int]:
         yield from _places(part)
 
 
-def _runs(places: list[int], nodes: Sequence[Node]) -> list[list[int]]:
+def _runs(places: list[int], nodes: Sequence[Node], nested: bool) -> list[list[int]]:
     """Cut where the indices stop counting, as where ξ[3] ≥ 1 follows a loop. If they never count for long, do not."""
     if len(places) <= _SHORTEST_LOOP:
         return [places]
@@ -184,7 +188,8 @@ def _runs(places: list[int], nodes: Sequence[Node]) -> list[list[int]]:
         return [places]
     kinds, counts = np.unique(steps, axis=0, return_counts=True)
     runs = np.split(np.array(places), 1 + np.flatnonzero((steps != kinds[np.argmax(counts)]).any(axis=1)))
-    return [run.tolist() for run in runs] if 3 * max(map(len, runs)) > len(places) else [places]
+    are_rows = nested and len({len(run) for run in runs}) == 1 and len(runs[0]) >= _SHORTEST_LOOP
+    return [run.tolist() for run in runs] if are_rows or 3 * max(map(len, runs)) > len(places) else [places]
 
 
 def _template(nodes: list[Node], index: Index, varies: _Differences) -> Node:
@@ -201,7 +206,7 @@ def _template(nodes: list[Node], index: Index, varies: _Differences) -> Node:
     parts = [_template([node.args[k] for node in nodes], index, varies) for k in range(len(first.args))]
     if _place(first) is not None and len(set(places := [_place(node) or () for node in nodes])) > 1:
         return member(_chosen(parts[0], list(zip(*places, strict=True)), varies), index)
-    return first if all(new is old for new, old in zip(parts, first.args, strict=True)) else first.copy(parts)
+    return with_arguments(first, parts)
 
 
 def _chosen(x: Node, axes: list[tuple[int | None, ...]], varies: _Differences) -> Node:

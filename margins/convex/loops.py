@@ -17,7 +17,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.constraints import Equality, Inequality
 
-from margins.convex.trees import Node, constant_value, is_ones, walk
+from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
 
 _ARITHMETIC = (AddExpression, NegExpression, cp.multiply, DivExpression)
 
@@ -156,7 +156,7 @@ def _vectorised(e: Node, index: Index) -> Node | None:
         # A side of a constraint that is one number stays one, as in α ≥ 0.
         is_kept = [isinstance(e, cp.Constraint) and not depends_on(part, index) for part in e.args]
         parts = [part if kept else _vectorised(part, index) for part, kept in zip(e.args, is_kept, strict=True)]
-        return None if any(part is None for part in parts) else e.copy(parts)
+        return None if any(part is None for part in parts) else with_arguments(e, parts)
     return None
 
 
@@ -182,7 +182,7 @@ def unrolled(node: Node, at: Mapping[int, int] | None = None) -> Node:
         return node
     if not isinstance(node, Indexed):
         parts = [unrolled(part, at) for part in node.args]
-        return node if all(new is old for new, old in zip(parts, node.args, strict=True)) else node.copy(parts)
+        return with_arguments(node, parts)
     body, index = node.args
     if isinstance(node, Member):
         x = unrolled(body, at)

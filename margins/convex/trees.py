@@ -46,6 +46,13 @@ def is_named(variable: cp.Variable) -> bool:
     return bool(variable.name() != f"var{variable.id}")
 
 
+def with_arguments(node: Node, arguments: list[Node]) -> Node:
+    """The node itself, if these are its arguments. A new constraint has a new id, which cvxpy's copy would not."""
+    if all(new is old for new, old in zip(arguments, node.args, strict=True)):
+        return node
+    return type(node)(*arguments, *node.get_data()[:-1]) if isinstance(node, cp.Constraint) else node.copy(arguments)
+
+
 def is_leaf(node: Node) -> bool:
     return isinstance(node, cp.Variable | cp.Parameter | cp.Constant)
 

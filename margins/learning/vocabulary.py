@@ -85,7 +85,7 @@ class SampleVocabulary(Vocabulary):
             for rows, condition in self.subsets():
                 if rows.sum() == shape[0] < len(X) == len(rows):
                     part = form("X[#]", "X[#]", condition(""))
-                    yield X[rows], Symbol(part, partial(subscripted, part))
+                    yield X[rows], Symbol(part, partial(subscripted, part), member=partial(subscripted, part))
         if K is not None and shape == K.shape:
             yield K, named("K")
             if y is not None:

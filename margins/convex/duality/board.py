@@ -18,7 +18,7 @@ from margins.convex.notation.letters import spell
 from margins.convex.notation.terms import Term, form, listing, relation, words
 from margins.convex.notation.typesetting import Row
 from margins.convex.notation.writer import Writer
-from margins.convex.trees import Node
+from margins.convex.trees import Node, walk
 
 _ZERO = terms.number(0)
 
@@ -71,7 +71,7 @@ class Board:
             with self.writer.looping(t.scope) as at:
                 names = terms.joined(write(u) if not at else spell(u.name(), at) for u in t.variables)
                 best = terms.total([self._tangent(t), write(tidy(-t.conjugate.penalty))])
-                largest = form("max over # of #", r"\max\limits_{#}\ #", names, best)
+                largest = form("max over # of #", r"\max\limits_{#}\;#", names, best)
                 line = relation(self._weighted(t), "=", largest)
             yield "", line, ()
             if conditions := [self.writer.line(each) for each in t.conjugate.conditions]:
@@ -123,9 +123,9 @@ class Board:
         yield "", line, ()
         equations = [part for slope in slopes.values() if split(slope) for part in part_by_part(slope == 0)]
         if equations:
-            limit = terms.number(-L.sense * float("inf"))
+            limit = Term("−∞", r"{-\infty}") if L.sense > 0 else Term("+∞", r"{+\infty}")
             yield "", _indented(words("if #,", listing(self.writer.line(arranged(each)) for each in equations))), ()
-            yield "", _indented(words("and # otherwise.", limit if L.sense > 0 else form("+#", "+#", limit))), ()
+            yield "", _indented(words("and # otherwise.", limit)), ()
 
     def substitutions(self) -> Iterator[Row]:
         line = self.writer.line
@@ -168,7 +168,7 @@ class Board:
         """A sentence on whether the two values are sure to be equal, and the lines under it."""
         L = self.L
         own = [each for x in L.f.problem.variables() for each in attribute_constraints(x).values()]
-        has_domain = any(limit.variables() for limit in L.f.objective.args[0].domain)
+        has_domain = any(map(_limits_its_arguments, walk(L.f.objective.args)))
         if curved := [
             self.writer.line(each) for each in [*L.folded.constraints.values(), *own] if not _is_affine(each)
         ]:
@@ -185,6 +185,13 @@ class Board:
             words("Slater's condition needs no checking."),
             words(reason if L.multipliers else "There are no constraints, so the two values are equal."),
         ]
+
+
+def _limits_its_arguments(node: Node) -> bool:
+    if not isinstance(node, cp.Expression) or not node.args or not node.variables() or node.is_affine():
+        return False
+    inner = [limit for part in node.args for limit in getattr(part, "domain", []) if limit.variables()]
+    return sum(bool(limit.variables()) for limit in node.domain) > len(inner)
 
 
 def _is_affine(constraint: cp.Constraint) -> bool:

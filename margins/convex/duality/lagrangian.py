@@ -264,7 +264,7 @@ class _Builder:
         own = () if scope and np.prod(shape) == 1 else shape
         if scope and (symmetric or len(scope) + len(own) > 2):
             raise NotImplementedError("it needs a matrix for each index")
-        names = names or (("mu", "eta") if like.is_constant() else ("U", "V") if len(shape) > 1 else ("u", "v"))
+        names = names or (("mu", "eta") if like.is_constant() else ("U", "V") if len(shape) > 1 else ("u", "v", "z"))
         usual, numbered = self.symbols.vocabulary.multiplier_names(like), (f"{names[0]}{k}" for k in count(2))
         name = next(filter(self.symbols.is_free, chain(usual, _numbered(like, names[0], scope), names, numbered)))
         u = cp.Variable((*(index.length for index in scope), *own), name=self.symbols.claim(name), symmetric=symmetric)

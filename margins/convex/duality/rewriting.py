@@ -8,7 +8,7 @@ from cvxpy.constraints import Equality
 
 from margins.convex.duality.linear import ONE, Piece, are_equal, join, split, spread, tidy
 from margins.convex.loops import Index, Member, Stacked, free_indices, member
-from margins.convex.trees import Node, constant_value, is_ones, walk
+from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
 
 
 def plainer(atom: Node) -> cp.Expression | None:
@@ -76,9 +76,7 @@ def positive_part_of(node: Node) -> cp.Expression | None:
 
 def simplified(node: Node, known: Sequence[cp.Constraint] = ()) -> Node:
     """With signs and numbers taken out of squares and norms, and a number for a divisor that is `known` to be one."""
-    parts = [simplified(part, known) for part in node.args]
-    if any(new is not old for new, old in zip(parts, node.args, strict=True)):
-        node = node.copy(parts)
+    node = with_arguments(node, [simplified(part, known) for part in node.args])
     is_square = isinstance(node, cp.quad_over_lin | cp.QuadForm)
     is_norm = isinstance(node, cp.norm1 | cp.norm_inf | cp.abs) or (isinstance(node, cp.Pnorm) and node.p >= 1)
     if not (is_square or is_norm) or not node.args[0].is_affine() or not split(node.args[0]):

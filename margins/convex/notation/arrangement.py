@@ -110,6 +110,9 @@ def _key(key: object, x: Node, writer: Writer) -> Term:
 @rule(Member)
 def _member(node: Node, writer: Writer, at: str) -> Term:
     x, i = node.args[0], writer.letter_of(node.args[1])
+    if isinstance(x, index) and (term := _shifted(x, i, writer)) is not None:
+        writer.show_range(node.args[1])
+        return entry(term, at)
     if at or node.size == 1:
         return writer.write(x, i + at)
     symbol = writer.symbols.of(x) if is_leaf(x) else None
@@ -122,6 +125,18 @@ def _member(node: Node, writer: Writer, at: str) -> Term:
     if whole.transpose is not None and x.ndim == 2:
         return indexed(whole.transpose, [plain(":"), plain(i)])
     return indexed(whole, [plain(i), plain(":")])
+
+
+def _shifted(run: Node, i: str, writer: Writer) -> Term | None:
+    """A member of x[1:8] as x[i + 1], and one of Zᵀ[1:8] as Z[:, i + 1]."""
+    x, key = run.args[0], run.get_data()[-1]
+    if not isinstance(key, slice) or run.key[0].step != 1 or x.ndim > 2:
+        return None
+    place = terms.total([plain(i), number(run.key[0].start)])
+    whole = writer.whole(x)
+    if x.ndim == 2 and whole.transpose is not None:
+        return indexed(whole.transpose, [plain(":"), place])
+    return indexed(whole, [place, plain(":")][: x.ndim])
 
 
 def _turned_member(stack: Term, i: str, writer: Writer) -> Term:
@@ -138,7 +153,8 @@ def _total(node: Node, writer: Writer, at: str) -> Term:
     body, loop = node.args
     with writer.looping([loop]) as i:
         term = writer.write(body, at) if at else writer.whole(body)
-    return writer.sum_sign(i, term)
+        limits = writer.range_of(loop)
+    return writer.sum_sign(i, term, limits)
 
 
 @rule(Stacked)
@@ -146,7 +162,12 @@ def _stacked(node: Node, writer: Writer, at: str) -> Term:
     body, loop = node.args
     if at:
         with writer.looping([loop], at[0]):
-            return writer.write(body, at[1:])
+            term, limits = writer.write(body, at[1:]), writer.range_of(loop)
+        if limits is None:
+            return term
+        return entry(_stacked(node, writer, ""), at)
     with writer.looping([loop]) as i:
         term = writer.whole(body)
+        if (limits := writer.range_of(loop)) is not None:
+            term = terms.form("# : #", "# : #", term, limits)
     return subscripted(fenced(terms.transposed(term) if body.size > 1 else term, "[", "]"), i)

@@ -26,7 +26,8 @@ def _objective(node: Node, writer: Writer, at: str) -> Term:
 def _partial_optimum(node: Node, writer: Writer, at: str) -> Term:
     (problem,) = node.args
     value = writer.write(problem.objective.args[0])
-    return _optimum(problem.objective.NAME[:3], value, node.opt_vars, [problem.objective, *problem.constraints], writer)
+    own = [x for x in problem.variables() if not any(x is other for other in node.dont_opt_vars)]
+    return _optimum(problem.objective.NAME[:3], value, own, [problem.objective, *problem.constraints], writer)
 
 
 @rule(SuppFuncAtom)

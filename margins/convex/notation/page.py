@@ -77,7 +77,7 @@ def label_of(keys: tuple[str, ...]) -> str:
     numbers = [int(found[1]) for key in keys if (found := re.search(r"(\d+)\]?$", str(key)))]
     if len(stems) > 1 or len(numbers) < len(keys) or len(steps := set(np.diff(numbers))) > 1:
         return ", ".join(map(str, keys)) if len(stems) > 1 else f"{len(keys)} of {keys[0]} to {keys[-1]}"
-    return f"{keys[0]} to {numbers[-1]}" + f", in steps of {min(steps)}" * (steps != {1})
+    return f"{keys[0]} to {numbers[-1]}" + f" by {min(steps)}" * (steps != {1})
 
 
 def origin_label(origin: object, writer: Writer) -> str:
@@ -92,6 +92,8 @@ def origin_label(origin: object, writer: Writer) -> str:
 
 
 def atom_words(atom: Node) -> str:
+    if isinstance(atom, cp.Power) and atom.p.value == 2:
+        return "square"
     return _ATOM_WORDS.get(atom_name(atom), atom_name(atom).replace("_", " "))
 
 

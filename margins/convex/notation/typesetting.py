@@ -61,7 +61,7 @@ def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
         elif isinstance(block, Term):
             parts.append("\n" + "\\\\*\n".join(f"${line}$" for line in broken(block.latex, _DOCUMENT_WIDTH + 4)))
         else:
-            lines = (rf"&{a} &&{b} &\quad&{c}" for a, b, c in _cells(block, _DOCUMENT_WIDTH, r"\quad"))
+            lines = (rf"&{a} &&\mathopen{{}}{b} &\quad&{c}" for a, b, c in _cells(block, _DOCUMENT_WIDTH, r"\quad"))
             parts.append("\\begin{alignat*}{3}\n" + " \\\\\n".join(lines) + "\n\\end{alignat*}")
     return _PREAMBLE + "\n".join(parts) + "\n\\end{document}\n"
 

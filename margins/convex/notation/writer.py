@@ -68,6 +68,7 @@ class Writer:
         self.stand_ins: dict[int, Term] = {}  # by id(), nodes that are written as these terms
         self.families: set[str] = set()  # the symbols of which a loop takes a row or a matrix at a time
         self._loop_letters: dict[int, str] = {}
+        self._ranges: set[str] = set()
         self._shows_size_of_identity = False
         self._blocks = {_identity(part): name for name, part in (f.provenance.source or f).blocks.items()}
         members = [node for node in walk(self.symbols.folded(f).roots) if isinstance(node, Member)]
@@ -129,8 +130,10 @@ class Writer:
         shape = (node.args[0] if isinstance(node, cp.constraints.cones.Cone) else node).shape if has_entries else ()
         is_looped = len(shape) == 1 and prod(shape) in self._loop_lengths and not self._is_linear_map(node)
         by_entries = self.has_rows(shape) or is_looped or reads_by_entries(node) or self.has_condition([node])
-        with self.looping(free_indices(node)):
+        with self.looping(loops := free_indices(node)):
             term, _, condition = self.over(shape * by_entries, write or (lambda at: self.write(node, at)), [node])
+            if ranges := list(filter(None, map(self.range_of, loops))):
+                term = words("# for #", term, joined(ranges))
         return term if condition is None else words("# where #", term, condition)
 
     def _is_linear_map(self, node: Node) -> bool:
@@ -162,7 +165,19 @@ class Writer:
         yield letters or new
         self._loop_letters = before
         for letter in new:
+            self._ranges.discard(letter)
             del self.indices[letter]
+
+    def show_range(self, loop: Index) -> None:
+        """No array tells how far this index runs, as in x[i + 1]."""
+        self._ranges.add(self.letter_of(loop))
+
+    def range_of(self, loop: Index) -> Term | None:
+        """0 ≤ i < n, if that has to be said."""
+        if (i := self.letter_of(loop)) not in self._ranges:
+            return None
+        self._ranges.remove(i)
+        return relation(relation(number(0), "≤", plain(i)), "<", number(loop.length))
 
     def letter_of(self, loop: Index) -> str:
         return self._loop_letters[id(loop)]
@@ -308,5 +323,6 @@ def reads_by_entries(node: Node) -> bool:
         return reads_by_entries(node.args[0])
     if isinstance(node, (*_COMPARISONS, cp.multiply, AddExpression, NegExpression)):
         return any(reads_by_entries(part) for part in node.args if part.size > 1)
+    divides = isinstance(node, DivExpression) and node.args[1].size > 1 and not isinstance(node.args[1], Promote)
     is_reduction = hasattr(node, "keepdims") and node.axis is not None and type(node) in RULES
-    return isinstance(node, Elementwise | cp.broadcast_to | Stacked) or is_reduction
+    return isinstance(node, Elementwise | cp.broadcast_to | Stacked) or is_reduction or divides
