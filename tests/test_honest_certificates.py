@@ -55,6 +55,7 @@ GAP = least(cp.exp(-x), cp.quad_over_lin(x, y) <= 0, y >= 0)
         (least(0, cp.exp(x) <= y, y <= 0), np.inf),
         (least(y, cp.exp(x) <= y, y <= 0), np.inf),
         (least(-cp.log(x)), -np.inf),
+        (least(y + 1, cp.norm(cp.hstack([x, y])) <= x + L[0, 0], L[0, 0] <= 0), 1),
     ],
 )
 def test_an_ill_posed_problem_gets_its_right_value_or_no_claim(problem, value):

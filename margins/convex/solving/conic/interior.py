@@ -15,7 +15,7 @@ from margins.convex.solving.conic import solvers
 from margins.convex.solving.conic.cones import Cones
 from margins.convex.solving.conic.program import Compiled, ConeProgram, Scaling
 from margins.convex.solving.conic.proof import Assessed
-from margins.convex.solving.conic.sizes import largest_in_group, scaling_at
+from margins.convex.solving.conic.sizes import largest_in_group, scaling_at, shared_in_cones
 from margins.errors import SolveError
 
 _CLEAR = 1000  # times the rounding error, and the worst miss of a linear row
@@ -23,7 +23,7 @@ _CLEAR = 1000  # times the rounding error, and the worst miss of a linear row
 
 def has_interior(compiled: Compiled, program: ConeProgram, found: Assessed | None) -> bool:
     """A cone that the answer meets on a flat face may be left out, since there it asks only for linear equations."""
-    if program.linear_rows.all() or compiled.has_plain_interior:
+    if program.linear_rows.all() or compiled.has_plain_interior or _has_slack_variables(program):
         return True
     scalings = [Scaling(np.ones(len(program.c)), np.ones(len(program.b)), 1.0)]
     choices = [(program, np.zeros(len(program.b), dtype=bool))]
@@ -38,6 +38,22 @@ def has_interior(compiled: Compiled, program: ConeProgram, found: Assessed | Non
         if inside is not None and _is_inside(each, inside * scaling.columns, held):
             return True
     return False
+
+
+def _has_slack_variables(program: ConeProgram) -> bool:
+    """Whether the cones bound only norms, and raising variables makes room for those, as the εᵢ of a soft margin do.
+
+    A variable that only loosens rows as it rises can meet them strictly. Without those rows, others may be such too.
+    """
+    is_bound = program.rows_of("nonnegative")
+    is_bound[program.group_starts] |= program.rows_of("second-order")[program.group_starts]
+    entries, left = program.A.tocoo(), np.ones(len(program.b), dtype=bool)
+    tightens = (entries.data > 0) | ((entries.data < 0) & ~is_bound[entries.row])
+    for _ in range(3):
+        is_blocked = np.bincount(entries.col[tightens & left[entries.row]], minlength=len(program.c)) > 0
+        met = np.bincount(entries.row[(entries.data < 0) & ~is_blocked[entries.col]], minlength=len(left))
+        left &= shared_in_cones(program, met.astype(float)) == 0
+    return not (left & ~program.linear_rows).any()
 
 
 def _on_flat_faces(program: ConeProgram, x: Array) -> tuple[ConeProgram, Mask]:

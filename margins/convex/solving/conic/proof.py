@@ -33,9 +33,12 @@ class Assessed:
         violation = min(proof.violation, (10 * proof.tolerance) ** 0.5) ** 2
         residuals = dict(proof.residuals)
         bound = residuals.pop(ERROR_BOUND, 0.0)  # it is never near 0, so it counts only where it spoils the proof
-        doubt = min(bound, 1e3 * proof.tolerance) if bound > proof.tolerance else proof.tolerance * self.is_rough_zero
-        if bound == np.inf:  # the problem's fault, and not this point's
+        if bound <= proof.tolerance:
+            doubt = proof.tolerance * self.is_rough_zero
+        elif bound == np.inf:  # the problem's fault, and not this point's
             doubt = 2 * proof.tolerance
+        else:
+            doubt = min(bound, 1e3 * proof.tolerance * (1 + np.log1p(bound)))
         return float(np.nan_to_num(np.max([proof.gap, violation, doubt, *residuals.values()]), nan=np.inf))
 
 

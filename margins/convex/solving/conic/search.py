@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,16 +13,15 @@ from margins.convex.solving.certificate import ERROR_BOUND
 from margins.convex.solving.conic import solvers
 from margins.convex.solving.conic.frames import Frame
 from margins.convex.solving.conic.interior import has_interior
-from margins.convex.solving.conic.polish import can_polish, polished
+from margins.convex.solving.conic.polish import can_polish
 from margins.convex.solving.conic.program import Compiled, ConeProgram, Point, Scaling
 from margins.convex.solving.conic.proof import Assessed, assess
 from margins.convex.solving.conic.rays import direction_of_descent, proof_of_infeasibility
+from margins.convex.solving.conic.refining import EXACT, FAR, improved
 from margins.convex.solving.conic.sizes import scaling_at, scaling_from_bounds, scaling_from_data, sizes_at
 from margins.convex.solving.conic.soundness import verified
 from margins.errors import SolveError
 
-_EXACT = 1e-12
-_FAR = 0.01
 _RESCALINGS = 3
 _REBALANCINGS = 3
 
@@ -59,7 +57,10 @@ def without_objective(program: ConeProgram) -> ConeProgram:
 
 @dataclass(eq=False)
 class _Search:
-    """`best` is in the original's units. `claim` is the solver's word that there is no answer, if it was not proved."""
+    """`best` is in the original's units. `claim` is the solver's word that there is no answer, if it was not proved.
+
+    `put_off` holds the units that a poor first answer suggested, which are tried after the program's natural ones.
+    """
 
     compiled: Compiled
     original: ConeProgram
@@ -114,11 +115,11 @@ class _Search:
             if claim == "solved":
                 rough = assess(program, point, self.tol)
                 best = self._keep(frame, rough)
-                wanted = self.tol / 10 if best.point.polished or not can_polish(program) else _EXACT
+                wanted = self.tol / 10 if best.point.polished or not can_polish(program) else EXACT
                 if best.error <= (wanted if first else self.tol) and not best.is_rough_zero:
                     return True
                 scaling = scaling_at(program, point, rough.sizes)
-                if first and best.error > _FAR:  # the coefficients are a better guide than so poor a point
+                if first and best.error > FAR:  # the coefficients are a better guide than so poor a point
                     self.put_off = scaling
                     return False
                 if not first and not best.certificate.ok and self._is_hopeless():
@@ -165,7 +166,7 @@ class _Search:
     def _keep(self, frame: Frame, rough: Assessed) -> Assessed:
         """Refines and checks the solver's point. Returns the best so far."""
         program = frame.program
-        found = verified(program, refined := _improved(program, rough))
+        found = verified(program, refined := improved(program, rough))
         if not found.certificate.ok and refined is not rough and rough.certificate.ok:
             found = min(found, verified(program, rough), key=lambda each: each.error)
         if found.certificate.ok and not self._has_interior(program, found):
@@ -222,9 +223,9 @@ def _with_cause(found: Assessed, cause: str) -> Assessed:
 
 def _is_better(found: Assessed, best: Assessed) -> bool:
     """Far from a proof the error says little. Then the earlier point is the safer, unless its gap is still wide."""
-    if min(found.error, best.error) < _FAR:
+    if min(found.error, best.error) < FAR:
         return found.error < best.error
-    is_wide = best.certificate.gap > _FAR and abs(best.primal - best.dual) > 1e-7  # and the optimum is not just 0
+    is_wide = best.certificate.gap > FAR and abs(best.primal - best.dual) > 1e-7  # and the optimum is not just 0
     return is_wide and found.certificate.gap < best.certificate.gap
 
 
@@ -251,43 +252,3 @@ def _contradicts(found: Assessed, claim: str) -> bool:
     """A feasible point disproves infeasibility, and a feasible multiplier disproves unboundedness."""
     names = ["primal feasibility"] if claim == "infeasible" else ["stationarity", "dual feasibility"]
     return found.certificate.ok or all(found.certificate.residuals[name] <= 1e-9 for name in names)
-
-
-def _improved(program: ConeProgram, rough: Assessed) -> Assessed:
-    """The best of the solver's point and its refinements. Each is kept only if its certificate is no worse."""
-    best, tol = rough, rough.certificate.tolerance
-    if can_polish(program):
-        scaling = scaling_at(program, rough.point, rough.sizes)
-        for step, point in enumerate(polished(program.scaled(scaling), scaling.apply(rough.point)), 1):
-            found = _with_exact_zeros(program, assess(program, scaling.undo(point), tol))
-            if found.error <= _EXACT:
-                return found
-            settled = best.point.polished and best.error / 10 < found.error <= tol / 100
-            best = found if found.error <= min(best.error, _FAR) else best  # far from a proof, a step may have strayed
-            is_lost = step >= 2 and found.error > _FAR and not program.linear_rows.all() and rough.error > _FAR
-            if settled or is_lost:
-                break
-    return best if best.point.polished and best.certificate.ok else _with_exact_zeros(program, rough, best)
-
-
-def _with_exact_zeros(program: ConeProgram, found: Assessed, rival: Assessed | None = None) -> Assessed:
-    """The point with its negligible entries set to 0, if it is then as good as its rival; or else the rival.
-
-    Rounding error in place of a zero hides which coefficients vanish, and fails every relative test.
-    """
-    point, sizes, rival = found.point, found.sizes, rival or found
-    if found.certificate.gap > 1e-3 and abs(found.primal - found.dual) > 1e-7:
-        return rival
-    # Negligible beside the other terms. If all of them are near 0 no certificate holds, and then it means beside 1.
-    tried = {(np.count_nonzero(point.x), np.count_nonzero(point.z))}
-    for floor, negligible in product((0.0,) if rival.certificate.ok else (0.0, 1.0), (1e-8, 1e-11, 1e-14)):
-        x = np.where(np.abs(point.x) <= negligible * sizes.units.clip(floor), 0, point.x)
-        share = np.abs(point.z) * sizes.rows.clip(floor) / (max(sizes.lagrangian, floor) or 1)
-        z = np.where(share <= negligible, 0, point.z)
-        if (counts := (np.count_nonzero(x), np.count_nonzero(z))) not in tried:
-            tried.add(counts)
-            s = np.where(program.absolute_A @ np.abs(x) == 0, program.b, point.s)
-            tidy = assess(program, replace(point, x=x, s=s, z=z), found.certificate.tolerance)
-            if tidy.certificate.ok and tidy.error <= max(10 * rival.error, _EXACT):
-                return tidy
-    return rival
