@@ -11,6 +11,8 @@ from changed_problems import alike, pairs
 from course_problems import PROBLEMS, A, X, Y, b, c
 
 import margins as mg
+from margins.cli import main
+from margins.cli.handout import handout
 from margins.convex.notation import term_text
 
 x, t, S = cp.Variable(3, name="x"), cp.Variable(name="t"), cp.Variable((3, 3), name="S")
@@ -204,6 +206,18 @@ def test_other_problems_written_out():
         stated(cp.sum(cp.Variable(26))).written_out()
     with pytest.raises(ValueError, match="has no value"):
         stated(cp.Parameter(name="p") * t).written_out()
+
+
+def test_the_handout_has_the_answer_that_is_worked_by_hand(tmp_path, capsys):
+    clf = mg.MaximalMarginClassifier().fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    source = handout(clf)
+    assert "Lagrangian" in source and "w = (0.5, 0.5)" in source and "b = -2" in source
+    assert re.findall(r"\$\\mathrm\{margin\}\$ & .*? & \$(.*?)\$ & \$(.*?)\$", source) == [
+        ("0", "0.25"),
+        ("0.5", "0"),
+        ("0", "0.25"),
+    ]
+    assert main(["compare", "--handout", str(tmp_path / "notes.pdf")]) != 0 and "notes.tex" in capsys.readouterr().err
 
 
 def test_latex_has_only_what_pdflatex_knows():

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import margins as mg
+from margins.cli import main
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from changed_problems import pairs
@@ -44,6 +45,12 @@ def test_a_problem_and_its_derivation(name, tmp_path):
 @pytest.mark.parametrize("name", ["canonical_primal", "kernel_dual", "standard_sdp", "smallest_ellipsoid"])
 def test_a_problem_written_out(name, tmp_path):
     assert not faults(PROBLEMS[name].written_out().latex(document=True), tmp_path)
+
+
+@pytest.mark.parametrize("flags", [[], ["--kernel", "radial", "--cost", "1"], ["--model", "l1_norm"]])
+def test_the_handout(flags, tmp_path):
+    assert main(["compare", *flags, "--handout", str(tmp_path / "handout.tex")]) == 0
+    assert not faults((tmp_path / "handout.tex").read_text(encoding="utf-8"), tmp_path)
 
 
 def test_awkward_names_and_long_lines(tmp_path):

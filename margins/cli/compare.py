@@ -12,6 +12,7 @@ import pandas as pd
 from margins import datasets
 from margins.cli import duals, files, models, outputs
 from margins.cli.advice import with_flags
+from margins.cli.handout import handout
 from margins.cli.reports import describe_model, heart_report, table_report
 from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.classifier import ConvexClassifier
@@ -28,12 +29,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_test_arguments(parser)
     output = parser.add_argument_group("writing")
     output.add_argument("--derivation", action="store_true", help="also print the steps from the primal to the dual")
+    output.add_argument(
+        "--handout", type=Path, metavar="FILE.tex", help="the primal, the derivation, the answer and its KKT table"
+    )
     output.add_argument("--points", type=Path, metavar="OUT.csv", help="each row's distance, slack, α and position")
     output.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the fit: .png, .svg or .pdf")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outputs.check([arguments.file, arguments.test], plot=arguments.plot, points=arguments.points)
+    outputs.check(
+        [arguments.file, arguments.test], plot=arguments.plot, points=arguments.points, handout=arguments.handout
+    )
     kind, model = models.chosen_classifier(arguments, 60 if arguments.file is None else None)
     if arguments.file is None:
         files.refuse_flags(arguments, *files.TEST_FLAGS)
@@ -47,6 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
     print(with_flags(report))
     if arguments.derivation:
         print(f"\n{duals.derivation(fitted)}")
+    if arguments.handout:
+        arguments.handout.write_text(handout(fitted), encoding="utf-8")
+        print(f"\nWrote {arguments.handout}")
     if arguments.points:
         points = _points(fitted)
         if arguments.file is not None:

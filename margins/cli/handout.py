@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from margins.cli.duals import first_dual, kernel_problem
 from margins.convex.kkt import kkt_table
@@ -16,7 +17,7 @@ from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
 from margins.learning.solution import Solution
 
-_DIGITS = 5
+_DIGITS, _NOISE = 5, 1e-12
 
 
 def handout(fitted: ConvexClassifier) -> str:
@@ -30,17 +31,23 @@ def handout(fitted: ConvexClassifier) -> str:
     writer, solution = Writer(solved), solve(solved)
     if with_kernel is not None:
         blocks += ["With the kernel", words("This is the problem that is solved."), page.rows(solved, writer)]
+    values = {x.name(): solution.values[x.name()] for x in solved.problem.variables()}
     blocks += ["The answer", _verdict(solution)]
     blocks += [
         _values(solved, solution, writer),
         "The KKT conditions",
-        *_kkt(kkt_table(solved, solution.values, solution.multipliers)),
+        *_kkt(kkt_table(solved, values, solution.multipliers)),
     ]
     return document(page.title(d.primal), blocks)
 
 
 def _rounded(value: float) -> Term:
     return number(float(f"{value:.{_DIGITS}g}")) if np.isfinite(value) else verbatim(str(value))
+
+
+def _without_noise(values: ArrayLike) -> np.ndarray:
+    array = np.ravel(values)
+    return np.where(np.abs(array) < _NOISE * np.nanmax(np.abs(array), initial=0), 0.0, array)
 
 
 def _verdict(solution: Solution) -> Term:
@@ -51,17 +58,19 @@ def _verdict(solution: Solution) -> Term:
 def _values(f: Formulation, solution: Solution, writer: Writer) -> list[Row]:
     rows: list[Row] = []
     for x in f.problem.variables():
-        entries = [_rounded(value) for value in np.ravel(solution.values[x.name()])]
+        entries = [_rounded(value) for value in _without_noise(solution.values[x.name()])]
         rows.append(("", relation(writer.write(x), "=", fenced(joined(entries)) if x.shape else entries[0]), ()))
     return rows
 
 
 def _kkt(table: pd.DataFrame) -> list[Block | Table]:
+    slack, multiplier = (_without_noise(table[name].astype(float)) for name in ("slack", "multiplier"))
+    table = table.assign(slack=slack, multiplier=multiplier, product=np.where(slack * multiplier, table["product"], 0))
     rows = [
         [verbatim(str(key)), verbatim(str(entry)), *map(_rounded, numbers), verbatim("yes" if active else "no")]
         for key, entry, *numbers, active in table.itertuples(index=False)
     ]
     if not rows:
         return [words("The problem has no constraints, so only stationarity is asked of it.")]
-    sentence = words("In each row the slack or the multiplier is 0, and so is their product. Entries count from 0.")
+    sentence = words("At an optimum, each product of a slack and its multiplier is 0. Entries count from 0.")
     return [sentence, Table(list(table.columns), rows)]

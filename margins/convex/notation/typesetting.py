@@ -22,7 +22,7 @@ _FORMULA_WIDTH, _DOCUMENT_WIDTH = 33.0, 45.0
 _WIDEST_LABEL = 0.36  # of the line
 _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,amssymb,longtable}
+\usepackage{amsmath,amssymb,array,longtable}
 \allowdisplaybreaks
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
@@ -67,8 +67,15 @@ def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
 
 
 def _long_table(table: Table) -> str:
+    # With widths of its own, the header lines up in LaTeX's first run.
+    widths = [
+        max(width_of(cell.latex) for cell in [verbatim(name), *cells]) + 0.5
+        for name, *cells in zip(table.header, *table.rows, strict=True)
+    ]
+    sides = [r"\raggedright"] + [r"\raggedleft"] * (len(widths) - 1)
+    columns = (rf">{{{side}\arraybackslash}}p{{{width:.1f}em}}" for side, width in zip(sides, widths, strict=True))
     lines = [
-        rf"\begin{{longtable}}[l]{{l{'r' * (len(table.header) - 1)}}}",
+        rf"\begin{{longtable}}[l]{{{''.join(columns)}}}",
         " & ".join(map(_heading, table.header)) + r" \\ \hline \endhead",
         *(" & ".join(f"${cell.latex}$" for cell in row) + r" \\" for row in table.rows),
         r"\end{longtable}",
