@@ -160,6 +160,7 @@ def test_slaters_condition_fails():
         cp.Problem(cp.Maximize(cp.sqrt(x)), [x <= 0]),
         cp.Problem(cp.Minimize(S[0, 1]), [S[0, 0] == 0]),
         cp.Problem(cp.Minimize(x), [x >= 1, x <= 0]),
+        cp.Problem(cp.Minimize(y), [cp.inv_pos(x) <= y, y <= 0]),
     ):
         found = mg.slater(problem)
         assert not found.holds and found.point is None, problem

@@ -12,10 +12,14 @@ from margins.convex.convexity import require_convex
 from margins.convex.restating import Restated, by_id, by_name, declared_bounds, on_new_variables
 from margins.convex.slack import EQUALITIES, INEQUALITIES, has_integers, largest_term, loosened, own_domain, slack_of
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
+from margins.convex.solving.conic.frames import Frame
+from margins.convex.solving.conic.interior import has_interior
+from margins.convex.solving.conic.program import Compiled
 from margins.convex.statement import Statement
 from margins.convex.trees import walk
 from margins.errors import ModelError, SolveError
 
+_UNDECIDED = "Slater's condition could not be decided in double precision. Rescale the problem."
 _CLEAR = 1000  # a slack is strict if it is this many times the rounding error and the miss of an affine constraint
 
 
@@ -55,6 +59,11 @@ def find_slater_point(original: Statement) -> Slater:
             found = solve_as_written(widest, None, None)
         except InfeasibleError:
             return Slater(False, None, "the problem has no feasible point at all.")
+        except SolveError:  # the best slack is approached and not reached, as where the constraints miss by nothing
+            compiled = Compiled(f.problem)
+            if has_interior(compiled, Frame.of(compiled.program).equilibrated().program, None):
+                raise SolveError(_UNDECIDED) from None
+            return Slater(False, None, "to the solver's precision, no point is strictly feasible.")
         point = {name: _any_value(x) if x.value is None else own_copy(x.value) for name, x in by_name(f).items()}
         tight = _not_strict(affine, strict, by_id(f, point))
         if not strict and found.certificate.status != "failed":
@@ -66,7 +75,7 @@ def find_slater_point(original: Statement) -> Slater:
     if found.certificate.ok and found.value < -1e-9:
         return Slater(False, None, "the problem has no feasible point at all.")
     if not tight or found.value > cap / 2:
-        raise SolveError("Slater's condition could not be decided in double precision. Rescale the problem.")
+        raise SolveError(_UNDECIDED)
     return Slater(False, None, f"to the solver's precision, no feasible point is strictly inside {listed(tight)}.")
 
 

@@ -121,6 +121,8 @@ def certify(f: Statement, found: Assessed, bound: float | None = None) -> tuple[
     primal = stated if np.isfinite(stated) else found.primal
     # If the cone program's terms are all exactly 0, the stated value's rounding error is compared with its inner terms.
     scale = scale_of(primal, found.dual, found.sizes) if found.sizes.lagrangian else _largest_term(f.objective)
+    if not found.primal:
+        scale = max(scale, 1e-6 * _largest_term(f.objective))
     gap = max(found.certificate.gap, relative(primal - found.dual, scale))
 
     residuals = dict(found.certificate.residuals)

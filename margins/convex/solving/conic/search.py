@@ -151,7 +151,8 @@ class _Search:
         assert reply.point is not None
         if reply.claim != "solved":
             self._check(frame if scaling is None else frame.scaled(scaling), reply.claim, reply.point)
-            self.claim = self.claim or reply.claim
+            if self.best is None:  # after an answer, an unproved claim says only that these units are bad
+                self.claim = self.claim or reply.claim
         return reply.claim, reply.point if scaling is None else scaling.undo(reply.point)
 
     def _check(self, frame: Frame, claim: str, point: Point) -> None:
