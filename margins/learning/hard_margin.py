@@ -31,7 +31,9 @@ def with_slack(
     assert found is not None
     (epsilon, s), alpha = found, multipliers["margin"]
     price = float(np.max(alpha / s))
-    return values | {epsilon.name(): np.zeros(s.shape)}, multipliers | {"slack": price * s - alpha, "budget": price}
+    values = values | {epsilon.name(): np.zeros(s.shape)}
+    multipliers = multipliers | {"slack": price * s - alpha, "budget": price}
+    return {x.name(): values[x.name()] for x in f.problem.variables()}, {key: multipliers[key] for key in f.constraints}
 
 
 def _slack_and_weights(f: Formulation) -> tuple[cp.Variable, Array] | None:
