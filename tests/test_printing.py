@@ -57,6 +57,38 @@ def test_an_atom_shows_all_its_arguments(node, expected):
     assert term_text(stated(t), node) == expected
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_every_atom_of_cvxpy_has_a_notation_of_its_own():
+    """Each is given the first of these arguments that it takes. Two that print alike must have the same values."""
+    z, flags = cp.Variable(3, name="z"), cp.Variable(3, name="k", boolean=True)
+    trials = [
+        (S,),
+        (x,),
+        (x, z),
+        (S, S.T),
+        (x, t),
+        (S, 2),
+        (x, 2),
+        (c[:3], x),
+        (A[:, :3], S),
+        ([x, z],),
+        (flags, flags),
+    ]
+    rng, seen = np.random.default_rng(0), {}
+    x.value, z.value, t.value, S.value, flags.value = c[:3], c[2:], 0.7, np.cov(rng.normal(size=(3, 9))), [0, 1, 1]
+    for name in (name for name in dir(cp.atoms) if callable(getattr(cp.atoms, name)) and not name.startswith("_")):
+        for arguments in trials:
+            try:
+                node = getattr(cp.atoms, name)(*arguments)
+                value = node.value
+            except Exception:
+                continue
+            text = term_text(stated(t), node)
+            assert np.allclose(np.ravel(seen.setdefault(text, value)), np.ravel(value), equal_nan=True), name
+            break
+    assert len(seen) > 60
+
+
 def test_a_domain_is_printed():
     assert lines(stated(cp.sum(cp.power(x, 3)) + cp.power(t, 4))) == ["Σxᵢ³ + t⁴", "x ≥ 0"]
 
