@@ -35,7 +35,10 @@ def main() -> None:
     for copies in (1, 10):
         X, y = np.tile(rows, (copies, 1)), np.tile(signs, copies)
         X += np.random.default_rng(0).normal(scale=0.1 * (copies > 1), size=X.shape)
-        models = {name: getattr(mg.models, name) for name in mg.models.__all__}
+        models = {
+            name: getattr(mg.models, name)
+            for name in [name for name, task in mg.models.TASKS.items() if task == "classification"]
+        }
         models["canonical_primal"] = partial(canonical_primal, cost=1)
         models["soft_margin"] = partial(soft_margin, budget=60 * copies)
         for name, model in models.items():

@@ -132,7 +132,7 @@ def own_models(given: argparse.Namespace) -> None:
 
     for columns in (20, 50):
         X, y = standardised(*make_classification(2000, columns, random_state=0))
-        for name in mg.models.__all__:
+        for name in [name for name, task in mg.models.TASKS.items() if task == "classification"]:
             model = getattr(mg.models, name)
             (fit, ours), (w, theirs) = timed(mg.ConvexClassifier(model).fit, X, y), timed(plain, model, X, y)
             report(f"{name}, 2,000 × {columns}", ours, theirs, 1.3)

@@ -16,10 +16,14 @@ from margins.errors import (
 )
 from margins.estimators import (
     ConvexClassifier,
+    ConvexDetector,
+    ConvexRegressor,
     MaximalMarginClassifier,
+    OneClassMachine,
     QuadraticClassifier,
     SupportVectorClassifier,
     SupportVectorMachine,
+    SupportVectorRegressor,
 )
 from margins.hyperplane import Hyperplane
 from margins.kernels import check_kernel
@@ -40,6 +44,8 @@ __all__ = [
     "BudgetError",
     "CertificateWarning",
     "ConvexClassifier",
+    "ConvexDetector",
+    "ConvexRegressor",
     "Formulation",
     "Hyperplane",
     "KernelError",
@@ -48,11 +54,13 @@ __all__ = [
     "ModelError",
     "NoMarginWarning",
     "NotSeparableError",
+    "OneClassMachine",
     "QuadraticClassifier",
     "Solution",
     "SolveError",
     "SupportVectorClassifier",
     "SupportVectorMachine",
+    "SupportVectorRegressor",
     "budget_range",
     "check_dual",
     "check_kernel",

@@ -42,7 +42,7 @@ class KernelError(ValueError):
 
 
 class ModelError(ValueError):
-    """A model cannot be used as it is written: it is not convex, it fails to run, or its variables define no f."""
+    """A model cannot be used as it is written: it is not convex, it fails to run, or its f cannot be read."""
 
 
 class LimitError(ValueError):
@@ -59,6 +59,10 @@ class SolveError(RuntimeError):
     def __init__(self, *message: object, certificate: Mapping[str, Any] | None = None) -> None:
         super().__init__(*message)
         self.certificate = certificate
+
+
+class ImpossibleParameterError(SolveError, ValueError):
+    """A parameter, such as ν, lies outside the range in which the model has an answer."""
 
 
 class UnavailableError(ValueError, AttributeError):

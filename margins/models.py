@@ -1,16 +1,29 @@
-"""More models, each written as you would write one. Copy one, change it, and give it to `ConvexClassifier`.
+"""More models, each written as you would write one. Copy one, change it, and give it to an estimator.
 
-X is an array with a row xᵢ for each point, and the labels yᵢ are ±1. Throughout, mᵢ = yᵢ(b + w·xᵢ).
-A weight multiplies its row's loss.
+X is an array with a row xᵢ for each point, and a weight multiplies its row's loss. For two classes yᵢ is ±1,
+and mᵢ = yᵢ(b + w·xᵢ). In a regression rᵢ = yᵢ − b − w·xᵢ. A joint model's Y has a 0/1 column for each class.
 """
 
 import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array
+from margins.learning.arguments import require_share
 from margins.learning.formulation import Formulation
 
-__all__ = ["elastic_net", "hinge", "l1_norm", "least_squares", "logistic", "nu_svm", "robust", "squared_hinge"]
+_NAMES = {
+    "classification": "elastic_net hinge l1_norm least_squares logistic nu_svm robust squared_hinge",
+    "regression": "svr nu_svr ridge lasso huber quantile",
+    "one-class": "one_class svdd",
+    "joint": "crammer_singer weston_watkins",
+}
+TASKS = {name: task for task, names in _NAMES.items() for name in names.split()}
+__all__ = list(TASKS)
+
+
+def task_of(function: object) -> str | None:
+    """What one of these models is for. Any other function is read to find out."""
+    return next((task for name, task in TASKS.items() if globals()[name] is function), None)
 
 
 def hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -97,3 +110,121 @@ def robust(X: Array, y: Array, cost: float = 1.0, radius: float = 0.2, weights: 
     objective = cp.sum_squares(w) / 2 + cost * cp.sum(cp.multiply(weights, epsilon))
     constraints = {"margin": cp.multiply(y, b + X @ w) >= 1 - epsilon + radius * cp.norm(w), "slack": epsilon >= 0}
     return Formulation("robust", cp.Minimize(objective), constraints)
+
+
+def svr(X: Array, y: Array, cost: float = 1.0, epsilon: float = 0.1, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² + cost·Σ max(0, |rᵢ| − ε)
+
+    Support vector regression: an error inside the tube, of half-width ε, costs nothing.
+    """
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    loss = cp.multiply(weights, cp.pos(cp.abs(y - b - X @ w) - epsilon))
+    return Formulation("svr", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+
+
+def nu_svr(X: Array, y: Array, cost: float = 1.0, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² + cost·(νnε + Σ max(0, |rᵢ| − ε)), over ε ≥ 0 too
+
+    The tube finds its own width: at most a share ν of the points lie outside it.
+    """
+    require_share("nu", nu, "(0, 1]", highest=np.inf)
+    w, b, epsilon = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b"), cp.Variable(name="epsilon")
+    n = cp.Constant(np.sum(weights * np.ones(len(y))), name="n")
+    loss = cp.multiply(weights, cp.pos(cp.abs(y - b - X @ w) - epsilon))
+    objective = cp.sum_squares(w) / 2 + cost * (nu * n * epsilon + cp.sum(loss))
+    return Formulation("nu_svr", cp.Minimize(objective), {"tube": epsilon >= 0})
+
+
+def ridge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² + cost·½Σrᵢ²
+
+    Ridge regression. Every point counts, and a distant one counts most.
+    """
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    loss = cp.multiply(weights, cp.square(y - b - X @ w))
+    return Formulation("ridge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2))
+
+
+def lasso(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -> Formulation:
+    """minimise ‖w‖₁ + cost·½Σrᵢ²
+
+    It sets some coefficients to exactly 0.
+    """
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    loss = cp.multiply(weights, cp.square(y - b - X @ w))
+    return Formulation("lasso", cp.Minimize(cp.norm1(w) + cost * cp.sum(loss) / 2))
+
+
+def huber(X: Array, y: Array, cost: float = 1.0, delta: float = 0.5, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² + cost·½Σ huber(rᵢ, δ)
+
+    The loss is r² up to |r| = δ, and a straight line beyond, so no outlier pulls harder than δ.
+    """
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    loss = cp.multiply(weights, cp.huber(y - b - X @ w, delta))
+    return Formulation("huber", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2))
+
+
+def quantile(X: Array, y: Array, cost: float = 1.0, tau: float = 0.5, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² + cost·Σ max(τrᵢ, (τ − 1)rᵢ)
+
+    A share τ of the points lie below f.
+    """
+    require_share("tau", tau, "(0, 1)", highest=np.nextafter(1, 0))
+    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
+    r = y - b - X @ w
+    loss = cp.multiply(weights, cp.maximum(tau * r, (tau - 1) * r))
+    return Formulation("quantile", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+
+
+def one_class(X: Array, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖w‖² − ρ + Σ max(0, ρ − w·xᵢ)/(νn)
+
+    The hyperplane that sets the points farthest apart from the origin. At most a share ν fall outside.
+    """
+    require_share("nu", nu, "(0, 1]")
+    w, rho = cp.Variable(X.shape[1], name="w"), cp.Variable(name="rho")
+    n = cp.Constant(np.sum(weights * np.ones(len(X))), name="n")
+    loss = cp.multiply(weights, cp.pos(rho - X @ w))
+    return Formulation("one_class", cp.Minimize(cp.sum_squares(w) / 2 - rho + cp.sum(loss) / (nu * n)), X=X)
+
+
+def svdd(X: Array, nu: float = 0.1, weights: Array | float = 1.0) -> Formulation:
+    """minimise R + Σξᵢ/(νn)   subject to   ‖xᵢ − a‖² ≤ R + ξᵢ,   ξᵢ ≥ 0,   R ≥ 0
+
+    The smallest ball, of centre a and squared radius R, that holds all but a share ν. Its f is R − ‖x − a‖².
+    """
+    require_share("nu", nu, "(0, 1]", highest=np.inf)
+    a, R, xi = cp.Variable(X.shape[1], name="a"), cp.Variable(name="R"), cp.Variable(len(X), name="xi")
+    n = cp.Constant(np.sum(weights * np.ones(len(X))), name="n")
+
+    def squared_distances(Z: Array) -> cp.Expression:
+        return np.sum(Z**2, axis=1) - 2 * (Z @ a) + cp.sum_squares(a)  # multiplied out, so that it takes a kernel
+
+    objective = R + cp.sum(cp.multiply(weights, xi)) / (nu * n)
+    constraints = {"ball": squared_distances(X) <= R + xi, "slack": xi >= 0, "radius": R >= 0}
+    return Formulation("svdd", cp.Minimize(objective), constraints, X=X, decide=lambda Z: R - squared_distances(Z))
+
+
+def crammer_singer(X: Array, Y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖W‖² + cost·Σᵢ maxₖ Zᵢₖ,   where Zᵢₖ = 1 − Yᵢₖ + Sᵢₖ − (row i's score for its own class)
+
+    The scores are S = XW + b. Each point pays for the one class that comes closest to beating its own.
+    """
+    W, b = cp.Variable((X.shape[1], Y.shape[1]), name="W"), cp.Variable((1, Y.shape[1]), name="b")
+    S = X @ W + b
+    Z = 1 - Y + S - cp.sum(cp.multiply(Y, S), axis=1, keepdims=True)
+    loss = cp.multiply(weights, cp.max(Z, axis=1))
+    return Formulation("crammer_singer", cp.Minimize(cp.sum_squares(W) / 2 + cost * cp.sum(loss)))
+
+
+def weston_watkins(X: Array, Y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
+    """minimise ½‖W‖² + cost·Σᵢ Σₖ max(0, Zᵢₖ),   with Z as in `crammer_singer`
+
+    Each point pays for every class that comes close to beating its own.
+    """
+    W, b = cp.Variable((X.shape[1], Y.shape[1]), name="W"), cp.Variable((1, Y.shape[1]), name="b")
+    S = X @ W + b
+    Z = 1 - Y + S - cp.sum(cp.multiply(Y, S), axis=1, keepdims=True)
+    loss = cp.multiply(weights, cp.sum(cp.pos(Z), axis=1))
+    return Formulation("weston_watkins", cp.Minimize(cp.sum_squares(W) / 2 + cost * cp.sum(loss)))

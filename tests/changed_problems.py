@@ -105,7 +105,10 @@ class Maker:
 
     def looped_sum(self):
         rows, weights, shift = self.vary(A, A.T, B), self.vary(a, b), self.vary(0, 1)
-        atom, other = self.vary(cp.abs, cp.square), self.vary(lambda i: self.z[(i + shift) % 3], lambda i: self.Z[i, shift])
+        atom, other = (
+            self.vary(cp.abs, cp.square),
+            self.vary(lambda i: self.z[(i + shift) % 3], lambda i: self.Z[i, shift]),
+        )
         return sum(weights[i] * atom(rows[i] @ self.x - other(i)) for i in range(self.vary(2, 3)))
 
     def constraints(self):

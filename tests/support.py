@@ -5,7 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+import margins as mg
+
 ROOT = Path(__file__).parents[1]
+
+CLASSIFIERS = [name for name, task in mg.models.TASKS.items() if task == "classification"]
 
 Y = np.array([-1, -1, 1, 1])
 SEPARATE = np.array([[0.0], [1], [3], [7]])

@@ -93,7 +93,9 @@ def test_tune_under_the_multiprocessing_backend():
 )
 def test_recursive_elimination_keeps_the_column_that_decides(model, classes):
     X = np.random.default_rng(0).normal(size=(60, 3))
-    assert RFE(model, n_features_to_select=1).fit(X, classes(X[:, 1])).support_.tolist() == [False, True, False]
+    getter = "feature_importances_" if isinstance(model, mg.QuadraticClassifier) else "auto"
+    selector = RFE(model, n_features_to_select=1, importance_getter=getter)
+    assert selector.fit(X, classes(X[:, 1])).support_.tolist() == [False, True, False]
 
 
 def test_a_sparse_matrix():

@@ -11,9 +11,10 @@ from support import SEPARATE, Y, blobs, close
 
 import margins as mg
 from margins.convex.solving import backend
-from margins.engine import engine, newton, search, whole, working_sets
+from margins.engine import hinge, newton, search, warm_starts, whole
 from margins.engine.candidate import HingeProblem, assess
-from margins.engine.engine import Engine
+from margins.engine.hinge import HingeSolver
+from margins.engine.rows import Rows
 from margins.engine.spaces import Features, Gram
 from margins.kernels import Radial
 
@@ -125,7 +126,7 @@ def test_the_gap_is_relative_even_when_the_objective_is_tiny():
 @pytest.fixture
 def hurried(monkeypatch):
     """Clarabel stops after one step, and neither Newton's method nor the polish makes up for it."""
-    for module in (engine, search, whole, working_sets):
+    for module in (hinge, search, whole, warm_starts):
         monkeypatch.setattr(module, "polish", lambda problem, fit: assess(problem, fit.alpha, fit.w, fit.method))
     monkeypatch.setattr(newton, "_STAGES", 0)
     run = backend.run
@@ -188,7 +189,7 @@ def test_fits_in_eight_threads_leave_the_warning_filters_alone(monkeypatch):
 
 def test_a_proposed_alpha_is_certified_only_if_it_is_right():
     """Weight 2 on every row halves the cost and doubles the budget: w = 2/7 at cost 1/20, or at budget 20/7."""
-    engine = Engine("canonical_primal", np.c_[[0.0, 1, 3, 7]], np.array([-1.0, -1, 1, 1]), np.full(4, 2.0))
+    engine = HingeSolver(Rows(np.c_[[0.0, 1, 3, 7]]), np.array([-1.0, -1, 1, 1]), np.full(4, 2.0))
     alpha = np.array([3 / 245, 0.1, 0.1, 3 / 245])
     for setting in ((None, 0.05), (20 / 7, None)):
         solution = engine.certify(*setting, alpha, "proposed")

@@ -20,7 +20,6 @@ import margins as mg
 from margins import formulations
 from margins.formulations import canonical_primal, hard_margin, kernel_dual, soft_margin
 from margins.kernels import Radial
-from margins.learning.family import recognise
 
 X, y = blobs(4, 30, 2)
 
@@ -102,9 +101,16 @@ def test_the_family_is_known_by_its_expressions_and_not_by_its_name():
         lambda f, v: f.subject_to(v["b"] <= 1000),
     ],
 )
-def test_a_small_change_leaves_the_family(edit):
+def test_a_small_change_is_obeyed(edit):
     f = canonical_primal(X, y, cost=1)
-    assert recognise(f) is not None and recognise(edit(f, f.variables)) is None
+    changed = edit(f, f.variables)
+    try:
+        value = mg.solve(changed).value
+    except mg.SolveError:
+        value = np.inf
+    assert value == pytest.approx(
+        changed.problem.solve(solver="CLARABEL", tol_gap_rel=1e-12, tol_gap_abs=1e-12), rel=1e-9
+    )
 
 
 @pytest.mark.parametrize("f", [soft_margin(X, y, 12), canonical_primal(X, y, 12), kernel_dual(X @ X.T, y, cost=1)])

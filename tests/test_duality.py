@@ -7,6 +7,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from random_problems import errors
+from support import CLASSIFIERS
 
 import margins as mg
 from margins.formulations import canonical_primal, hard_margin, kernel_dual, quadratic_margin, soft_margin
@@ -90,7 +91,7 @@ PROBLEMS = other_problems() | {
     "quadratic_margin": quadratic_margin(X, Y, 9),
     "canonical_primal": canonical_primal(X, Y, budget=9),
     "kernel_dual": kernel_dual(X @ X.T, Y, budget=9),
-    **{name: getattr(mg.models, name)(2 * X, Y) for name in mg.models.__all__},
+    **{name: getattr(mg.models, name)(2 * X, Y) for name in CLASSIFIERS},
     "squared_hinge, with a weight of 0": mg.models.squared_hinge(X, Y, weights=S),
     "logistic, with a weight of 0": mg.models.logistic(X, Y, weights=S),
     "elastic_net, with no square": mg.models.elastic_net(2 * X, Y, mix=1),

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
-from margins.engine.engine import Engine
+from margins.engine.hinge import HingeSolver
 from margins.kernels import Polynomial, Radial
 
 LINEAR = mg.SupportVectorClassifier()
@@ -88,7 +88,7 @@ def test_the_moves_account_for_every_rows_position(grid):
 
 def test_heart_needs_one_solve(heart, monkeypatch):
     path = mg.exact_path(mg.SupportVectorClassifier(scale=True), *heart)
-    monkeypatch.setattr(Engine, "solve", None)
+    monkeypatch.setattr(HingeSolver, "solve", None)
     monkeypatch.setattr(cp.Problem, "get_problem_data", None)
     close([path.at(cost=0.1).margin_, path.at(budget=60).margin_], [0.908783, 1.288632], 1e-6)
     close(path.budgets, [49.587944, 130], 1e-6)
@@ -106,15 +106,14 @@ def test_a_wrong_point_of_a_path_is_not_certified():
 
 def test_a_rough_first_fit_leaves_no_false_breakpoints(monkeypatch):
     X, y = blobs(0)
-    expected, solve = mg.exact_path(LINEAR, X, y).breakpoints, Engine.solve
+    expected, solve = mg.exact_path(LINEAR, X, y).breakpoints, HingeSolver.solve
 
     def rough(*arguments):
         solution = solve(*arguments)
-        f = solution.decision_values + np.random.default_rng(0).normal(0, 1e-8, len(y))
-        found = replace(solution.separator, alpha=solution.alpha * (1 - 1e-8), decision_values=f)
-        return replace(solution, separator=found)
+        f = solution.f + np.random.default_rng(0).normal(0, 1e-8, len(y))
+        return replace(solution, alpha=solution.alpha * (1 - 1e-8), f=f)
 
-    monkeypatch.setattr(Engine, "solve", rough)
+    monkeypatch.setattr(HingeSolver, "solve", rough)
     np.testing.assert_allclose(mg.exact_path(LINEAR, X, y).breakpoints["cost"], expected["cost"], 1e-11)
 
 

@@ -155,4 +155,4 @@ def test_the_command_writes_ten_files(tmp_path, flags, start):
 def test_the_script_makes_the_stored_samples(tmp_path):
     subprocess.run([sys.executable, ROOT / "data/make_samples.py", tmp_path], check=True)
     made = list(tmp_path.iterdir())
-    assert len(made) == 6 and all(file.read_text() == (ROOT / "data" / file.name).read_text() for file in made)
+    assert len(made) == 7 and all(file.read_text() == (ROOT / "data" / file.name).read_text() for file in made)

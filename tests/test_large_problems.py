@@ -14,8 +14,8 @@ from support import ROOT, blobs, close
 
 import margins as mg
 from margins.convex import progress
-from margins.engine.working_sets import WorkingSets
-from margins.formulations import canonical_primal, kernel_dual
+from margins.engine.warm_starts import WorkingSets
+from margins.formulations import kernel_dual
 from margins.kernels import Polynomial, Radial, check_kernel, feature_map
 
 X, y = blobs(0, 1500, 5, shift=0.4)
@@ -209,7 +209,7 @@ def test_one_long_solver_call_shows_a_clock_and_can_be_left(monkeypatch, capsys)
     monkeypatch.setattr(progress, "wait", interrupted)
     monkeypatch.setattr(progress, "DELAY", 1e-9)
     with pytest.raises(KeyboardInterrupt):
-        mg.solve(canonical_primal(X, y, cost=1))
+        mg.budget_range(mg.SupportVectorClassifier(), X, y)
     assert not finished and "Solving 1,500 rows whole" in capsys.readouterr().err
     released.set()
 

@@ -3,7 +3,6 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from cvxpy.reductions.dcp2cone.cone_matrix_stuffing import ConeMatrixStuffing
 from joblib import parallel_config
 from sklearn.datasets import make_blobs
 from support import close
@@ -29,7 +28,7 @@ def test_small_machines_share_one_solve_and_each_gets_its_own_answer(classifier,
         close(machine.decision_function(X), alone.decision_function(X), 1e-7)
 
 
-def test_a_model_is_probed_once_for_like_samples():
+def test_a_model_is_stated_once_for_each_machine():
     stated = []
 
     def model(X, y, cost=1.0):
@@ -37,7 +36,7 @@ def test_a_model_is_probed_once_for_like_samples():
         return formulations.canonical_primal(X, y, cost=cost)
 
     mg.ConvexClassifier(model).fit(X, y)
-    assert stated == [40]
+    assert stated == [40] * 15
 
 
 def test_a_model_that_is_the_texts_only_on_equal_classes_is_not_taken_for_it_on_others():
@@ -73,13 +72,3 @@ def test_machines_come_back_from_other_processes():
 def test_a_bad_n_jobs_is_refused(n_jobs):
     with pytest.raises(ValueError, match="n_jobs"):
         mg.SupportVectorClassifier(n_jobs=n_jobs).fit(X, y)
-
-
-def test_a_model_of_ones_own_is_compiled_once_for_each_sample(monkeypatch):
-    compiled, apply = [], ConeMatrixStuffing.apply
-    monkeypatch.setattr(ConeMatrixStuffing, "apply", lambda *given: (compiled.append(1), apply(*given))[1])
-    model, costs = mg.ConvexClassifier(mg.models.l1_norm), [0.5, 1, 2, 4]
-    mg.path(model, X, y < 2, cost=costs)
-    assert len(compiled) == 1
-    mg.tune(model, X, y < 2, folds=3, cost=costs)
-    assert len(compiled) == 1 + 3 + 1  # the last is the refit on all the rows

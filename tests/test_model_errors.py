@@ -53,7 +53,7 @@ def test_a_variables_attribute_can_be_part_of_the_conflict():
 
 def test_an_unbounded_model_gets_the_variable_that_runs_off():
     with pytest.raises(mg.SolveError, match="unbounded.* as (rho|ρ) runs off to \\+∞"):
-        mg.ConvexClassifier(mg.models.nu_svm, {"nu": 0.99}).fit(X, y)
+        mg.solve(mg.models.nu_svm(X, y, 0.99))
 
 
 def misspelt(X, y):
@@ -65,16 +65,6 @@ def returns_nothing(X, y):
     mg.models.hinge(X, y)
 
 
-def unnamed(X, y):
-    v = cp.Variable(X.shape[1])
-    return cp.Problem(cp.Minimize(cp.sum_squares(X @ v - y)))
-
-
-def other_intercept(X, y):
-    w, c = cp.Variable(X.shape[1], name="w"), cp.Variable(name="c")
-    return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - cp.multiply(y, X @ w + c)))))
-
-
 def needs_cost(X, y, cost):
     return mg.models.hinge(X, y, cost)
 
@@ -84,8 +74,6 @@ def needs_cost(X, y, cost):
     [
         (mg.ConvexClassifier(misspelt), r"test_model_errors.py, line \d+:\n.*cp.sum_square\(w\).*\nAttributeError"),
         (mg.ConvexClassifier(returns_nothing), r"\(test_model_errors.py, line \d+\) returns nothing"),
-        (mg.ConvexClassifier(unnamed), "w, and perhaps b"),
-        (mg.ConvexClassifier(other_intercept), "Its intercept is c, which f would leave out"),
         (mg.ConvexClassifier(needs_cost), "needs a value for its parameter 'cost'"),
         (mg.ConvexClassifier(needs_cost, {"cost": 1}, class_weight="balanced"), "takes no weights"),
         (mg.ConvexClassifier(mg.models.hinge, {"C": 1}), "no parameter 'C'. It has 'cost'"),

@@ -6,14 +6,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.estimator_checks import check_estimator
-from support import blobs, close
+from support import CLASSIFIERS, blobs, close
 
 import margins as mg
 from margins.formulations import canonical_primal
 from margins.kernels import Polynomial, Radial
 
 X, y = blobs(2, 45, 3, shift=0.5)
-CATALOGUE = [getattr(mg.models, name) for name in mg.models.__all__]
+CATALOGUE = [getattr(mg.models, name) for name in CLASSIFIERS]
 
 
 def on_heart(model, **options):
@@ -126,8 +126,8 @@ def test_several_classes(multiclass):
 
 def test_what_a_model_lacks_is_explained():
     fitted = mg.ConvexClassifier(mg.models.logistic).fit(X, y)
-    with pytest.raises(AttributeError, match="no such constraint"):
-        _ = fitted.alpha_
+    with pytest.raises(AttributeError, match="decide="):
+        _ = mg.ConvexClassifier(mg.models.logistic, decide=lambda X, w, b: X @ w + b).fit(X, y).alpha_
     with pytest.raises(AttributeError, match="only for the text's own problems"):
         mg.budget_range(fitted, X, y)
 

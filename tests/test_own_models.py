@@ -95,7 +95,7 @@ def test_a_problem_need_not_be_a_classifier():
     solution = mg.solve(mg.Formulation("entropy", cp.Maximize(cp.sum(cp.entr(p))), {"total": cp.sum(p) == 1}))
     close([solution.value, abs(solution.multipliers["total"])], [np.log(4), np.log(4) - 1], 1e-6)
     close(solution.values["p"], 0.25, 1e-6)
-    with pytest.raises(AttributeError, match="define no decision function"):
+    with pytest.raises(AttributeError, match="has no decision function"):
         solution.predict(X)
 
 
@@ -118,7 +118,7 @@ def test_the_command_takes_a_model(model, expected, capsys):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--model", "lasso"], "Choose from"),
+        (["--model", "laso"], "Choose from"),
         (["--model", "missing.py:f"], "no file missing.py"),
         (["--model", f"{ROOT / 'tests' / 'own_models.py'}:nothing"], "huber_hinge"),
         (["--model", "l1_norm", "--set", "nu=1"], "no parameter 'nu'"),

@@ -1,5 +1,6 @@
 """What `margins compare` prints, for Heart and for a user's table."""
 
+from contextlib import suppress
 from textwrap import fill
 from typing import Any
 
@@ -12,7 +13,7 @@ from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
 from margins.convex.arrays import listed
 from margins.engine.ranges import written_range
 from margins.equation import Equation, equation_of
-from margins.errors import BudgetError, LimitError, NotSeparableError
+from margins.errors import BudgetError, LimitError, NotSeparableError, UnavailableError
 from margins.estimators import (
     MaximalMarginClassifier,
     QuadraticClassifier,
@@ -22,7 +23,6 @@ from margins.estimators import (
 from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.classifier import ConvexClassifier
 from margins.estimators.summary import written_params
-from margins.estimators.trainer import Trainer
 from margins.estimators.voting import describe
 from margins.inputs.arrays import tallied
 from margins.inputs.targets import require_two_of_each
@@ -124,7 +124,7 @@ def _is_preset(model: ConvexClassifier) -> bool:
 
 
 def _about_the_model(fitted: ConvexClassifier, kind: str, X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
-    if _is_preset(fitted) and fit_of(fitted).any_machine.of_family:
+    if _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge:
         return {
             f"The budgets that have an answer, for the {kind} classifier": _budgets(fitted, X, y),
             f"Primal and dual: {describe_model(fitted, kind)}": _forms(fitted, X, y),
@@ -261,8 +261,9 @@ def _rivals(
         try:
             fitted = clone(model).fit(*train)
         except (BudgetError, NotSeparableError):
-            known = Trainer(spec := model.specification(), spec.read(*train)).member(spec.params) is not None
-            budgets = f": its budgets are {written_range(*budget_range(model, *train))}" if known else ""
+            budgets = ""
+            with suppress(UnavailableError):
+                budgets = f": its budgets are {written_range(*budget_range(model, *train))}"
             lines.append(f"{name:<{width}}  no answer{budgets}")
             continue
         wrong = [fitted.predict(X) != y for X, y in (train, test)]

@@ -1,8 +1,4 @@
-"""Evaluating expressions at chosen values, without touching the values that their variables hold.
-
-Two affine or quadratic expressions that agree at a random point are the same expression. That is how a problem is
-recognised whatever the order and the grouping of its terms.
-"""
+"""Evaluating expressions at chosen values, without touching the values that their variables hold."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,7 +11,6 @@ from cvxpy.expressions.leaf import Leaf
 from scipy.sparse import issparse
 
 from margins.convex.arrays import Array
-from margins.convex.statement import Statement
 from margins.convex.trees import Node, is_euclidean_norm, walk
 
 
@@ -38,42 +33,6 @@ def _evaluate(node: Node, values: Mapping[int, Any], keep: Callable[[Node], bool
         return np.zeros(node.shape)
     inner = None if keep is None or _is_curved(node) else keep
     return node.numeric([_evaluate(argument, values, inner) for argument in node.args])
-
-
-def ratio(values: Array, pattern: Array) -> float:
-    """k, if the values are k times the pattern; otherwise 0."""
-    k = float(np.sum(values * pattern) / (np.sum(pattern**2) or 1))
-    return k if np.abs(values - k * pattern).max() <= 1e-9 * np.abs(values).max() else 0.0
-
-
-def same_problem(symbolic: Statement, numeric: Statement) -> bool:
-    """Whether two statements of one model have the same variables, and agree term by term at random points."""
-    first, second = symbolic.problem, numeric.problem
-    variables = list(zip(first.variables(), second.variables(), strict=False))
-    if len(first.variables()) != len(second.variables()) or list(symbolic.constraints) != list(numeric.constraints):
-        return False
-    if any(a.shape != b.shape or _attributes(a) != _attributes(b) for a, b in variables):
-        return False
-    roots = list(zip([first.objective, *first.constraints], [second.objective, *second.constraints], strict=True))
-    if any(type(a) is not type(b) for a, b in roots) or _curved_atoms(symbolic) != _curved_atoms(numeric):
-        return False
-    rng, values = np.random.default_rng(0), {}
-    for low in (0.5, -1.5):
-        for a, b in variables:
-            values[a.id] = values[b.id] = rng.uniform(low, 1.5, a.shape)
-        for left, right in (pair for a, b in roots for pair in zip(a.args, b.args, strict=True)):
-            p, q = evaluate(left, values), evaluate(right, values)
-            if p.shape != q.shape or not np.allclose(p, q, rtol=1e-12, atol=0, equal_nan=True):
-                return False
-    return True
-
-
-def _attributes(variable: cp.Variable) -> str:
-    return repr(variable.attributes)
-
-
-def _curved_atoms(f: Statement) -> list[type]:
-    return [type(node) for node in curved_terms([f.objective, *f.constraints.values()])]
 
 
 def curved_terms(roots: list[Node]) -> list[Node]:

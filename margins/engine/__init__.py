@@ -1,1 +1,4 @@
-"""The fast engine for the text's family: ½‖w‖² with the hinge loss, by budget or by cost. `engine` is the way in."""
+"""Box duals on arrays. `box` says what one is, and `box_solver` solves it.
+
+The hinge loss is a box dual that also has a budget, a range of budgets and an exact path: see `hinge`.
+"""

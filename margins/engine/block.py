@@ -1,4 +1,4 @@
-"""The dual on one working set, as a cvxpy problem. Every other α is held still."""
+"""The dual on one working set, as a cvxpy problem. Every other a is held still."""
 
 import threading
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.solving import backend
+from margins.engine.conditioned import Groups, Piece
 from margins.errors import SolveError
 
 _RIDGE = 1e-7  # on the step, not on α, so it does not move the optimum; DAQP needs it on repeated rows
@@ -19,23 +20,27 @@ class _Compiled(threading.local):
     """A cvxpy problem cannot be shared between threads, so each has its own."""
 
     def __init__(self) -> None:
-        self.by_size: dict[int, backend.Program] = {}
+        self.by_size: dict[tuple[int, int], backend.Program] = {}
 
 
 _compiled = _Compiled()
 
 
-def best_step(K: Array, t: Array, low: Array, high: Array, solver: str | None) -> tuple[Array, str]:
-    """The δ that minimises ½δᵀKδ − t·δ with low ≤ δ ≤ high and Σδ = 0, and the solver that found it.
+def best_step(K: Array, piece: Piece, solver: str | None) -> tuple[Array, str]:
+    """The δ that solves the piece, with Σδ = 0 in each group, and the solver that found it. K is overwritten.
 
     cvxpy recompiles a problem whose bounds are parameters, so it is given u = (δ − low)/(high − low), in [0, 1].
     """
-    scale, n = float((high - low).max()), len(t)
+    t, low, high, groups, n = piece.t, piece.low, piece.high, piece.groups, len(K)
+    if piece.q is not None:
+        K.flat[:: n + 1] += piece.q
+    scale = float((high - low).max())
     sides, still = (high - low) / scale, -low / (high - low)
     ridge = _RIDGE * K.trace() / n + 1e-12
     P = K * np.outer(sides, sides)
     P.flat[:: n + 1] += ridge
-    program = _program(P, sides * (K @ low - t) / scale - ridge * still, sides, float(sides @ still))
+    sums = sides * (groups.of == np.arange(groups.count)[:, None])
+    program = _program(P, sides * (K @ low - t) / scale - ridge * still, sums, sums @ still)
 
     choices = _SOLVERS if solver is None else [(solver, dict(_SOLVERS).get(solver, {}))]
     for name, options in choices:
@@ -48,36 +53,40 @@ def best_step(K: Array, t: Array, low: Array, high: Array, solver: str | None) -
     u = program.variables()[0].value[:n]
     residue = 1e-11 if name == "DAQP" else 1e-6  # an interior-point answer stops short of its bounds
     delta = np.where(u < residue, low, np.where(u > 1 - residue, high, low + u * (high - low)))
-    return balanced(delta, low, high), name
+    return balanced(delta, low, high, groups), name
 
 
-def balanced(delta: Array, low: Array, high: Array) -> Array:
-    """δ with the small error in Σδ = 0 spread over the entries that are not on a bound."""
-    excess, room = delta.sum(), np.minimum(delta - low, high - delta)
-    if room.sum() <= abs(excess):
-        room = delta - low if excess > 0 else high - delta
-    return delta - excess * room / room.sum() if room.any() else delta
+def balanced(delta: Array, low: Array, high: Array, groups: Groups) -> Array:
+    """δ with the small error in each Σδ = 0 spread over the entries that are not on a bound."""
+    delta, widest = delta.copy(), 1 + np.abs(delta).max()
+    for own in groups.members():
+        down, up = (delta[own] - low[own]).clip(max=1e6 * widest), (high[own] - delta[own]).clip(max=1e6 * widest)
+        excess, room = delta[own].sum(), np.minimum(down, up)
+        if room.sum() <= abs(excess):
+            room = down if excess > 0 else up
+        if room.any():
+            delta[own] -= excess * room / room.sum()
+    return delta
 
 
-def _stated(P: Any, q: Any, sides: Any, level: Any) -> backend.Program:
+def _stated(P: Any, q: Any, sums: Any, levels: Any) -> backend.Program:
     u = cp.Variable(q.shape, bounds=[0, 1])
     quadratic = cp.quad_form(u, P, assume_PSD=isinstance(P, np.ndarray))
-    return backend.Program(cp.Minimize(quadratic / 2 + q @ u), [sides @ u == level])
+    return backend.Program(cp.Minimize(quadratic / 2 + q @ u), [sums @ u == levels] if sums is not None else [])
 
 
-def _program(P: Array, q: Array, sides: Array, level: float) -> backend.Program:
-    n = len(q)
+def _program(P: Array, q: Array, sums: Array, levels: Array) -> backend.Program:
+    n, count = len(q), len(levels)
     if n > _LARGEST_KEPT:
-        return _stated(P, q, sides, level)
+        return _stated(P, q, sums if count else None, levels)
     size = n + -n % _PADDING
-    if size not in _compiled.by_size:
+    if (size, count) not in _compiled.by_size:
+        equalities = (cp.Parameter((count, size), "sums"), cp.Parameter(count, "levels")) if count else (None, None)
         matrix = cp.Parameter((size, size), "P", PSD=True)
-        _compiled.by_size[size] = _stated(
-            matrix, cp.Parameter(size, "q"), cp.Parameter(size, "sides"), cp.Parameter(name="level")
-        )
-    program = _compiled.by_size[size]
-    values: dict[str, Any] = {"P": np.eye(size), "q": np.zeros(size), "sides": np.zeros(size), "level": level}
-    values["P"][:n, :n], values["q"][:n], values["sides"][:n] = P, q, sides
+        _compiled.by_size[size, count] = _stated(matrix, cp.Parameter(size, "q"), *equalities)
+    program = _compiled.by_size[size, count]
+    values: dict[str, Any] = {"P": np.eye(size), "q": np.zeros(size), "sums": np.zeros((count, size)), "levels": levels}
+    values["P"][:n, :n], values["q"][:n], values["sums"][:, :n] = P, q, sums
     for parameter in program.parameters():
         # Assigning to .value would prove P positive semidefinite again, at three times the cost of solving.
         parameter.save_value(values[parameter.name()])

@@ -1,4 +1,4 @@
-"""A problem in conditioned units, and a proposed answer to it with its certificate."""
+"""The hinge loss in conditioned units, and a proposed answer to it with its certificate."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 
 from margins.convex.arrays import EPS, Array, Mask
 from margins.convex.solving.certificate import Certificate, relative
+from margins.engine.conditioned import BoxProblem, Groups
 from margins.engine.ranges import high_budget
 from margins.engine.spaces import Features, Space
 
@@ -39,11 +40,12 @@ class HingeProblem:
         assert self.cost is not None
         return self.cost * self.s
 
-    @property
-    def box(self) -> tuple[Array, Array]:
-        """The bounds on a = αy."""
-        end = self.y * self.cap
-        return np.minimum(end, 0), np.maximum(end, 0)
+    def as_box(self) -> BoxProblem:
+        """At a given cost, in a = αy."""
+        end, groups = self.y * self.cap, Groups(np.zeros(len(self.y), dtype=np.intp), 1)
+        return BoxProblem(
+            self.y, np.minimum(end, 0), np.maximum(end, 0), None, groups, np.zeros(1), self.space, self.tol
+        )
 
     @cached_property
     def slack_at_zero_w(self) -> float:
@@ -71,6 +73,7 @@ class Candidate:
     alpha: Array
     dual_g: Array  # Σαⱼyⱼ K(xⱼ, x) at each point
     dual_squared_norm: float  # αᵀQα
+    polished: bool = False
 
     @cached_property
     def cost(self) -> float:
@@ -208,17 +211,19 @@ def intercept(g: Array, y: Array, s: Array) -> float:
     return float(y[ends].mean() - g[ends].mean())
 
 
-def assess(problem: HingeProblem, alpha: Array, w: Array | None, method: str, g: Array | None = None) -> Candidate:
+def assess(
+    problem: HingeProblem, alpha: Array, w: Array | None, method: str, g: Array | None = None, polished: bool = False
+) -> Candidate:
     """Complete an answer with b, ε and M. Pass `g` only if it is K(αy) already."""
     space, a = problem.space, alpha * problem.y
     if isinstance(space, Features):
         dual_w, dual_g = space.combine(a)
         w, g = (dual_w, dual_g) if w is None else (w, space.X @ w)
-        return _completed(problem, method, w, g, float(w @ w), alpha, dual_g, float(dual_w @ dual_w))
+        return _completed(problem, method, w, g, float(w @ w), alpha, dual_g, float(dual_w @ dual_w), polished)
     if g is None:
         g = space.combine(a)[1]
     square = space.squared_norm(a, g)
-    return _completed(problem, method, None, g, square, alpha, g, square)
+    return _completed(problem, method, None, g, square, alpha, g, square, polished)
 
 
 def with_zero_w(fit: Candidate) -> Candidate:
@@ -227,7 +232,15 @@ def with_zero_w(fit: Candidate) -> Candidate:
         return fit
     w = None if fit.w is None else np.zeros_like(fit.w)
     zero = _completed(
-        fit.problem, fit.method, w, np.zeros_like(fit.g), 0.0, fit.alpha, fit.dual_g, fit.dual_squared_norm
+        fit.problem,
+        fit.method,
+        w,
+        np.zeros_like(fit.g),
+        0.0,
+        fit.alpha,
+        fit.dual_g,
+        fit.dual_squared_norm,
+        fit.polished,
     )
     no_worse = zero.primal <= fit.primal * (1 + 1e-12)
     return zero if no_worse and zero.error <= max(fit.error, (False, 1e-7)) else fit
@@ -239,8 +252,8 @@ def scaled_down(fit: Candidate, problem: HingeProblem, ratio: float) -> Candidat
     method = f"{fit.method}; solved at a larger cost, and scaled down"
     if fit.w_is_zero:
         dual = ratio * fit.alpha, ratio * fit.dual_g, ratio**2 * fit.dual_squared_norm
-        return _completed(problem, method, w, fit.g, 0.0, *dual)
-    return assess(problem, ratio * fit.alpha, w, method, ratio * fit.g)
+        return _completed(problem, method, w, fit.g, 0.0, *dual, fit.polished)
+    return assess(problem, ratio * fit.alpha, w, method, ratio * fit.g, fit.polished)
 
 
 def _completed(
@@ -252,10 +265,11 @@ def _completed(
     alpha: Array,
     dual_g: Array,
     dual_squared_norm: float,
+    polished: bool,
 ) -> Candidate:
     b = intercept(g, problem.y, problem.s)
     slack = 1 - problem.y * (g + b)
     # A point on the margin gets ε = 0, not rounding error. The feasibility residual records the difference.
     slack[slack <= min(problem.tol / 10, EXACT) * span_of(g)] = 0
     margin = squared_norm**-0.5 if squared_norm > 0 else np.inf
-    return Candidate(problem, method, w, b, slack, margin, g, squared_norm, alpha, dual_g, dual_squared_norm)
+    return Candidate(problem, method, w, b, slack, margin, g, squared_norm, alpha, dual_g, dual_squared_norm, polished)

@@ -1,11 +1,11 @@
-"""A first α for the working sets, from a smoothed problem on features that are written out."""
+"""A first a for the working sets, from a smoothed problem on features that are written out."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.engine.candidate import Candidate, HingeProblem
+from margins.engine.conditioned import Piece
 from margins.engine.newton import InFeatures, Stage, stages
 from margins.engine.spaces import Space
 
@@ -13,19 +13,10 @@ _CHEAP_FEATURES, _MOST_FEATURES = 100, 400
 _ROWS_FOR_EACH_FEATURE = 5
 
 
-def smoothed_fit(problem: HingeProblem, X: Array, near: Candidate | None, tick: Callable[[], object]) -> Stage | None:
-    """Smooth less and less, until not many more points are in the band than can lie on the margin.
-
-    `near` is a fit on the same features at another cost.
-    """
-    low, high = problem.box
-    centre, w, band_width = np.zeros(len(X)), np.zeros(X.shape[1]), 1.0
-    assert problem.cost is not None
-    if near is not None and near.w is not None:
-        centre, w = near.alpha * problem.y * (problem.cost / near.cost), near.w
-        band_width = float(np.clip(abs(np.log(problem.cost / near.cost)) / 30, 1e-6, 1))
+def smoothed_fit(piece: Piece, X: Array, centre: Array, w: Array, h: float, tick: Callable[[], object]) -> Stage | None:
+    """Smooth less and less, until not many more entries are in the band than can lie on their edge."""
     stage = None
-    for stage in stages(InFeatures(X), problem.y, low, high, centre, w, band_width / problem.cost, tick):
+    for stage in stages(InFeatures(X), piece, centre, w, h, tick):
         if stage.in_band <= 1.2 * X.shape[1] + 20 or stage.violation < 1e-7:
             break
     return stage

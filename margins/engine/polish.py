@@ -8,7 +8,6 @@ import numpy as np
 
 from margins.convex.arrays import Array, Mask
 from margins.engine.candidate import Candidate, HingeProblem, assess, with_zero_w
-from margins.engine.spaces import KernelRows
 
 _THOROUGH_ROWS = 300
 _ROUNDS = 6  # a point put in the wrong position violates its condition, so the next round moves it
@@ -20,10 +19,13 @@ def polish(problem: HingeProblem, rough: Candidate, insist: bool = False) -> Can
     On a large problem it gives up early, unless told to `insist`. Without a Gram matrix it does not even start, since
     each round would compute the kernel's values afresh.
     """
-    best = rough if rough.problem is problem else assess(problem, rough.alpha, rough.w, rough.method, rough.g)
-    if not rough.alpha.any() or (isinstance(problem.space, KernelRows) and not insist):
+    best = (
+        rough
+        if rough.problem is problem
+        else assess(problem, rough.alpha, rough.w, rough.method, rough.g, rough.polished)
+    )
+    if not rough.alpha.any() or (problem.space.computes_rows and not insist):
         return best
-    method = f"{rough.method.removesuffix(', polished')}, polished"
     seen: set[bytes] = set()
     thorough = insist or len(problem.y) <= _THOROUGH_ROWS
     # A point may be near both its bound and the edge. Try several scales for comparing those two distances.
@@ -39,7 +41,7 @@ def polish(problem: HingeProblem, rough: Candidate, insist: bool = False) -> Can
             if not (cost > 0 and np.isfinite(alpha).all() and alpha.max() > 0):
                 break
             cap = np.inf if problem.budget == 0 else cost * problem.s
-            fit = assess(problem, alpha.clip(0, cap), w, method)
+            fit = assess(problem, alpha.clip(0, cap), w, rough.method, polished=True)
             if (answer := fit if problem.cost is None else with_zero_w(fit)).is_good_enough:
                 return answer
             best = min(fit, best, key=lambda candidate: candidate.error)

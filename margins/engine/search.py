@@ -7,7 +7,6 @@ import numpy as np
 
 from margins.engine.candidate import Candidate, HingeProblem, scaled_down
 from margins.engine.polish import polish
-from margins.engine.spaces import KernelRows
 
 _STEPS = 40
 _STRIDE = float(np.log(10))
@@ -29,7 +28,7 @@ def search_costs(
 
     low_cost, high_cost = -np.inf, np.inf  # log costs at which Σε is known to be above and below the budget
     here, slope, uncertified = float(np.log(start)), -0.5, 0
-    costly, exact = isinstance(problem.space, KernelRows), min(problem.tol, 1e-8)
+    costly, exact = problem.space.computes_rows, min(problem.tol, 1e-8)
     tol = _ROUGH if costly else exact
     last: tuple[float, float] | None = None
     for _ in range(_STEPS):

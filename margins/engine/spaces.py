@@ -1,7 +1,7 @@
 """The training points as the solver sees them: centred, and divided by one number.
 
-Because Σαᵢyᵢ = 0, neither step changes the problem except in its units, and together they rescue
-the solver on large offsets and scales. Throughout, a = αy and g = f − b.
+Where Σa = 0, neither step changes the problem except in its units, and together they rescue
+the solver on large offsets and scales. Throughout, w = Σaᵢxᵢ and g = w·x.
 """
 
 from abc import ABC, abstractmethod
@@ -24,6 +24,7 @@ class Space(ABC):
     unit: float  # a squared length of 1 here, in the user's units
     max_squared_norm: float  # the largest squared length here
     rounding_error: float  # the rounding error in one inner product here
+    computes_rows = False  # whether each use of a point computes its kernel values afresh
 
     @abstractmethod
     def block(self, rows: Indices) -> Array:
@@ -75,8 +76,8 @@ def _centred(K: Array) -> Array:
 class Features(Space):
     """Points whose features are written out. w is then kept beside α, and stays exact at any cost."""
 
-    def __init__(self, X: Array) -> None:
-        self._origin = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), X[0])
+    def __init__(self, X: Array, centred: bool = True) -> None:
+        self._origin = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), X[0]) if centred else np.zeros(X.shape[1])
         self.X = X - self._origin
         self._axes = None
         # n points span at most n dimensions, so use coordinates in their span. Half of those are 0, which saves time.
@@ -136,9 +137,9 @@ class Features(Space):
 class Gram(Space):
     """Points known by their whole Gram matrix."""
 
-    def __init__(self, K: Array) -> None:
+    def __init__(self, K: Array, centred: bool = True) -> None:
         self._given = K
-        self.K = _centred(K)
+        self.K = _centred(K) if centred else K.copy()
         rounding = EPS * float(np.abs(np.diag(K)).max())
         if np.diag(self.K).max() <= 4 * rounding:
             self.K[:] = 0  # every point has the same features
@@ -179,6 +180,8 @@ class Gram(Space):
 class KernelRows(Space):
     """Too many points for a Gram matrix: kernel values are computed when needed, and not kept."""
 
+    computes_rows = True
+
     def __init__(self, kernel: Kernel, X: Array) -> None:
         self._kernel, self._X, self._sums = kernel, X, kernel.weighted_sums_at(X)
         self.unit = 1.0
@@ -201,3 +204,26 @@ class KernelRows(Space):
 
     def sums(self, rows: Indices, a: Array) -> Array:
         return self._sums(self._X[rows], a / self.unit)
+
+
+class Repeated(Space):
+    """The points of another space, some of them more than once: entry k is its point `place[k]`."""
+
+    def __init__(self, space: Space, place: Indices) -> None:
+        self._space, self._place, self.computes_rows = space, place, space.computes_rows
+        self.unit, self.max_squared_norm, self.rounding_error = space.unit, space.max_squared_norm, space.rounding_error
+
+    def block(self, rows: Indices) -> Array:
+        return self._space.block(self._place[rows])
+
+    def sums(self, rows: Indices, a: Array) -> Array:
+        points, place = np.unique(self._place[rows], return_inverse=True)
+        return self._space.sums(points, np.bincount(place, a).astype(float))[self._place]
+
+    def squared_norms(self) -> Array:
+        return self._space.squared_norms()[self._place]
+
+    def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array | None, float, float]:
+        by_point = np.empty(self._place.max() + 1)
+        by_point[self._place] = g
+        return self._space.restore(np.bincount(self._place, a).astype(float), w, by_point)

@@ -1,21 +1,27 @@
-"""scikit-learn estimators over any model.
+"""scikit-learn estimators over any model: one general estimator for each task, and the named ones as presets.
 
-A classifier's parameters become a `Specification`. `fitting` reads the table and makes a `Trainer` for each pair
-of classes, which states the model and has it solved. The result is a `Fit`, which the classifier's attributes read.
+An estimator's parameters become a `Specification`. `fitting` makes a `Trainer` for each machine, which states the
+model, reads it and has it solved. The result is a `Fit`, which the estimator's attributes read.
 """
 
 from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.detector import ConvexDetector, OneClassMachine
 from margins.estimators.presets import (
     MaximalMarginClassifier,
     QuadraticClassifier,
     SupportVectorClassifier,
     SupportVectorMachine,
 )
+from margins.estimators.regressor import ConvexRegressor, SupportVectorRegressor
 
 __all__ = [
     "ConvexClassifier",
+    "ConvexDetector",
+    "ConvexRegressor",
     "MaximalMarginClassifier",
+    "OneClassMachine",
     "QuadraticClassifier",
     "SupportVectorClassifier",
     "SupportVectorMachine",
+    "SupportVectorRegressor",
 ]

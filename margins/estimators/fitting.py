@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.progress import parallel, progress
-from margins.engine.engine import SMALL_ROWS
+from margins.engine.hinge import SMALL_ROWS
 from margins.errors import BudgetError, NotSeparableError, SolveError, UnavailableError
 from margins.estimators import voting
 from margins.estimators.machine import Machine
-from margins.estimators.recognition import Recognition
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs.sample import Sample
+from margins.inputs.tables import Encoding
 from margins.learning.model import Params
 from margins.learning.solution import warn_about
+from margins.learning.tasks.joint import with_ties
 
 NO_ANSWER = (BudgetError, NotSeparableError, SolveError)
 _GROUP_ROWS = 3_000
@@ -34,10 +35,15 @@ class Fit:
     spec: Specification
     sample: Sample
     machines: dict[Any, Machine]
+    outer_encoding: Encoding | None = None  # for one machine of several, how the table became its rows
 
     @classmethod
-    def of_machine(cls, machine: Machine) -> "Fit":
-        return cls(machine.spec, machine.sample, {None: machine})
+    def of_machine(cls, machine: Machine, outer_encoding: Encoding | None = None) -> "Fit":
+        return cls(machine.spec, machine.sample, {None: machine}, outer_encoding)
+
+    @property
+    def unscaling(self) -> Encoding:
+        return self.outer_encoding or self.sample.encoding
 
     @property
     def any_machine(self) -> Machine:
@@ -66,26 +72,35 @@ class Fit:
 
     def decide(self, rows: Array) -> Array:
         if None in self.machines:
-            return self.machines[None].decide(rows)
+            f = self.machines[None].decide(rows)
+            return f if f.ndim == 1 else f[:, 1] - f[:, 0] if f.shape[1] == 2 else with_ties(f)
         precomputed = self.spec.kernel == "precomputed"
         values = {
             key: machine.decide(rows[:, voting.rows_of(self.sample, key)] if precomputed else rows)
             for key, machine in self.machines.items()
         }
-        return voting.tally(self.sample, values)
+        return with_ties(voting.tally(self.sample, values))
 
     def predict(self, rows: Array) -> NDArray[Any]:
-        f = self.decide(rows)
-        return self.sample.classes[(f > 0).astype(int) if f.ndim == 1 else np.argmax(f, axis=1)]
+        return self.labels_from(self.decide(rows))
 
-    def warn(self) -> None:
+    def labels_from(self, f: Array) -> NDArray[Any]:
+        if not self.spec.task.has_classes:
+            return self.spec.task.predicted(f)
+        return self.sample.classes[(f > 0).astype(int) if f.ndim == 1 else with_ties(f).argmax(axis=1)]
+
+    def warn(self, stacklevel: int = 4) -> None:
         for key, machine in self.machines.items():
-            warn_about(machine.solution, "" if key is None else f"For {voting.describe(key)}: ", 4)
+            warn_about(machine.solution, "" if key is None else f"For {voting.describe(key)}: ", stacklevel)
+
+
+def has_one_machine(spec: Specification, sample: Sample) -> bool:
+    return len(sample.classes) <= 2 or spec.multiclass == "joint"
 
 
 def parts_of(spec: Specification, sample: Sample) -> Iterator[tuple[Any, Sample]]:
     """The two-class samples by machine; with two classes, the sample itself under None."""
-    if len(sample.classes) == 2:
+    if has_one_machine(spec, sample):
         return iter([(None, sample)])
     return voting.machine_samples(sample, spec.multiclass, spec.kernel == "precomputed")
 
@@ -101,15 +116,15 @@ def fit_each(
     spec: Specification,
     sample: Sample,
     choices: Sequence[Params],
-    varying: tuple[str, ...] = (),
-    recognition: Recognition | None = None,
 ) -> list[Fit | Exception]:
     """A fit for each choice of the model's parameters, or the reason why it has no answer."""
     results: list[dict[Any, Machine] | Exception] = [{} for _ in choices]
     ranges = cache(partial(budget_ranges, spec, sample))
     classes = len(sample.classes)
-    count = 1 if classes == 2 else classes if spec.multiclass == "ovr" else classes * (classes - 1) // 2
-    work = partial(_fit_group, spec, choices, varying, recognition or Recognition())
+    count = (
+        1 if has_one_machine(spec, sample) else classes if spec.multiclass == "ovr" else classes * (classes - 1) // 2
+    )
+    work = partial(_fit_group, spec, choices)
     groups = _groups(parts_of(spec, sample))
     in_turn = count == 1 or spec.n_jobs in (None, 1)
     with progress(count, "Fitting", "machines") as bar:
@@ -120,7 +135,8 @@ def fit_each(
                         if isinstance(outcome, Exception):
                             results[k] = voting.named_error(outcome, key, ranges)
                         else:
-                            machines[key] = outcome
+                            # A machine from another process holds a copy of the model, which could not be pickled.
+                            machines[key] = outcome if in_turn else replace(outcome, spec=spec.with_params(choices[k]))
             bar.update(len(outcomes))
             if all(isinstance(each, Exception) for each in results) and in_turn:
                 break
@@ -146,26 +162,25 @@ def _groups(parts: Iterable[tuple[Any, Sample]]) -> Iterator[dict[Any, Sample]]:
 def _fit_group(
     spec: Specification,
     choices: Sequence[Params],
-    varying: tuple[str, ...],
-    recognition: Recognition,
     parts: dict[Any, Sample],
 ) -> dict[Any, list[Machine | Exception]]:
-    trainers = [Trainer(spec, part, varying, recognition=recognition) for part in parts.values()]
+    trainers = [Trainer(spec, part) for part in parts.values()]
     outcomes: dict[Any, list[Machine | Exception]] = {key: [] for key in parts}
     for params in choices:
         failure: Exception | None = None  # after one machine has no answer, the others are of no use
         for key, trainer, machine in zip(parts, trainers, Trainer.fit_together(trainers, params), strict=True):
             try:
-                outcomes[key].append(failure or machine or trainer.fit(params))
+                outcomes[key].append(
+                    failure or (machine if isinstance(machine, Machine) else trainer.fit(params, machine))
+                )
             except NO_ANSWER as error:
                 outcomes[key].append(failure := error.with_traceback(None))
     return outcomes
 
 
 def budget_ranges(spec: Specification, sample: Sample) -> dict[Any, tuple[float, float]]:
-    recognition = Recognition()
-    trainers = {key: Trainer(spec, part, recognition=recognition) for key, part in parts_of(spec, sample)}
-    return {key: each.engine(spec.params, "The range of budgets").budget_range() for key, each in trainers.items()}
+    trainers = {key: Trainer(spec, part) for key, part in parts_of(spec, sample)}
+    return {key: each.budgets(spec.params).budget_range() for key, each in trainers.items()}
 
 
 @contextmanager

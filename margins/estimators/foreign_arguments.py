@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from inspect import currentframe, signature
-from traceback import walk_stack
+from inspect import signature
 from typing import Any, TypeVar, cast
-
-from sklearn.feature_selection import SelectorMixin
 
 Init = TypeVar("Init", bound=Callable[..., None])
 
@@ -43,18 +40,14 @@ def reject_foreign_arguments(classifier: type, names: Iterable[str]) -> None:
         if name in own or "__" in name:
             continue
         advice = _ADVICE.get(name)
+        if name in ("budget", "cost", "class_weight") and "multiclass" not in own:
+            advice = None  # the advice on these is for the maximal margin
+        if name == "C" and "multiclass" not in own:
+            advice = "Write cost= for the C of scikit-learn, libsvm and e1071." if "cost" in own else None
         if "params" in own and (name == "C" or advice in (None, _NO_SLACK)):
             advice = f"A model's own parameters go in params={{{name!r}: …}}, or in a search as params__{name}."
         if advice is not None:
             raise ForeignArgumentError(f"{classifier.__name__} has no parameter {name!r}. {advice}")
-
-
-def is_selecting_columns() -> bool:
-    """Whether RFE or another of scikit-learn's selectors is the caller.
-
-    They take coef_, if there is one, to have an entry for each column, and offer no way to say that it has not.
-    """
-    return any(isinstance(frame.f_locals.get("self"), SelectorMixin) for frame, _ in walk_stack(currentframe()))
 
 
 def explains_foreign_arguments(init: Init) -> Init:

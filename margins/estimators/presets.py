@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margins import formulations
+from margins import formulations, models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
 from margins.estimators.classifier import ClassWeight, ConvexClassifier
@@ -21,6 +21,11 @@ from margins.inputs.arrays import as_setting
 from margins.kernels.quadratic import Expansion, Quadratic
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model
+
+_NO_JOINT = (
+    'multiclass="joint" is Crammer and Singer\'s machine, which has a cost. Give one to SupportVectorClassifier, '
+    "or for a curved boundary to SupportVectorMachine with a kernel."
+)
 
 
 def linear_margin(X: Array, y: Array, budget: Any = None, cost: Any = None, weights: Any = None) -> Formulation:
@@ -44,8 +49,13 @@ def _soft_spec(
     classifier: Any, function: Callable[..., Formulation], kernel: Any = None, **params: Any
 ) -> Specification:
     budget, cost = as_setting(classifier.budget, classifier.cost)
+    params = {"budget": budget, "cost": cost, **params}
+    if classifier.multiclass == "joint":
+        if cost is None or function is curved_margin:
+            raise ValueError(_NO_JOINT)
+        function, params = models.crammer_singer, {"cost": cost}
     return Specification(
-        Model(function), {"budget": budget, "cost": cost, **params}, checked_kernel(kernel), None, classifier.scale,
+        Model(function), params, checked_kernel(kernel), None, classifier.scale,
         classifier.class_weight, classifier.multiclass, classifier.solver, classifier.tol, classifier.n_jobs,
     )  # fmt: skip
 
@@ -74,6 +84,8 @@ class MaximalMarginClassifier(ConvexClassifier):
         return super().fit(X, y)
 
     def specification(self) -> Specification:
+        if self.multiclass == "joint":
+            raise ValueError(_NO_JOINT)
         model = Model(formulations.hard_margin)
         return Specification(
             model, scale=self.scale, multiclass=self.multiclass, solver=self.solver, tol=self.tol, n_jobs=self.n_jobs

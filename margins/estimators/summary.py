@@ -11,14 +11,16 @@ from margins.learning.model import Params
 from margins.learning.solution import Solution
 
 
-def summarise(name: str, fit: Fit) -> Text:
-    spec, sample, counts, standard = fit.spec, fit.sample, fit.support_counts, fit.any_machine.of_family
+def summarise(name: str, fit: Fit, is_preset: bool) -> Text:
+    spec, sample, counts = fit.spec, fit.sample, fit.support_counts
+    standard = is_preset and fit.any_machine.is_hinge
     rows = [] if standard else [("model", f"{spec.model.name}({written_params(spec.params)})")]
-    rows += [
-        ("kernel", str(spec.kernel or "linear")),
-        ("classes", f"{len(sample.classes)}: {', '.join(map(str, sample.classes))}"),
-        ("support vectors", f"{counts.sum()} ({tallied(sample.classes, counts)})"),
-    ]
+    rows.append(("kernel", str(spec.kernel or "linear")))
+    if spec.task.has_classes:
+        rows.append(("classes", f"{len(sample.classes)}: {', '.join(map(str, sample.classes))}"))
+        rows.append(("support vectors", f"{counts.sum()} ({tallied(sample.classes, counts)})"))
+    else:
+        rows.append(("support vectors", str(len(fit.support))))
     by_cost = spec.params.get("cost") is not None
     if None in fit.machines:
         solution = fit.machines[None].solution
@@ -50,8 +52,12 @@ def written_params(params: Params) -> str:
 
 
 def _figures(solution: Solution, standard: bool) -> list[tuple[str, float]]:
-    margin = solution.as_classifier.margin
-    figures = [] if margin is None else [("margin M", margin)]
+    found = solution.decided
+    figures = [] if found.margin is None or not found.task.has_classes else [("margin M", found.margin)]
+    if found.tube:
+        figures.append(("tube ε", found.tube))
+    if found.task.name == "one-class":
+        figures.append(("rows outside", int(np.count_nonzero(solution.decision_values < 0))))
     if standard:
         return [*figures, ("budget", solution.budget), ("cost", solution.cost)]
     return [*figures, ("total slack", solution.budget), ("optimal value", solution.value)]

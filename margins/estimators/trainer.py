@@ -1,253 +1,269 @@
-"""One model on one two-class sample: prepared once, and solved at any number of parameter values."""
+"""One model on one sample. At each choice of parameters it is stated, read, and solved by the route that suits it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
-from margins.convex.arrays import Array, Indices, is_number
+from margins import formulations
+from margins.convex.arrays import Array, is_number
 from margins.convex.convexity import require_convex
-from margins.convex.notation import term_text
-from margins.convex.probing import same_problem
-from margins.engine.engine import PRIMAL_COLUMNS, Engine
-from margins.errors import KernelError, LimitError, ModelError, UnavailableError
+from margins.convex.epigraph import OtherForm
+from margins.convex.solving.as_written import require_parameter_values
+from margins.engine.hinge import SMALL_ROWS, HingeSolver
+from margins.engine.rows import Rows
+from margins.errors import KernelError, ModelError, SolveError, UnavailableError
+from margins.estimators.kernel_routes import KernelRoutes
 from margins.estimators.machine import Machine
-from margins.estimators.recognition import Recognition
-from margins.estimators.specification import SETTINGS, Specification
+from margins.estimators.specification import Specification
 from margins.inputs import limits
-from margins.inputs.arrays import as_setting
 from margins.inputs.sample import Sample
-from margins.kernels.algebra import Kernel
-from margins.kernels.check import gram_matrix, require_gram
-from margins.kernels.features import FeatureMap, explicit_count, feature_map, gram_feature_map
-from margins.kernels.standard import Linear
-from margins.learning import kernel_trick
-from margins.learning.dispatch import answer
-from margins.learning.family import Member, recognise
+from margins.kernels.features import FeatureMap
+from margins.learning import dispatch
+from margins.learning.by_engine import Engine, HingeSetting
 from margins.learning.formulation import Formulation
-from margins.learning.meaning import meaning_of
-from margins.learning.model import Params
-from margins.learning.solution import Solution
-
-# A problem with more numbers than this is stated on some of its rows, to see whether it is of the text's family.
-_STATED_CELLS = 250_000
+from margins.learning.model import Model, Params
+from margins.learning.nu_range import require_possible_nu
+from margins.learning.reading import Reading, read
+from margins.learning.row_entries import Unreadable
+from margins.learning.solution import LinearRule, Solution
+from margins.learning.tasks.task import Meaning
 
 
 @dataclass(frozen=True, eq=False)
-class _Route:
-    """The engine serves this model, whatever its budget or cost. `features` is the map that it was given them by."""
+class Stated:
+    """The model at some parameters. It has no `reading` if it says what its f is.
 
-    member: Member
-    engine: Engine
-    features: FeatureMap | None
+    `features` is the kernel's map that the model or the engine is given. If the kernel `replaces_products`, the model
+    is stated on the columns, and the kernel takes the place of their inner products in its box dual.
+    """
+
+    params: Params
+    f: Formulation
+    reading: Reading | None
+    engine: Engine | None = None
+    features: FeatureMap | None = None
+    replaces_products: bool = False
 
 
 class Trainer:
-    """`varying` names the parameters that will change between fits. With `whole`, the engine has cvxpy solve the stated
-    form in one piece, however many rows there are.
-    """
+    """With `keeps_gram`, the engine keeps a kernel's Gram matrix however many rows there are."""
 
-    def __init__(
-        self,
-        spec: Specification,
-        sample: Sample,
-        varying: tuple[str, ...] = (),
-        whole: bool = False,
-        recognition: Recognition | None = None,
-    ) -> None:
-        self._recognition = recognition or Recognition()
-        self._spec, self._sample, self._varying, self._whole = spec, sample, varying, whole
-        self._y = sample.y
-        self._routes: dict[str, _Route | None] = {}
-        self._reusable: Formulation | None = None
+    def __init__(self, spec: Specification, sample: Sample, keeps_gram: bool = False) -> None:
+        self._spec, self._given, self._keeps_gram = spec, sample, keeps_gram
+        self._copies = spec.copies(sample)
+        self._sample = sample if self._copies is None else sample.repeated(self._copies, spec.kernel == "precomputed")
+        self.targets = spec.targets(self._sample)
+        self._engines: dict[object, Engine] = {}
 
-    def fit(self, params: Params) -> Machine:
+    def fit(self, params: Params, stated: Stated | None = None) -> Machine:
         """The caller warns if the answer has no margin or no proof."""
         spec = self._spec
-        if (route := self._route(params)) is not None:
-            setting = (0.0, None) if route.member.form == "hard_margin" else as_setting(*map(params.get, SETTINGS))
-            return self.machine(params, route.engine.solve(*setting))
+        self.require_statable(params)
+        stated = stated or self.state(params)
+        f, reading = stated.f, stated.reading
+        if reading is None:
+            return self.machine(
+                stated, dispatch.with_own_rule(f, spec.task, self.targets, spec.decide, spec.solver, spec.tol)
+            )
+        if stated.engine is None:
+            return self.machine(stated, dispatch.as_written(f, reading, spec.solver, spec.tol))
+        require_possible_nu(reading, params, lambda other: self.state(other).reading)
+        if not stated.replaces_products:
+            return self.machine(stated, dispatch.by_best_route(reading, stated.engine, spec.solver, spec.tol))
+        found = None
+        try:
+            found = stated.engine.solve(reading)
+        except (OtherForm, SolveError):
+            if reading.hinge is not None:
+                raise
+        if found is None or not (found.certificate.ok or reading.hinge is not None or len(self.targets) > SMALL_ROWS):
+            return self.fit(params, self.state(params, on_features=True))
+        return self.machine(stated, found)
 
-        f = self._checked(params)
-        return self.as_written(params, f, answer(f, spec.solver, spec.tol, spec.decide, f is self._reusable))
-
-    def as_written(self, params: Params, f: Formulation, solution: Solution) -> Machine:
-        """The fit that holds an answer to the stated problem f, or to its dual."""
-        spec, sample = self._spec.with_params(params), self._sample
-        if solution.separator is None:
-            raise ModelError(solution.why_no_classifier)
-        if spec.kernel is None and spec.model.takes_gram and spec.decide is None:
-            w = (np.asarray(solution.alpha) * self._y) @ sample.rows * (not solution.is_flat)
-            solution = replace(solution, separator=replace(solution.separator, w=w))
-        return Machine(spec, sample, solution, self._kernel_features, f.expansion, of_family=False)
-
-    @staticmethod
-    def fit_together(trainers: Sequence["Trainer"], params: Params) -> list[Machine | None]:
-        """As `fit`, for small machines by cost that can share one solve. None for any other."""
-        routes = {each: route for each in trainers if (route := each._route(params)) is not None}
-        if len(routes) < 2 or not is_number(params.get("cost")):
-            return [None] * len(trainers)
-        cost = as_setting(*map(params.get, SETTINGS))[1]
-        assert cost is not None
-        found = dict(zip(routes, Engine.solve_together([route.engine for route in routes.values()], cost), strict=True))
-        return [None if (solution := found.get(each)) is None else each.machine(params, solution) for each in trainers]
-
-    def machine(self, params: Params, solution: Solution) -> Machine:
-        """The fit that holds an answer of `engine(params)`."""
-        route, sample = self._route(params), self._sample
-        assert route is not None
-        solution = route.member.answer(solution, self._y, sample.weights)
-        spec = self._spec.with_params(params)
-        return Machine(spec, sample, solution, route.features, route.member.expansion, of_family=True)
+    def state(self, params: Params, on_features: bool = False) -> Stated:
+        """With `on_features`, the problem is the one that `formulation` shows, whatever its size."""
+        spec, model = self._spec, self._spec.model
+        if model.function is formulations.kernel_dual and len(self.targets) > SMALL_ROWS and not on_features:
+            return self._as_primal(params)
+        if model.takes_gram:
+            stated = self._stated(model, self._kernel.gram, params)
+            return self._with_engine(stated, "kernel") if stated.reading is not None else stated
+        if spec.kernel is None:
+            return self._with_engine(self._stated(model, self._sample.rows, params))
+        return self._with_kernel(model, params, on_features)
 
     def formulation(self, params: Params) -> Formulation:
         """A fresh statement of the whole problem, with its parameters as symbols."""
-        return self._spec.model.state_with_symbols(self._data, self._y, self._sample.weights, params, params)
+        spec, data = self._spec, self._sample.rows
+        if spec.model.takes_gram:
+            data = self._kernel.gram
+        elif spec.kernel is not None:
+            data = np.asarray(self._with_kernel(spec.model, params, on_features=True).f.X)
+        if not spec.model.takes_gram:
+            limits.check_primal(*data.shape)
+        return spec.model.state_with_symbols(
+            data, spec.labels_for_model(self.targets), self._sample.weights, params, params
+        )
 
-    def member(self, params: Params) -> Member | None:
-        """Which of the text's problems the model is, if any."""
-        route = self._route(params)
-        return None if route is None else route.member
-
-    def engine(self, params: Params, wanted: str) -> Engine:
-        """The engine, for what only the text's family has."""
-        if (route := self._route(params)) is None:
+    def hinge(self, params: Params, wanted: str) -> tuple[Stated, HingeSetting]:
+        """For what only the support vector machine has, however it is spelt."""
+        stated = self.state(params)
+        if stated.engine is None or stated.reading is None or stated.reading.hinge is None:
             raise UnavailableError(
                 f"{wanted} is known only for the text's own problems, and {self._spec.model.name} as it is written "
                 "is not one of them. Give path or tune the values to try."
             )
-        return route.engine
+        return stated, stated.engine.setting(stated.reading)
 
-    def _route(self, params: Params) -> _Route | None:
-        given = [name for name in SETTINGS if is_number(params.get(name))]
-        key = repr([given, *(params[name] for name in self._varying if name not in SETTINGS)])
-        if key not in self._routes:
-            member = None
-            if self._spec.decide is None:
-                probe = partial(self._probe, params, given)
-                member = self._recognition.member(key, self._y, self._sample.weights, probe)
-            self._routes[key] = None if member is None else self._route_for(member)
-        return self._routes[key]
+    def budgets(self, params: Params) -> HingeSolver:
+        """The solver that knows the range of budgets."""
+        given = params.get("budget")
+        budget = given if given is None or 0 < given < np.inf else 1.0
+        setting = self.hinge(params if given is None else {**params, "budget": budget}, "The range of budgets")[1]
+        if budget is not None and setting.budget is not None and setting.budget != budget:
+            raise UnavailableError("The range of budgets is known only where the budget is the cap on the total slack.")
+        return setting.solver
 
-    def _probe(self, params: Params, given: list[str]) -> Member | None:
-        """State the model with a symbol for its budget or cost, and read the expressions."""
-        spec, sample, rows = self._spec, self._sample, self._stated_rows
-        symbols = {name: cp.Parameter(nonneg=True, name=name) for name in given}
-        data = self._data if len(rows) == len(self._y) else self._data_of(rows)
+    @staticmethod
+    def fit_together(trainers: Sequence["Trainer"], params: Params) -> list[Machine | Stated | None]:
+        """As `fit`, for small machines by cost that can share one solve. Any other is at most stated."""
+        if len(trainers) < 2 or params.get("budget") is not None:
+            return [None] * len(trainers)
+        found: list[Machine | Stated | None] = [each.state(params) for each in trainers]
+        settings = {}
+        for k, stated in enumerate(found):
+            if isinstance(stated, Stated) and stated.engine and stated.reading and stated.reading.hinge:
+                settings[k] = stated, stated.engine, stated.reading, stated.engine.setting(stated.reading)
+        costs = {setting.solver: setting.cost for *_, setting in settings.values() if setting.cost is not None}
+        answers = HingeSolver.solve_together(costs)
+        for k, (stated, engine, reading, setting) in settings.items():
+            if setting.solver in answers:
+                found[k] = trainers[k].machine(stated, engine.from_hinge(reading, setting, answers[setting.solver]))
+        return found
+
+    def machine(self, stated: Stated, solution: Solution) -> Machine:
+        """The fit that holds an answer to the stated problem, or to its derived dual."""
+        spec, reading = self._spec.with_params(stated.params), stated.reading
+        if solution.decision is None:
+            raise ModelError(solution.why_no_decision)
+        solution = replace(solution, stated=None, cone_multipliers=None)  # an estimator keeps only arrays
+        if spec.model.takes_gram and stated.f.K is None:
+            solution = _in_terms_of_dual(solution, self.targets, self._sample.weights, stated.f.cost is not None)
+        elif spec.model.takes_gram and spec.kernel is None and solution.w is None and reading is not None:
+            w = np.asarray(solution.decided.coefficients) @ self._sample.rows * (not solution.is_flat)
+            solution = replace(solution, decision=replace(solution.decided, w=w))
+        is_hinge = reading is not None and reading.hinge is not None
+        is_sparse = (
+            reading is not None and isinstance(reading.meaning, Meaning) and reading.meaning.scores.is_penalised_by_size
+        )
+        return Machine.of(
+            spec, self._given, solution, stated.features, stated.f.expansion, is_hinge, is_sparse, self._copies
+        )
+
+    def restated(self, stated: Stated) -> Stated:
+        """The same problem as `formulation` shows it, with its parameters as symbols."""
+        f = self.formulation(stated.params)
+        return replace(stated, f=f, reading=stated.reading and read(f, self._spec.task, self.targets))
+
+    def require_statable(self, params: Params) -> None:
+        """No problem can be stated at a negative or an infinite budget, but its range can be given."""
+        budget: Any = params.get("budget")
+        if not is_number(budget) or 0 <= budget < np.inf:
+            return
         try:
-            f = spec.model.state(data, self._y[rows], sample.weights[rows], {**params, **symbols})
-        except (ModelError, LimitError):
-            return None  # if the fault is real, stating it whole and with numbers reports it
-        member = recognise(f)
-        if member is None or any(getattr(f, name) is not symbols.get(name) for name in SETTINGS if symbols):
-            return None
-        return member if symbols or member.form == "hard_margin" else None
+            solver = self.budgets(params)
+        except UnavailableError:
+            return
+        solver.solve(budget, None)
 
-    def _route_for(self, member: Member) -> _Route:
-        spec, sample = self._spec, self._sample
-        features, kernel = self._kernel_features or self._few_features, spec.kernel
-        X = sample.rows
-        if features is not None:
-            X, kernel = features.apply(X), None
-        if member.expansion is not None:
-            X = member.expansion(X)
-        engine = Engine(
-            member.form, X, self._y, sample.weights, kernel, solver=spec.solver, tol=spec.tol, whole=self._whole
-        )
-        return _Route(member, engine, features)
-
-    @cached_property
-    def _stated_rows(self) -> Indices:
-        """All the rows or, of a large sample, a spread of each class and those that hold a column's extreme values."""
-        rows, weights = self._sample.rows, self._sample.weights
-        width = len(rows) if self._spec.model.takes_gram or self._spec.kernel is not None else rows.shape[1]
-        if len(rows) * width <= _STATED_CELLS or len(rows) <= 300:
-            return np.arange(len(rows))
-        classes = [np.flatnonzero((self._y == sign) & (weights > 0)) for sign in (-1, 1)]
-        spread = [own[np.linspace(0, len(own) - 1, 100).astype(np.intp)] for own in classes]
-        extremes = [pick(values, axis=0)[:50] for pick in (np.argmin, np.argmax) for values in (rows, weights[:, None])]
-        return np.unique(np.concatenate([*spread, *extremes]))
-
-    @cached_property
-    def _data(self) -> Array:
-        """What the model is given: the rows, a kernel's features of them, or their Gram matrix."""
-        return self._data_of(np.arange(len(self._y)))
-
-    def _data_of(self, rows: Indices) -> Array:
-        kernel, points = self._spec.kernel, self._sample.rows[rows]
-        if not self._spec.model.takes_gram:
-            return points if self._kernel_features is None else self._kernel_features.apply(points)
-        if kernel == "precomputed":
-            return points[:, rows]
-        K = gram_matrix(kernel or Linear(), points)
-        if isinstance(kernel, Kernel) and not kernel.is_proved_definite:
-            require_gram(K)
-        return K
-
-    @cached_property
-    def _kernel_features(self) -> FeatureMap | None:
-        """For a model in w, features that have the kernel's Gram matrix."""
-        kernel, rows = self._spec.kernel, self._sample.rows
-        if kernel is None or self._spec.model.takes_gram:
-            return None
-        self._require_kernel_trick()
-        features = self._few_features or gram_feature_map(kernel, rows)
-        if not features.names:
-            raise KernelError("The kernel is 0 at every pair of these points, so it has no features.")
-        return features
-
-    @cached_property
-    def _few_features(self) -> FeatureMap | None:
-        """A polynomial kernel's features, if they are few. A singular Gram matrix loses digits that they keep."""
-        n, p = self._sample.rows.shape
-        count = explicit_count(self._spec.kernel, p)
-        most = min(n, limits.PRIMAL_CELLS / n, PRIMAL_COLUMNS if self._spec.model.takes_gram else n)
-        return feature_map(self._spec.kernel, self._sample.rows) if count is not None and count <= most else None
-
-    def _require_kernel_trick(self) -> None:
-        """Tried on random features, so that a model that cannot take a kernel is refused before any is computed."""
-        spec, rng = self._spec, np.random.default_rng(0)
-        X, normal = rng.normal(size=(len(self._y), 3)), rng.normal(size=3)
-        f, rotated = (
-            spec.model.state(points, self._y, self._sample.weights, spec.params)
-            for points in (X, kernel_trick.reflect(X, normal))
-        )
-        if not {"w", "beta"} & f.variables.keys():
-            raise KernelError(
-                f"The model {spec.model.name} has no variable named w, so there is no telling whether it can take a "
-                "kernel. Name the coefficients w, or write the model on the Gram matrix, with K as its first argument."
-            )
-        if (term := kernel_trick.obstacle_under_rotation(f, rotated, normal)) is not None:
-            attributes = ", declared with a sign or bounds," * isinstance(term, cp.Variable)
-            raise KernelError(
-                f"The model {spec.model.name} cannot take a kernel: {term_text(f, term)}{attributes} is in the way. "
-                "The kernel trick needs w to enter only through Xw and ‖w‖₂, for only then does the fit depend on the "
-                "points through their inner products alone. To use this model on a kernel's features, write them out "
-                "with kernels.feature_map."
-            )
-
-    def _checked(self, params: Params) -> Formulation:
-        """The whole problem, convex and with an f. In a sweep it is the same problem each time, if cvxpy allows."""
-        model, sample = self._spec.model, self._sample
-        if not model.takes_gram:
-            limits.check_primal(*self._data.shape)
-        f = model.state(self._data, self._y, sample.weights, params)
+    def _call(self, model: Model, data: Array, params: Params) -> Formulation:
+        f = model.state(data, self._spec.labels_for_model(self.targets), self._sample.weights, params)
+        require_parameter_values(f)
         require_convex(f)
-        if self._spec.decide is None:
-            try:
-                meaning_of(f)
-            except UnavailableError as reason:
-                raise ModelError(str(reason)) from None
-        if not self._varying:
-            return f
-        if self._reusable is None:
-            self._reusable = model.state_with_symbols(self._data, self._y, sample.weights, params, self._varying, True)
+        return f
+
+    def _stated(self, model: Model, data: Array, params: Params) -> Stated:
+        if self._spec.task.name == "joint":
+            limits.check_joint(len(data), data.shape[1], self.targets.shape[1])
+        f = self._call(model, data, params)
+        if self._spec.decide is not None or f.decide is not None:
+            return Stated(params, f, None)
         try:
-            for parameter in self._reusable.problem.parameters():
-                if parameter.name() in self._varying:
-                    parameter.value = params[parameter.name()]
-        except (TypeError, ValueError):  # a value of another sign, or no number
-            return f
-        return self._reusable if self._reusable.problem.is_dpp() and same_problem(self._reusable, f) else f
+            return Stated(params, f, read(f, self._spec.task, self.targets))
+        except Unreadable as reason:
+            raise ModelError(str(reason)) from None
+
+    def _with_engine(self, stated: Stated, rows: object = None) -> Stated:
+        """`rows` is "kernel" for the sample's own rows with their kernel. Otherwise they are the stated features."""
+        if stated.reading is None or stated.reading.dual is None:
+            return stated
+        f, spec, features = stated.f, self._spec, stated.features
+        if rows == "kernel":
+            features = self._kernel.few_features
+        key = rows or (f.expansion, id(features))
+        if key not in self._engines:
+            points = self._kernel.rows(with_gram=f.K is not None) if rows == "kernel" else Rows(np.asarray(f.X))
+            self._engines[key] = Engine(points, spec.solver, spec.tol, self._keeps_gram)
+        return replace(stated, engine=self._engines[key], features=features)
+
+    def _with_kernel(self, model: Model, params: Params, on_features: bool) -> Stated:
+        """A box dual takes the kernel itself, if its numbers do not depend on X. Any other model gets features."""
+        kernel, says_f = self._kernel, self._spec.decide is not None
+        if not says_f:
+            try:
+                stated = self._stated(model, kernel.columns, params)
+            except ModelError:
+                pass  # if the fault is real, stating the model on the features reports it
+            else:
+                says_f = stated.reading is None
+                kernel.refuse_plain_obstacle(stated.reading)
+                takes_kernel = not on_features and kernel.few_features is None and stated.f.expansion is None
+                if takes_kernel and stated.reading is not None and self._ignores_columns(model, stated.reading, params):
+                    return replace(self._with_engine(stated, "kernel"), replaces_products=True)
+        features = kernel.features(with_remainder=says_f and self._spec.task.name == "one-class")
+        X = kernel.applied(features)
+        stated = replace(self._stated(model, X, params), features=features)
+        if stated.reading is None or stated.reading.dual is None:
+            kernel.require_invariance(stated.f, stated.reading, lambda other: self._call(model, other, params), X)
+        return self._with_engine(stated)
+
+    def _ignores_columns(self, model: Model, reading: Reading, params: Params) -> bool:
+        """Whether the model has the same box dual on other rows."""
+        if reading.dual is None:
+            return False
+        for columns in self._kernel.stand_ins:
+            try:
+                other = self._stated(model, columns, params).reading
+            except ModelError:
+                continue
+            return other is not None and other.dual is not None and other.dual.box.is_same(reading.dual.box)
+        return False
+
+    def _as_primal(self, params: Params) -> Stated:
+        """The dual would need a whole Gram matrix, so its primal is stated."""
+        primal, own = Model(formulations.canonical_primal), {name: params.get(name) for name in ("budget", "cost")}
+        if self._spec.kernel is None:
+            return replace(self._with_engine(self._stated(primal, self._sample.rows, own)), params=params)
+        stated = self._with_kernel(primal, own, on_features=False)
+        if not stated.replaces_products and self._kernel.few_features is None:
+            raise KernelError("canonical_primal has been changed, and no longer has kernel_dual as its dual.")
+        return replace(stated, params=params)
+
+    @cached_property
+    def _kernel(self) -> KernelRoutes:
+        return KernelRoutes(self._spec.kernel, self._sample.rows, self._spec.model.name)
+
+
+def _in_terms_of_dual(solution: Solution, y: Array, weights: Array, by_cost: bool) -> Solution:
+    """An answer to the canonical primal, with the variables and the multipliers of `kernel_dual`."""
+    multipliers = {"nonnegative": (y * solution.decision_values - 1).clip(0), "balance": solution.b}
+    if by_cost:
+        multipliers["cost"] = solution.slack
+    elif not weights.all():
+        multipliers["left_out"] = solution.slack[weights == 0]
+    method = f"{solution.method}; stated in place of kernel_dual, which needs a whole Gram matrix"
+    rule = LinearRule(np.asarray(solution.decided.coefficients) * (not solution.is_flat), solution.b)
+    return replace(solution, values={"alpha": solution.alpha}, multipliers=multipliers, method=method, rule=rule)

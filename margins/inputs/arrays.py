@@ -131,3 +131,11 @@ def as_setting(budget: Any, cost: Any) -> tuple[float | None, float | None]:
     if not is_number(cost) or cost <= 0:
         raise ValueError(f"The cost must be a number above 0, not {plain(cost)!r}.")
     return (0.0, None) if np.isinf(cost) else (None, float(cost))
+
+
+def as_positive(name: str, value: Any, or_zero: bool = False) -> float:
+    if not is_number(value) or not 0 <= value < np.inf or not (value or or_zero):
+        raise ValueError(
+            f"{name} must be a finite number, {'at least' if or_zero else 'above'} 0, not {plain(value)!r}."
+        )
+    return float(value)

@@ -1,4 +1,4 @@
-"""A user's labels as classes, and the weight of each row."""
+"""A user's labels as classes or as numbers, and the weight of each row."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -37,10 +37,30 @@ def as_labels(y: Any, index: pd.Index) -> NDArray[Any]:
         raise ValueError(
             f"Unknown label type: y has {len(distinct):,} different values in {len(labels):,} rows, such as "
             f"{listed(fractions if len(fractions) else distinct, 3)}. They look like continuous measurements or "
-            "identifiers, not classes. Cut them into classes first, or choose another column."
+            "identifiers, not classes. For measurements use a regression, such as SupportVectorRegressor; or cut "
+            "them into classes first, or choose another column."
         )
     limits.check_classes(len(distinct))
     return labels
+
+
+def as_targets(y: Any, index: pd.Index) -> Array:
+    """One finite number for each row."""
+    if y is None:
+        raise ValueError("A regression requires y to be passed, but the target y is None.")
+    column = pd.Series(column_or_1d(np.asarray(y), warn=True))
+    if len(column) != len(index):
+        raise ValueError(f"X has {len(index)} rows, but y has {len(column)} values.")
+    numbers = pd.to_numeric(column, errors="coerce") if column.dtype.kind in "OUS" else column
+    if numbers.dtype.kind not in "biuf":
+        raise ValueError(f"A regression needs y as real numbers, not as {column.dtype}.")
+    targets = numbers.to_numpy(dtype=float, copy=True)
+    if (bad := ~np.isfinite(targets)).any():
+        raise ValueError(
+            f"A regression needs y as finite numbers, not text, NaN or inf. It has {listed(column[bad], 3)} at "
+            f"row{'s' * int(bad.sum() > 1)} {listed(index[bad], 3)}. For classes, use a classifier."
+        )
+    return targets
 
 
 def with_class_weights(labels: NDArray[Any], weights: Array, class_weight: Any) -> Array:

@@ -15,6 +15,7 @@ GRAM_ROWS = 5_000
 COMPARED_ROWS = 3_000
 PATH_ROWS = 2_000
 PRIMAL_CELLS = 20_000_000
+JOINT_CELLS = 2_000_000
 FILE_BYTES = 300_000_000
 FILE_COLUMNS = 100_000
 WORKBOOK_BYTES = 40_000_000
@@ -94,7 +95,16 @@ def check_primal(rows: int, features: int) -> None:
         raise LimitError(
             f"A primal problem on {rows:,} rows of {features:,} features is past the limit of "
             f"{PRIMAL_CELLS:,} numbers. Use a random sample of the rows. "
-            "A classifier's fit solves it in pieces, and takes them all."
+            "A fit whose dual is a box dual, as the text's are, is solved in pieces, and takes them all."
+        )
+
+
+def check_joint(rows: int, features: int, classes: int) -> None:
+    if rows * features * classes > JOINT_CELLS:
+        raise LimitError(
+            f"A joint machine is solved whole, and {rows:,} rows × {features:,} features × {classes} classes are "
+            f"past its limit of {JOINT_CELLS:,}. A kernel has up to a feature for each row. "
+            'Use multiclass="ovo", or fewer rows.'
         )
 
 

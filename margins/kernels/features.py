@@ -63,14 +63,21 @@ def feature_map(kernel: Any, X: ArrayLike) -> FeatureMap:
     return FeatureMap(names, True, inputs, partial(_monomials, terms))
 
 
-def gram_feature_map(kernel: Any, points: Array, inputs: list[str] | None = None) -> FeatureMap:
-    """The map from the eigenvectors of the Gram matrix, which has at most one feature for each point."""
+def gram_feature_map(
+    kernel: Any, points: Array, inputs: list[str] | None = None, with_remainder: bool = False
+) -> FeatureMap:
+    """The map from the eigenvectors of the Gram matrix, which has at most one feature for each point.
+
+    `with_remainder` adds one more: the length of the part of φ(x) that the others miss. It is 0 at these points.
+    """
     K = gram_matrix(kernel, points)
     require_gram(K)
     eigenvalues, vectors = spectrum(K)
     names = [f"φ{j + 1}" for j in range(len(eigenvalues))]
     given = None if is_precomputed(kernel) else as_kernel(kernel)
     project = partial(_projected, given, points.copy(), vectors / np.sqrt(eigenvalues))
+    if with_remainder:
+        names, project = [*names, "φ⊥"], partial(_with_remainder, as_kernel(kernel), project)
     return FeatureMap(names, False, inputs or column_names(points.shape[1]), project)
 
 
@@ -93,6 +100,12 @@ def _projected(kernel: Kernel | None, centres: Array, projection: Array, X: Arra
     if kernel is None:
         return X @ projection
     return np.vstack([kernel(X[i : i + 1000], centres) @ projection for i in range(0, len(X), 1000)])
+
+
+def _with_remainder(kernel: Kernel, project: Callable[[Array], Array], X: Array) -> Array:
+    features, squares = project(X), kernel.gram_diagonal(X)
+    missed = squares - np.einsum("ij,ij->i", features, features)
+    return np.column_stack([features, np.sqrt(missed * (missed > 1e-11 * squares))])
 
 
 def _terms(kernel: Polynomial, columns: int) -> list[tuple[Counter[int], float]]:

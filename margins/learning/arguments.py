@@ -1,4 +1,4 @@
-"""Checks on the arguments of the text's five formulations."""
+"""Checks on the arguments of the package's own models."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, is_number
 from margins.convex.statement import Setting, value_of
+from margins.errors import ImpossibleParameterError
 from margins.inputs import limits
 from margins.inputs.arrays import as_sample, as_setting
 from margins.kernels.check import require_gram
@@ -31,9 +32,7 @@ def one_setting(budget: Setting | None, cost: Setting | None = None) -> tuple[An
 
 
 def primal_data(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, Array, Array]:
-    points, signs, s = as_sample(X, y, weights)
-    limits.check_primal(*points.shape)
-    return points, signs, s
+    return as_sample(X, y, weights)
 
 
 def dual_data(K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool) -> tuple[Array, Array, Array]:
@@ -42,3 +41,12 @@ def dual_data(K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool
     if check:
         require_gram(gram)
     return (gram + gram.T) / 2, signs, s
+
+
+def require_share(name: str, given: Any, written_range: str, highest: float = 1.0) -> None:
+    """For a parameter that is a share of the points."""
+    value = value_of(given) if isinstance(given, cp.Expression) else given
+    if value is not None and not (is_number(value) and 0 < value <= highest):
+        raise ImpossibleParameterError(
+            f"{name} = {value!r} has no answer. It is a share of the points, in {written_range}."
+        )

@@ -1,29 +1,47 @@
-"""`solve`: the engine for a problem of the text's family, and the general route for any other."""
+"""`solve`: the engine for a problem whose dual is a box dual, and the general route for any other."""
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution as CvxpySolution
-from numpy.typing import ArrayLike
 
+from margins.convex.arrays import Array
+from margins.convex.convexity import require_convex
+from margins.convex.epigraph import OtherForm
+from margins.convex.restating import as_it_stands
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
-from margins.convex.statement import value_of
-from margins.engine.engine import Engine
+from margins.convex.statement import Statement, value_of
 from margins.engine.ranges import high_budget
-from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError
-from margins.inputs.arrays import as_setting, as_weights
-from margins.learning.family import Member, recognise
+from margins.engine.rows import Rows
+from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError
+from margins.inputs import limits
+from margins.inputs.arrays import as_weights
+from margins.learning import decisions
+from margins.learning.by_engine import Engine
 from margins.learning.formulation import Derived, Formulation, as_formulation
-from margins.learning.reading import ZeroMargin, read_as_classifier, read_with_rule
-from margins.learning.solution import NO_MARGIN, Solution, warn_about
+from margins.learning.reading import Reading, read
+from margins.learning.row_entries import Unreadable
+from margins.learning.solution import Solution, warn_about
+from margins.learning.tasks.task import Task
+from margins.learning.tasks.two_classes import TwoClasses
 
 _FLAT_BY_CONSTRAINT = (
     "With your constraints the optimum is w = 0, so there is no hyperplane and the margin is infinite."
 )
+_NO_ROWS = (
+    "This problem has no decision function f, since it does not say which arrays are its rows and its two classes. "
+    "If it is a classifier, say so with Formulation.from_problem(problem, X=X, y=y)."
+)
+_PROVED_CELLS = 1_000_000  # up to here a refusal of the engine's is also proved in the problem's own constraints
+
+
+class InseparableProblem(NotSeparableError, SolveError):
+    """A problem with no budget asks for a hard margin that does not exist. It is infeasible too."""
 
 
 def solve(formulation: Formulation | cp.Problem, *, solver: str | None = None, tol: float | None = None) -> Solution:
@@ -34,63 +52,143 @@ def solve(formulation: Formulation | cp.Problem, *, solver: str | None = None, t
     """
     f = as_formulation(formulation, "solve")
     solution = answer(f, solver, tol)
-    warn_about(solution, no_margin=_FLAT_BY_CONSTRAINT if f.added else NO_MARGIN)
+    warn_about(solution, no_margin=_FLAT_BY_CONSTRAINT if f.added else None)
     return solution
 
 
-def answer(
-    f: Formulation,
-    solver: str | None,
-    tol: float | None,
-    decide: Callable[..., ArrayLike] | None = None,
-    reuse: bool = False,
-) -> Solution:
+def answer(f: Formulation, solver: str | None, tol: float | None) -> Solution:
     """As `solve`, but the caller warns if the answer has no margin or no proof."""
     require_parameter_values(f)
-    if decide is None and not isinstance(f, Derived) and (member := recognise(f)) is not None:
-        return _by_engine(f, member, solver, tol)
+    require_convex(f)
+    primal = f.primal if isinstance(f, Derived) else f
+    y, reading, reason = signs_of(primal), None, _NO_ROWS
+    if primal.decide is not None and primal.y is not None and (primal.X is not None or primal.K is not None):
+        return with_own_rule(f, TwoClasses(), primal.y if y is None else y, None, solver, tol)
+    if y is not None:
+        try:
+            reading = read(primal, TwoClasses(), y)
+        except Unreadable as error:
+            reason = str(error)
+    if reading is not None and reading.dual is not None and f is primal:
+        rows = Rows(f.X) if f.K is None else Rows(f.K, "precomputed")  # type: ignore[arg-type]
+        solution = by_best_route(reading, Engine(rows, solver, tol), solver, tol)
+        return replace(solution, stated=_leave_in_problem(f, solution))
+    solution = as_written(f, reading, solver, tol)
+    if reading is not None:
+        return solution
+    if primal.y is None and (named := decisions.by_names(primal, TwoClasses(), solution.primal or solution.values)):
+        return replace(solution, decision=named[0], rule=named[1])
+    return replace(solution, why_no_decision=reason)
+
+
+def signs_of(f: Formulation) -> Array | None:
+    """The labels as ±1, if the formulation has rows and two classes."""
+    data = f.X if f.K is None else f.K
+    if data is None or f.y is None or data.ndim != 2 or f.y.size != len(data) or len(np.unique(f.y)) != 2:
+        return None
+    return np.where(f.y.ravel() == f.y.max(), 1.0, -1.0)
+
+
+def by_best_route(reading: Reading, engine: Engine, solver: str | None, tol: float | None) -> Solution:
+    """By the engine; or as written, where the engine does not take the problem or cannot certify its answer."""
+    f, found = reading.f, None
     try:
-        solution = Solution(**vars(solve_as_written(f, solver, tol, reuse)))
-        if decide is not None:
-            return read_with_rule(f, solution, decide)
-        stated, values, multipliers = f, solution.values, solution.multipliers
-        if isinstance(f, Derived):
-            stated, (values, multipliers) = f.primal, f.recover()
-            solution = replace(solution, primal={name: own_copy(value) for name, value in values.items()})
-        solution = read_as_classifier(stated, solution, values, multipliers)
-    except ZeroMargin:
+        found = engine.solve(reading)
+    except (BudgetError, NotSeparableError) as error:
+        if f.budget is not None and not f.added:
+            raise
+        _refuse_as_stated(reading, error, solver, tol)
+    except (OtherForm, SolveError) as error:
+        if reading.hinge is not None and isinstance(error, SolveError):
+            raise
+    if found is not None and (found.certificate.ok or reading.hinge is not None or _cells(f) > _PROVED_CELLS):
+        return found
+    if found is None:
+        return as_written(f, reading, solver, tol)
+    with suppress(SolveError):
+        if (other := as_written(f, reading, solver, tol)).certificate.ok:
+            return other
+    return found
+
+
+def _cells(f: Formulation) -> int:
+    return np.asarray(f.X if f.K is None else f.K).size
+
+
+def _refuse_as_stated(reading: Reading, refusal: Exception, solver: str | None, tol: float | None) -> NoReturn:
+    """The engine speaks of budgets, which this problem may not have. So its own constraints say what is wrong."""
+    if _cells(reading.f) <= _PROVED_CELLS:
+        try:
+            as_written(reading.f, reading, solver, tol)
+        except SolveError as error:
+            if isinstance(refusal, NotSeparableError):
+                both = InseparableProblem(f"{error}\n{refusal}", refusal.witness)
+                both.certificate = error.certificate
+                raise both from None
+            raise error from None
+        except (BudgetError, NotSeparableError):
+            if reading.f.added:
+                raise
+    raise refusal
+
+
+def as_written(f: Formulation, reading: Reading | None, solver: str | None, tol: float | None) -> Solution:
+    """`reading` is that of f or, if f is a derived dual, of its primal."""
+    try:
+        solution, values, multipliers = _solved(f, solver, tol)
+        if reading is not None:
+            found, rule = decisions.as_written(reading, solution, values, multipliers)
+            solution = replace(solution, decision=found, rule=rule)
+    except UnavailableError as reason:
+        return replace(solution, why_no_decision=str(reason))
+    except decisions.ZeroMargin:
         _refuse(f, solver, tol, "The best margin is M = 0, which is no margin at all.")
+    if solution.is_flat and f.budget is not None and solution.decided.task.has_classes:
+        _refuse(f, solver, tol, "The best answer is w = 0, which is no hyperplane.")
+    _warn_of_short_beta(f, solution)
+    return solution
+
+
+def with_own_rule(
+    f: Formulation, task: Task, y: Array, decide: Callable[..., Any] | None, solver: str | None, tol: float | None
+) -> Solution:
+    """For a model that says what its f is: by `decide`, or else by the Formulation's."""
+    primal = f.primal if isinstance(f, Derived) else f
+    solution, values, _ = _solved(f, solver, tol)
+    rule = decisions.own_rule(primal, values, decide, y)
+    return replace(solution, decision=decisions.by_rule(primal, task, y, rule, solution, values), rule=rule)
+
+
+def _solved(f: Formulation, solver: str | None, tol: float | None) -> tuple[Solution, Any, Any]:
+    """The answer, with the values and the multipliers of f or of its primal."""
+    if f.X is not None and f.X.ndim == 2:
+        limits.check_primal(*f.X.shape)
+    try:
+        solution = Solution(**vars(solve_as_written(f, solver, tol)))
     except SolveError as error:
         if f.budget is not None and isinstance(error, InfeasibleError):
             _refuse(f, solver, tol, str(error))
         if f.budget is not None:
             _solve_without_added(f, solver, tol)
         raise
-    if solution.is_flat and f.budget is not None:
-        _refuse(f, solver, tol, "The best answer is w = 0, which is no hyperplane.")
-    _warn_of_short_beta(f, solution)
-    return solution
+    if not isinstance(f, Derived):
+        return solution, solution.values, solution.multipliers
+    values, multipliers = f.recover()
+    return replace(solution, primal={name: own_copy(value) for name, value in values.items()}), values, multipliers
 
 
-def _by_engine(f: Formulation, member: Member, solver: str | None, tol: float | None) -> Solution:
-    data = f.K if member.form == "kernel_dual" else f.X
-    assert data is not None and f.y is not None
-    s = as_weights(f.weights, len(f.y))
-    engine = Engine(
-        member.form, data, f.y, s, "precomputed" if data is f.K else None, solver=solver, tol=tol, whole=True
-    )
-    solution = member.answer(engine.solve(*as_setting(value_of(f.budget), value_of(f.cost))), f.y, s)
-    # The engine worked on a conditioned copy, so put its answer into the student's own problem.
-    f.problem.unpack(
-        CvxpySolution(
-            cp.OPTIMAL if solution.certificate.ok else cp.OPTIMAL_INACCURATE,
-            solution.value,
-            {variable.id: np.array(solution.values[variable.name()]) for variable in f.problem.variables()},
-            {each.id: np.array(solution.multipliers[key])[()] for key, each in f.constraints.items()},
-            {},
-        )
-    )
-    return solution
+def _leave_in_problem(f: Formulation, solution: Solution) -> Callable[[], Statement]:
+    """The engine worked on the dual, so its answer is put into the student's own problem."""
+    values = zip(f.problem.variables(), solution.values.values(), strict=True)
+    multipliers = {
+        each.id: np.array(solution.multipliers[key])[()]
+        for key, each in f.constraints.items()
+        if key in solution.multipliers
+    }
+    if solution.cone_multipliers is None:
+        status = cp.OPTIMAL if solution.certificate.ok else cp.OPTIMAL_INACCURATE
+        f.problem.unpack(CvxpySolution(status, solution.value, {x.id: np.array(v) for x, v in values}, multipliers, {}))
+    return solution.stated or as_it_stands(f)
 
 
 def _refuse(f: Formulation, solver: str | None, tol: float | None, finding: str) -> NoReturn:
@@ -102,8 +200,8 @@ def _refuse(f: Formulation, solver: str | None, tol: float | None, finding: str)
         remedy = "Loosen them, or allow some slack with a budget."
     if not value_of(f.budget):
         raise NotSeparableError(f"{finding} {remedy}") from None
-    if f.y is not None:
-        high = high_budget(f.y, as_weights(f.weights, len(f.y)))
+    if (y := signs_of(f)) is not None:
+        high = high_budget(y, as_weights(f.weights, len(y)))
     raise BudgetError(f"{finding} A budget other than {value_of(f.budget):g} may help.", high=high) from None
 
 
@@ -115,7 +213,7 @@ def _solve_without_added(f: Formulation, solver: str | None, tol: float | None) 
 
 
 def _warn_of_short_beta(f: Formulation, solution: Solution) -> None:
-    if f.added and solution.separator is not None and "M" in solution.values:
+    if f.added and solution.decision is not None and "M" in solution.values:
         norm = np.linalg.norm(solution.values.get("beta", 1))
         if norm < 1 - 1e-4:
             message = (
@@ -123,4 +221,4 @@ def _warn_of_short_beta(f: Formulation, solution: Solution) -> None:
                 "solution's hyperplane and margin are divided by that norm, and may break them. The solver's own "
                 "values are in the variables. Constraints that survive rescaling, such as β ≥ 0, avoid this."
             )
-            warnings.warn(message, CertificateWarning, stacklevel=4)
+            warnings.warn(message, CertificateWarning, stacklevel=5)

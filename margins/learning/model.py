@@ -13,20 +13,21 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array, is_number, listed
-from margins.convex.probing import same_problem
+from margins.convex.coefficients import same_problem
 from margins.convex.trees import with_signs
-from margins.errors import BudgetError, KernelError, LimitError, ModelError, NotSeparableError
+from margins.errors import BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError
 from margins.learning.formulation import Formulation
 
 Params = Mapping[str, Any]
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-_EXPLAINED_ALREADY = (BudgetError, KernelError, LimitError, ModelError, NotSeparableError)
+_EXPLAINED_ALREADY = (BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError)
 
 
 @dataclass(frozen=True)
 class Model:
     function: Callable[..., Any]
+    takes_y: bool = True
 
     def __post_init__(self) -> None:
         if not callable(self.function) or isinstance(self.function, type):
@@ -35,8 +36,14 @@ class Model:
                 f"A model is a function of (X, y, …) that returns a cvxpy problem, not {given}. "
                 "Pass the function itself, such as margins.models.l1_norm, without calling it."
             )
-        if [argument.kind in _POSITIONAL for argument in self._arguments[:2]] != [True, True]:
-            raise ModelError(f"The model {self.name} must take X and y as its first two arguments.")
+        if sum(argument.kind in _POSITIONAL for argument in self._arguments[: self._data]) < self._data:
+            first = "X and y as its first two arguments" if self.takes_y else "X as its first argument"
+            raise ModelError(f"The model {self.name} must take {first}.")
+
+    @property
+    def _data(self) -> int:
+        """How many arguments hold the data."""
+        return 1 + self.takes_y
 
     @cached_property
     def _arguments(self) -> list[Parameter]:
@@ -53,12 +60,12 @@ class Model:
 
     @property
     def takes_weights(self) -> bool:
-        return any(argument.name == "weights" for argument in self._arguments[2:])
+        return any(argument.name == "weights" for argument in self._arguments[self._data :])
 
     @property
     def parameters(self) -> dict[str, Any]:
         """Each parameter with its default, which is None if it has none."""
-        named = [a for a in self._arguments[2:] if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+        named = [a for a in self._arguments[self._data :] if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
         return {a.name: None if a.default is a.empty else a.default for a in named if a.name != "weights"}
 
     def takes(self, name: str) -> bool:
@@ -73,7 +80,7 @@ class Model:
             advice = " Give weights to fit, as sample_weight." * ("weights" in unknown)
             has = f"It has {listed(known, 20)}." if known else "It has none."
             raise ModelError(f"The model {self.name} has no parameter {listed(unknown)}. {has}{advice}")
-        required = [a.name for a in self._arguments[2:] if a.name in known and a.default is a.empty]
+        required = [a.name for a in self._arguments[self._data :] if a.name in known and a.default is a.empty]
         if missing := [name for name in required if name not in given]:
             raise ModelError(f"The model {self.name} needs a value for its parameter {listed(missing)}.")
         return known | given
@@ -82,7 +89,7 @@ class Model:
         """Call the function on copies of the data, and label its problem with them."""
         extra = {"weights": weights.copy()} if self.takes_weights else {}
         try:
-            stated = self.function(data.copy(), y.copy(), **params, **extra)
+            stated = self.function(*(each.copy() for each in (data, y)[: self._data]), **params, **extra)
         except _EXPLAINED_ALREADY:
             raise
         except Exception as error:
@@ -97,36 +104,34 @@ class Model:
                 f"The model {self.name}{self._defined_at()} {found}. It must end with "
                 "`return cp.Problem(objective, constraints)`, or return a Formulation, and leave the solving to us."
             )
-        labels: dict[str, Any] = {"y": y, "weights": weights}
+        labels: dict[str, Any] = {"y": y if self.takes_y else None, "weights": weights}
         if self.takes_gram:
-            labels |= {"K": data}
+            labels |= {"K": data, "X": None}
         else:
-            labels |= {"X": data if stated.expansion is None else stated.expansion(data)}
+            labels |= {"K": None, "X": data if stated.expansion is None else stated.expansion(data)}
         if stated.budget is None and stated.cost is None:
             labels |= {name: params[name] for name in ("budget", "cost") if _is_setting(params.get(name))}
         return replace(stated, **labels)
 
     def state_with_symbols(
-        self, data: Array, y: Array, weights: Array, params: Params, names: Collection[str], varying: bool = False
+        self, data: Array, y: Array, weights: Array, params: Params, names: Collection[str]
     ) -> Formulation:
-        """The same problem, in which those of `names` that can be are named constants, or Parameters if `varying`.
+        """The same problem, in which those of `names` that can be are named constants.
 
         A number that the function tests, or uses as a size, cannot be one. It stays a number.
         """
         best = numeric = self.state(data, y, weights, params)
         symbols: dict[str, Any] = {}
         for name in (name for name in names if is_number(params[name]) and np.isfinite(params[name])):
-            value = params[name]
-            sign = {"nonneg": True} if value >= 0 else {"nonpos": True}
-            symbol = cp.Parameter(name=name, value=value, **sign) if varying else cp.Constant(value, name=name)
+            symbol = cp.Constant(params[name], name=name)
             try:
                 trial = self.state(data, y, weights, {**params, **symbols, name: symbol})
             except ValueError:
                 continue
-            if not (varying or trial.problem.is_dcp()):
+            if not trial.problem.is_dcp():
                 constraints = {key: with_signs(each) for key, each in trial.constraints.items()}
                 trial = replace(trial, objective=with_signs(trial.objective), constraints=constraints)
-            if trial.problem.is_dcp(dpp=varying) and same_problem(trial, numeric):
+            if trial.problem.is_dcp() and same_problem(trial, numeric):
                 best, symbols[name] = trial, symbol
         return best
 

@@ -1,151 +1,146 @@
-"""Reading an answer as a classifier: f, the margin, the slack and the support vectors."""
+"""A stated problem, read from its coefficients: what its f is, and whether its dual is a box dual."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from numpy.typing import ArrayLike
 
 from margins.convex.arrays import Array
-from margins.convex.probing import evaluate
-from margins.convex.statement import Statement, value_of
-from margins.convex.trees import is_named
-from margins.errors import ModelError, UnavailableError
-from margins.inputs.arrays import as_points, as_weights
-from margins.learning.meaning import Dual, Primal, balance_constraints, margin_constraints, meaning_of
-from margins.learning.solution import LinearRule, Separator, Solution
+from margins.convex.coefficients import NotReal, Table
+from margins.convex.epigraph import OtherForm
+from margins.convex.trees import walk
+from margins.engine.box import Hinge
+from margins.learning.box_dual import PrimalBox
+from margins.learning.formulation import Formulation
+from margins.learning.kernel_duals import DualBox, DualMeaning
+from margins.learning.row_entries import Unreadable, name_of
+from margins.learning.scores import proposed_columns, proposed_scores
+from margins.learning.tasks.joint import Joint, JointMeaning
+from margins.learning.tasks.task import Meaning, Task
+from margins.learning.tasks.two_classes import TwoClasses
 
-
-class ZeroMargin(Exception):
-    """The best M is 0, which the text's form reaches with β = 0 whatever the data."""
+_LOOKED_FOR = {
+    "classification": "yᵢ(w·xᵢ + b)",
+    "regression": "w·xᵢ + b − yᵢ",
+    "one-class": "w·xᵢ − ρ",
+    "joint": "the difference of two classes' scores",
+}
+_REMEDY = """\
+Say what f is, in the model's own variables:
+    return margins.Formulation.from_problem(problem, decide=lambda Z: Z @ w + b)"""
+_REMEDY_ON_K = """\
+Say what f is. In a model on K, decide gets the kernel's values at the training rows:
+    return margins.Formulation.from_problem(problem, decide=lambda K: K @ alpha + b)
+or, by the variables' names, ConvexClassifier(model, decide=lambda K, alpha, b: K @ alpha + b)."""
+_LABELS = "\nThe model gets y as −1 and +1. If it is written for 0 and 1, give the classifier labels=(0, 1)."
 
 
 @dataclass(frozen=True, eq=False)
-class OwnRule:
-    """f from a user's `decide(X, **values)`."""
+class Reading:
+    """With two classes `y` is ±1, whatever labels the model was given."""
 
-    decide: Callable[..., ArrayLike]
-    values: Mapping[str, Any]
+    f: Formulation
+    task: Task
+    y: Array
+    weights: Array
+    table: Table
+    meaning: Meaning | DualMeaning | JointMeaning
 
-    def __call__(self, X: ArrayLike) -> Array:
-        rows = as_points(X)
+    @cached_property
+    def dual(self) -> PrimalBox | DualBox | None:
+        """The problem's box dual, if it has one."""
         try:
-            f = np.asarray(self.decide(rows, **self.values), dtype=float)
-        except Exception as error:
-            raise ModelError(
-                f"decide(X, {', '.join(f'{name}=…' for name in self.values)}) failed. {type(error).__name__}: {error}. "
-                "It is given every named variable's value, so end its arguments with **_ to ignore some."
-            ) from error
-        f = f[:, 0] if f.shape == (len(rows), 1) else f
-        if f.shape != (len(rows),) or not np.isfinite(f).all():
-            raise ModelError(
-                f"decide must return a finite number for each of {len(rows)} rows; its shape is {f.shape}."
-            )
-        return f
+            if isinstance(self.meaning, Meaning):
+                return PrimalBox(self.meaning.scores, len(self.y))
+            return DualBox(self.meaning) if isinstance(self.meaning, DualMeaning) else None
+        except OtherForm:
+            return None
+
+    @cached_property
+    def hinge(self) -> Hinge | None:
+        is_binary = isinstance(self.task, TwoClasses)
+        return self.dual.box.as_hinge(self.y) if self.dual is not None and is_binary else None
 
 
-def read_with_rule(f: Statement, solution: Solution, decide: Callable[..., ArrayLike]) -> Solution:
-    named = {v.name(): solution.values[v.name()] for v in f.problem.variables() if is_named(v)}
-    rule = OwnRule(decide, named)
-    assert f.y is not None
-    own = [named[name] for name in ("epsilon", "xi") if np.shape(named.get(name, 0)) == f.y.shape]
-    found = _on_sample(f, Separator(), rule(np.asarray(f.X if f.K is None else f.K)), _edge_width(solution), *own[:1])
-    return replace(solution, separator=found, rule=rule)
-
-
-def read_as_classifier(
-    f: Statement, solution: Solution, values: Mapping[str, Any], multipliers: Mapping[str, Any]
-) -> Solution:
-    """The solution with the classifier that these values of f's variables describe, or with why they describe none."""
+def read(f: Formulation, task: Task, y: Array) -> Reading:
+    """`f` has its X or its K. If it cannot be read, Unreadable says why, and what to write."""
+    weights = np.ones(len(y)) if f.weights is None else f.weights
     try:
-        meaning = meaning_of(f)
-        if isinstance(meaning, Dual):
-            found, rule = _from_dual(f, meaning, values, multipliers, _edge_width(solution))
-        else:
-            found, rule = _from_primal(f, meaning, values, multipliers, solution)
-    except UnavailableError as reason:
-        return replace(solution, why_no_classifier=str(reason))
-    return replace(solution, separator=found, rule=rule)
+        _refuse_broadcasts(f, len(y))
+        table = Table(f)
+        return Reading(f, task, y, weights, table, _meaning(f, table, task, y, weights))
+    except NotReal:
+        finding, remedy = "It has complex numbers.", _REMEDY
+    except Unreadable as error:
+        finding, remedy = str(error), _REMEDY if f.K is None else _REMEDY_ON_K
+    looked_for = f"a multiple of {_LOOKED_FOR[task.name]} for each row" if f.K is None else "the dual's quadratic term"
+    has_signs = isinstance(task, TwoClasses) and f.K is None and f.y is not None and bool(f.y.min() < 0)
+    opening = f"This model's decision function f cannot be read from its coefficients, which should hold {looked_for}."
+    raise Unreadable(f"{opening} {finding}\n{remedy}{_LABELS * has_signs}")
 
 
-def _edge_width(solution: Solution) -> float:
-    """An answer that is not polished places a point on the margin less closely."""
-    return 1e-7 if solution.polished else 1e-5
+def _meaning(
+    f: Formulation, table: Table, task: Task, y: Array, weights: Array
+) -> Meaning | DualMeaning | JointMeaning:
+    if f.K is not None and not isinstance(task, TwoClasses):
+        raise Unreadable(
+            "Only a classifier of two classes is read from its dual. Write the primal: it takes a kernel too."
+        )
+    if f.K is not None:
+        return DualMeaning(table, y, None, f.K)
+    assert f.X is not None
+    if isinstance(task, Joint):
+        return task.read_table(table, f.X, y, weights)
+    try:
+        return _primal_meaning(table, task, f.X, y, weights)
+    except Unreadable as refusal:
+        if not isinstance(task, TwoClasses) or not any(variable.size == len(y) for variable in table.variables):
+            raise
+        try:
+            return DualMeaning(table, y, f.X, None)
+        except Unreadable as other:
+            raise (other if other.evidence > refusal.evidence else refusal) from None
 
 
-def _from_dual(
-    f: Statement, meaning: Dual, values: Mapping[str, Any], multipliers: Mapping[str, Any], edge: float
-) -> tuple[Separator, LinearRule]:
-    assert f.K is not None and f.y is not None
-    alpha = np.array(values[meaning.alpha.name()]) * (meaning.quadratic / meaning.linear)
-    balances = balance_constraints(f, meaning)
-    if any(key not in multipliers for key in balances):
-        raise UnavailableError("The intercept of a dual is a multiplier, and an integer problem has no multipliers.")
-    b = float(sum(factor * np.sum(multipliers[key]) for key, factor in balances.items())) / meaning.linear
-    g = f.K @ (alpha * f.y)
-    flat = np.abs(g).max() <= 1e-11 * (np.abs(f.K) @ np.abs(alpha)).max()
-    margin = np.inf if flat else float(alpha * f.y @ g) ** -0.5
-    found = _on_sample(f, Separator(margin, None, b, alpha), b + g * (not flat), edge)
-    if np.isnan(found.cost) and f.budget is not None:
-        s = as_weights(f.weights, len(alpha))
-        found = replace(found, cost=float(np.max(alpha[s > 0] / s[s > 0])))
-    return found, LinearRule(alpha * f.y * (not flat), b)
-
-
-def _from_primal(
-    f: Statement, meaning: Primal, values: Mapping[str, Any], multipliers: Mapping[str, Any], solution: Solution
-) -> tuple[Separator, LinearRule]:
-    edge = _edge_width(solution)
-
-    def value(variable: cp.Variable | None, default: float) -> Any:
-        return default if variable is None else np.squeeze(values[variable.name()])
-
-    normal, unit = np.array(values[meaning.normal.name()], dtype=float), float(value(meaning.unit, 1))
-    by_margin = meaning.unit is not None and meaning.unit.name() == "M"
-    if by_margin and f.X is not None and unit <= 1e-11 * np.ptp(f.X, axis=0).max():
-        raise ZeroMargin
-    if unit <= 0 and (by_margin or normal.any()):
-        raise UnavailableError(f"f is divided by {meaning.unit}, which must be above 0, but is {unit:.3g} here.")
-    unit = unit if unit > 0 else 1.0
-    w, b = normal / unit, float(value(meaning.intercept, 0)) / unit
-    found = Separator(1 / float(np.linalg.norm(w)) if w.any() else np.inf, w, b)
-    rule = LinearRule(w, b, f.expansion)
-    if f.X is None or f.y is None:
-        return found, rule
-
-    # The multipliers of the text's form are M²α, and those of the ν-SVM ρα.
-    per_alpha = unit**2 if by_margin else unit
-    by_id = {variable.id: values[variable.name()] for variable in f.problem.variables()}
-    factors = margin_constraints(f, meaning)
-    tight = [np.abs(evaluate(f.constraints[key].expr, by_id) / k) <= edge * unit for key, k in factors.items()]
-    if factors and all(key in multipliers for key in factors):
-        pushes = [k * np.asarray(multipliers[key]) for key, k in factors.items()]
-        found = replace(found, alpha=np.sum(pushes, axis=0) / per_alpha)
-    elif solution.primal is not None and np.shape(solution.values.get("alpha", 0)) == f.y.shape:
-        found = replace(found, alpha=solution.values["alpha"] / per_alpha)  # a derived dual has α for a loss too
-    if f.cost is None and np.size(multipliers.get("budget", ())) == 1:
-        found = replace(found, cost=float(np.sum(multipliers["budget"])) / per_alpha)
-    slack = None if meaning.slack is None else value(meaning.slack, 0) / unit
-    return _on_sample(f, found, b + f.X @ w, edge, slack, np.any(tight, axis=0) if tight else None), rule
-
-
-def _on_sample(
-    f: Statement, found: Separator, scores: Array, edge: float, own_slack: Array | None = None, active: Any = None
-) -> Separator:
-    """What follows from f on the training rows. A row of weight 0 is no support vector, and has no slack of its own."""
-    assert f.y is not None
-    s, short = as_weights(f.weights, len(f.y)), 1 - f.y * scores
-    slack = short.clip(0) if own_slack is None else np.where(s > 0, own_slack, short.clip(0))
-    slack = np.where(np.abs(slack) > edge / 100, slack, 0.0)
-    budget, cost = value_of(f.budget), value_of(f.cost)
-    return replace(
-        found,
-        slack=slack,
-        decision_values=scores,
-        support=np.flatnonzero((short >= -edge if active is None else active) & (s > 0)),
-        budget=float(s @ slack) if budget is None else budget,
-        cost=found.cost if cost is None else cost,
-        edge_width=edge,
+def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array) -> Meaning:
+    refusal = Unreadable(
+        f"No {X.shape[1]} entries of its variables are multiplied by the rows of X. It may change X first."
     )
+    found: list[Meaning] = []
+    in_blocks = {int(block.columns[0]) for block in table.affine.blocks if len(block.columns) == X.shape[1]}
+    for w in proposed_columns(table, X):
+        if found and w[0] not in in_blocks:
+            break
+        if any(each.scores.is_w[w].any() for each in found):
+            continue
+        for scores in proposed_scores(table, w, X, y if task.has_classes else None, weights > 0):
+            try:
+                found.append(task.read(scores, X, y, weights))
+                break
+            except Unreadable as error:
+                refusal = error if error.evidence > refusal.evidence else refusal
+        if found and not in_blocks - {int(columns[0]) for each in found for columns, _ in each.scores.blocks}:
+            break
+    if len(found) > 1:
+        names = [name_of(table, each.scores.blocks[0][0][0]) for each in found]
+        found = [each for each, name in zip(found, names, strict=True) if name in ("w", "beta")]
+        if len(found) != 1:
+            raise Unreadable(f"Both {' and '.join(names)} could be w. Name the one that is w.", len(y))
+    if not found:
+        raise refusal
+    return found[0]
+
+
+def _refuse_broadcasts(f: Formulation, n: int) -> None:
+    """A column times a flat vector is n × n, in silence. That is nearly always a slip, and can fill the memory."""
+    if n < 3 or f.X is None or f.X.shape[1] == n:
+        return
+    for node in walk([f.objective, *f.constraints.values()]):
+        if getattr(node, "shape", None) == (n, n) and node.variables():
+            parts = [part.args[0] if isinstance(part, cp.broadcast_to) else part for part in node.args]
+            if any(part.shape == (n, 1) for part in parts) and any(part.shape in ((n,), (1, n)) for part in parts):
+                raise Unreadable(
+                    f"One of its terms is {n} × {n}, because a column of shape ({n}, 1) meets a flat vector, and they "
+                    "are broadcast. Keep both flat, or make both columns: write y[:, None] for y."
+                )

@@ -1,141 +1,247 @@
-"""Whether a model's expressions hold the f that its names promise. If not, it would predict with one it never fitted.
+"""Which entries of a problem hold a row's score w·xᵢ, and which columns of its table are w.
 
-The expressions are probed, so the style in which they are written does not matter: a product with y, a loop over the
-rows, or a constraint for each class.
+Columns and rows are proposed cheaply, by their order and by their direction. A proposal stands only where every one of
+an entry's coefficients on w is a multiple of its row's.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, product
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality, Inequality
 
-from margins.convex.arrays import Array
-from margins.convex.probing import curved_terms, evaluate, is_quadratic, ratio
-from margins.convex.trees import Node, is_named
+from margins.convex.affine import Affine
+from margins.convex.arrays import Array, Indices, Mask
+from margins.convex.coefficients import ROUNDING, Table, are_close
+
+_MOST_PROPOSALS = 40
+_COUNTED_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class _Effect:
-    """In one term: how its entries respond to w, in two random directions, and to one other variable."""
-
-    of_w: Array
-    of_other: Array
-
-
 class Scores:
-    """The affine terms in which w stands, such as 1 − y·(b + Xw), with the other variables that stand there."""
+    """Entry e holds `d[e]` times the score of row `row[e]`, or no score if that is −1. `rest` has all else.
 
-    def __init__(self, roots: list[Node], w: cp.Variable, X: Array) -> None:
-        directions = random_directions(X, 2)
-        self._w, self._n, self._expected = w, len(X), directions @ X.T
-        self._slopes: list[Array] = []
-        self._effects: dict[int, list[_Effect]] = defaultdict(list)
-        self._variables: dict[int, cp.Variable] = {}
-        self._is_square = False
-        for term in _affine_terms(roots):
-            if not any(variable is w for variable in term.variables()):
-                continue
-            slopes = np.array([_response(term, w, direction) for direction in directions])
-            if slopes.any():
-                self._slopes.append(slopes)
-                self._is_square |= term.shape == (len(X), len(X)) and len(X) > 2 and term.size > X.size
-                for other in (variable for variable in term.variables() if variable is not w):
-                    self._variables[other.id] = other
-                    self._effects[other.id].append(_Effect(slopes, _response(term, other, np.ones(other.shape))))
-
-    def has_in_rows(self, variable: cp.Variable) -> bool:
-        """Whether it stands beside w for most rows. Two entries may only be the means of the classes."""
-        count = sum(np.count_nonzero(effect.of_other) for effect in self._effects.get(variable.id, []))
-        return bool(count > 2 and count >= self._n / 2)
-
-    def fault(self, intercept: cp.Variable | None, unit: cp.Variable | None, intercept_name: str) -> str | None:
-        """Why the terms are not those of `intercept` + Xw, if they are not."""
-        expected = f"{intercept_name} + X @ {self._w.name()}"
-        if self._is_square:
-            return (
-                f"One of its terms has {self._n} × {self._n} entries, as when a column meets a flat vector and NumPy "
-                f"broadcasts them. Keep y and {expected} flat."
-            )
-        for variable in filter(self.has_in_rows, self._variables.values()):
-            sign = self._sign_as_intercept(variable) if variable.size == 1 else 0
-            name = variable.name() if is_named(variable) else "a variable that has no name"
-            if variable is intercept and sign < 0:
-                return f"It subtracts {name}, and f adds it. Write {expected}."
-            if variable is intercept and not sign:
-                return f"Its rows are not those of {expected}: it changes X or {name} first."
-            if variable is not intercept and sign:
-                return f"Its intercept is {name}, which f would leave out. Name it {intercept_name}: {expected}."
-            if variable is not intercept and variable is not unit and self._acts_as_feature(variable):
-                return f"Beside {expected} it has a term in {name}, which f would leave out."
-        by_row = [slopes for slopes in self._slopes if slopes.shape == self._expected.shape]
-        if intercept is None and by_row and not any(map(self._is_multiple_of_rows, by_row)):
-            return f"Its rows are not those of X @ {self._w.name()}: it changes X first."
-        return None
-
-    def _sign_as_intercept(self, variable: cp.Variable) -> int:
-        """1 if the terms hold multiples of v + xᵢ·w, −1 if of −v + xᵢ·w, and otherwise 0."""
-        effects, expected = self._effects[variable.id], self._expected[0]
-        rounding = 1e-9 * np.abs(expected).max()
-        for sign in (1, -1):
-            for each in (effect for effect in effects if len(effect.of_other) == self._n and effect.of_other.any()):
-                if (np.abs(sign * each.of_w[0] - each.of_other * expected) <= rounding * np.abs(each.of_other)).all():
-                    return sign
-        # The rows may come in another order, or in several terms.
-        found = np.concatenate([e.of_w[0][e.of_other != 0] / e.of_other[e.of_other != 0] for e in effects])
-        known = np.sort(expected)
-        for sign in (1, -1):
-            places = [np.searchsorted(known, sign * found + side * rounding) for side in (-1, 1)]
-            if np.count_nonzero(places[1] > places[0]) >= min(len(found), self._n):
-                return sign
-        return 0
-
-    def _acts_as_feature(self, variable: cp.Variable) -> bool:
-        """Slack and margins move every row's constraint the same way. A part of f helps some and hurts others."""
-        effect = np.concatenate([each.of_other for each in self._effects[variable.id]])
-        return variable.size != self._n and bool(effect.min() < 0 < effect.max())
-
-    def _is_multiple_of_rows(self, slopes: Array) -> bool:
-        first, second = slopes[0] * self._expected[1], slopes[1] * self._expected[0]
-        return bool(np.abs(first - second).max() <= 1e-9 * np.abs(first).max())
-
-
-def dual_factors(objective: cp.Minimize | cp.Maximize, alpha: cp.Variable, K: Array, y: Array) -> tuple[float, float]:
-    """(c, k), if the objective is c·Σα − k·½ΣΣαᵢαⱼyᵢyⱼKᵢⱼ, but for terms in single αᵢ and in their norms.
-
-    Where the objective has no such part, that factor is 0.
+    w is a sum of `blocks`: columns of the table, each with a factor. There are two in w = u − v.
     """
-    sign, term = 1 if isinstance(objective, cp.Maximize) else -1, objective.args[0]
-    probes = np.random.default_rng(0).normal(size=(4, len(y))) / (np.abs(K).max() or 1)  # so both terms count
-    linear = np.ravel([sign * _response(term, alpha, probe) for probe in probes])
 
-    def quadratic(values: Array) -> float:
-        return sign * float(np.sum(evaluate(term, {alpha.id: values}, keep=is_quadratic)))
+    table: Table
+    blocks: list[tuple[Indices, float]]
+    row: Indices
+    d: Array
+    rest: Affine
 
-    # Two vectors with no entry in common bring out the products of different αᵢ, and nothing else.
-    even = np.arange(len(y)) % 2 == 0
-    pairs = [(probe * even, probe * ~even) for probe in probes]
-    mixed = np.array([quadratic(u + v) - quadratic(u - v) - quadratic(v - u) + quadratic(-u - v) for u, v in pairs])
-    expected = np.array([-4 * (u * y) @ K @ (v * y) for u, v in pairs])
-    c = ratio(linear, probes.sum(axis=1))
-    # With a diagonal K there are no such products to compare.
-    return c, ratio(mixed, expected) if np.abs(expected).max() * np.abs(K).max() > 1e-6 else c
+    @property
+    def is_w(self) -> Mask:
+        return marked(np.concatenate([columns for columns, _ in self.blocks]), self.table.width)
+
+    @property
+    def is_penalised_by_size(self) -> bool:
+        """Whether the entries of w stand in absolute values, or are split into two parts, as for ‖w‖₁."""
+        table, rest = self.table, self.rest
+        parts = np.unique(table.part_of[rest.entries[self.is_w[rest.columns]]])
+        return len(self.blocks) > 1 or any(isinstance(table.parts[k].owner, cp.norm1 | cp.abs) for k in parts)
+
+    def normal(self, point: Array) -> Array:
+        return np.sum([factor * point[columns] for columns, factor in self.blocks], axis=0)
+
+    def with_columns(self) -> Affine:
+        """All the coefficients, with a new column for each row's score, after the table's own."""
+        held = np.flatnonzero(self.row >= 0)
+        return self.rest.with_terms(held, self.table.width + self.row[held], self.d[held])
 
 
-def random_directions(X: Array, count: int) -> Array:
-    """Random values of w, in which every column has a like share of Xw."""
+def marked(places: Indices, size: int) -> Mask:
+    mask = np.zeros(size, dtype=bool)
+    mask[places] = True
+    return mask
+
+
+def proposed_columns(table: Table, X: Array) -> Iterator[Indices]:
+    """Sets of p columns that could be w: whole variables first, and then evenly spaced parts of the variables."""
+    p, in_blocks = X.shape[1], {int(block.columns[0]) for block in table.affine.blocks if len(block.columns)}
+    whole = [columns for columns in table.columns_of.values() if len(columns) == p]
+    yield from sorted(whole, key=lambda columns: columns[0] not in in_blocks)
+    counts = np.bincount(table.affine.columns, minlength=table.width)
+    for block in table.affine.blocks:
+        counts[block.columns] += np.count_nonzero(block.matrix, axis=0)
+    yield from (columns for columns in _runs(table, counts, X[:_COUNTED_ROWS]) if not _is_among(columns, whole))
+
+
+def _is_among(columns: Indices, others: list[Indices]) -> bool:
+    return any(np.array_equal(columns, other) for other in others)
+
+
+def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
+    """The runs of columns each of which stands in at least as many entries as its column of X has numbers."""
+    needed = np.count_nonzero(X, axis=0) // 2  # rows of weight 0 may be left out
+    anchor, steps = int(needed.argmax()), np.arange(len(needed))
+    within: list[Indices] = []
+    across: list[Indices] = []
+    for column in np.flatnonzero(counts[: table.own_width] >= max(needed[anchor], 1))[: 4 * len(needed) + 40]:
+        variable = table.owner_of(int(column))
+        own = table.columns_of[variable.id]
+        for stride in {1, variable.shape[-1] if variable.ndim > 1 else 1}:
+            run = column + stride * (steps - anchor)
+            if run[0] >= 0 and run[-1] < table.own_width and (counts[run] >= needed).all():
+                (within if own[0] <= run[0] and run[-1] <= own[-1] else across).append(run)
+    yield from islice([*within, *across], _MOST_PROPOSALS)
+
+
+def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, counted: Mask) -> Iterator[Scores]:
+    """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel."""
+    is_w = marked(w, table.width)
+    entries = _holding(table, is_w)
+    if not len(entries):
+        return
+    is_held = marked(entries, len(table.affine))
+    rest = table.affine.flattened(without=(is_held, is_w))
+    scale, V = table.affine.on(w, entries, table.width)
+    if V.shape == X.shape and np.array_equal(V, X):
+        yield _scores(table, w, X, entries, np.arange(len(X)), scale, rest)
+        return
+    if not (kept := _could_be_rows(table, entries, V, rest, len(X))).all():
+        entries, scale, V = entries[kept], scale[kept], V[kept]
+    seen = set()
+    for rows in assignments(V, X, classes, counted) if len(entries) else ():
+        if (key := rows.tobytes()) not in seen:
+            seen.add(key)
+            for ratios in _with_zero_rows(multiples(V, X, rows), rows, classes):
+                fits = np.isfinite(ratios)
+                whole = rest if fits.all() and kept.all() else None
+                if fits.any():
+                    yield _scores(table, w, X, entries[fits], rows[fits], (scale * ratios)[fits], whole)
+
+
+def _holding(table: Table, is_w: Mask) -> Indices:
+    """The entries of the parts that combine the columns of w. A part that only lists them, as in ‖w‖, is left out."""
+    affine, size = table.affine, len(table.affine)
+    counts = np.bincount(affine.entries[is_w[affine.columns]], minlength=size)
+    combines = counts > 1
+    if np.count_nonzero(is_w) == 1:
+        sizes = np.array([part.size for part in table.parts])[table.part_of]
+        combines = (counts > 0) & ((sizes > 1) | (np.bincount(affine.entries, minlength=size) > counts))
+    for block in affine.blocks:
+        if is_w[block.columns].any():
+            combines[block.entries] = True
+    parts = marked(table.part_of[combines], len(table.parts))
+    parts[0] = False
+    entries = np.flatnonzero(parts[table.part_of])
+    # A single entry beside whole vectors is a constraint of its own. It must not take the first row's turn.
+    is_single = np.bincount(table.part_of)[table.part_of[entries]] == 1
+    return np.concatenate([entries[~is_single], entries[is_single]])
+
+
+def _could_be_rows(table: Table, entries: Indices, V: Array, rest: Affine, n: int) -> Mask:
+    """Not so a bound on a slack in a padded matrix, nor a part that picks entries of w out of a longer variable."""
+    part = table.part_of[entries]
+    sizes, others = np.bincount(part)[part], np.bincount(rest.entries, minlength=len(rest))[entries]
+    if (sizes == n).all():
+        return np.ones(len(entries), dtype=bool)
+    is_bare = (np.count_nonzero(V, axis=1) + others <= 1) & (rest.constant[entries] == 0)
+    picks = (np.bincount(part, ~is_bare)[part] == 0) & (table.direction[entries] == 0)
+    return (sizes == n) | ~(picks | (is_bare & (others > 0) & (sizes > n)))
+
+
+def assignments(V: Array, X: Array, classes: Array | None, counted: Mask) -> Iterator[Indices]:
+    """For each line of V a row of X that may be parallel to it, or −1. Rows that are parallel take turns."""
+    m, n = len(V), len(X)
+    if m % n == 0 and np.isfinite(multiples(V[:8], X, np.arange(m)[:8] % n, zero=1.0)).all():
+        yield np.arange(m) % n
     largest = np.abs(X).max(axis=0)
-    return np.random.default_rng(0).uniform(0.5, 1.5, (count, X.shape[1])) / np.where(largest > 0, largest, 1)
+    units = 1 / np.where(largest > 0, largest, 1)
+    probe = np.random.default_rng(0).normal(size=len(units)) / len(units) ** 0.5
+
+    def directions(lines: Array) -> Array:
+        lengths = np.sqrt(np.einsum("ij,ij,j->i", lines, lines, units**2))
+        return np.divide(np.abs(lines @ (units * probe)), lengths, out=np.full(len(lines), -1.0), where=lengths > 0)
+
+    keys = np.concatenate([directions(X), directions(V)])
+    order, ray = keys.argsort(), np.empty(n + m, dtype=np.intp)
+    ray[order] = np.cumsum(np.diff(keys[order], prepend=-2) > ROUNDING) - 1
+    of_rows, of_lines = ray[:n], ray[n:]
+    turn, lines = occurrence(of_lines), np.bincount(of_lines, minlength=n + m)[of_lines]
+    orders = [np.arange(n)]
+    if classes is not None:
+        orders += [np.argsort(sign * classes, kind="stable") for sign in (-1, 1)]
+    if not counted.all():
+        orders += [each[counted[each]] for each in orders]
+    for together, rows in product((False, True), orders):
+        rows = rows[of_rows[rows].argsort(kind="stable")]
+        counts = np.bincount(of_rows[rows], minlength=n + m)
+        first, count = (counts.cumsum() - counts)[of_lines], counts[of_lines]
+        # A loop that states two entries for each row gives them together, and two vectors give them in rounds.
+        place = turn * count // lines if together else turn % count.clip(1)
+        yield np.where(count > 0, rows[(first + place).clip(max=len(rows) - 1)], -1)
 
 
-def _affine_terms(roots: list[Node]) -> Iterator[Node]:
-    for node in [*roots, *curved_terms(roots)]:
-        yield from [node.expr] if isinstance(node, Inequality | Equality) else node.args
+def occurrence(values: Indices) -> Indices:
+    """For each value, how many equal ones come before it."""
+    order, found = values.argsort(kind="stable"), np.empty(len(values), dtype=np.intp)
+    found[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return found
 
 
-def _response(term: Node, variable: cp.Variable, value: Array) -> Array:
-    """The part of the term that is linear in the variable, at this value."""
-    above, below = (evaluate(term, {variable.id: side * value}, keep=lambda _: False) for side in (1, -1))
-    return np.ravel(np.real(above - below)) / 2
+def multiples(V: Array, X: Array, rows: Indices, zero: float = np.inf) -> Array:
+    """For each line of V, the number that its row is multiplied by: NaN if there is none, and `zero` if any will do."""
+    ratios = np.empty(len(V))
+    for start in range(0, len(V), step := max(1, 100_000 // V.shape[1])):
+        lines, points = V[start : start + step], X[rows[start : start + step]]
+        at = np.arange(len(lines)), np.abs(points).argmax(axis=1)
+        is_zero = points[at] == 0
+        ratio = lines[at] / np.where(is_zero, 1, points[at])
+        points *= ratio[:, None]
+        agrees = (lines == points).all(axis=1)
+        if not agrees.all():
+            agrees = (np.abs(lines - points) <= ROUNDING * np.abs(points)).all(axis=1)
+        ratios[start : start + step] = np.where(agrees, np.where(is_zero, zero, ratio), np.nan)
+    return np.where(rows >= 0, ratios, np.nan)
+
+
+def _with_zero_rows(ratios: Array, rows: Indices, classes: Array | None) -> Iterator[Array]:
+    """A row of zeros shows no factor, so it gets that of the rows like it. If there are none, both signs are tried."""
+    is_zero = np.isinf(ratios)
+    if not is_zero.any():
+        yield ratios
+        return
+    rounds = occurrence(rows)
+    kinds = 2 * rounds + (0 if classes is None else classes[rows] > 0)
+    filled, is_alone = ratios.copy(), np.zeros(len(rows), dtype=bool)
+    for kind in np.unique(kinds[is_zero]):
+        own = is_zero & (kinds == kind)
+        alike = ratios[np.isfinite(ratios) & (kinds == kind)]
+        if not len(alike):
+            is_alone |= own
+            alike = ratios[np.isfinite(ratios) & (rounds == kind // 2)]
+        filled[own] = alike[0] if len(alike) else 1.0
+    yield filled
+    if is_alone.any():
+        yield np.where(is_alone, -filled, filled)
+
+
+def _scores(
+    table: Table, w: Indices, X: Array, entries: Indices, rows: Indices, factors: Array, rest: Affine | None
+) -> Scores:
+    """`rest` is given if it is known already."""
+    size = len(table.affine)
+    if rest is None:
+        rest = table.affine.flattened(without=(marked(entries, size), marked(w, table.width)))
+    row, d = np.full(size, -1), np.zeros(size)
+    row[entries], d[entries] = np.where(factors != 0, rows, -1), factors
+    blocks, is_score = [(w, 1.0)], row >= 0
+    counts = np.bincount(rest.columns[is_score[rest.entries]], minlength=table.width)
+    if np.count_nonzero(counts > 1) * 2 < X.shape[1] or not (X[:_COUNTED_ROWS] != X[0]).any():
+        return Scores(table, blocks, row, d, rest)
+    held = np.flatnonzero(is_score)
+    for other in _runs(table, counts, X[row[held[:_COUNTED_ROWS]]]):
+        if any(np.isin(other, columns).any() for columns, _ in blocks):
+            continue
+        if np.isnan(multiples(rest.on(other, held[:8], table.width)[1], X, row[held[:8]])).any():
+            continue
+        ratios = multiples(rest.on(other, held, table.width)[1], X, row[held]) / d[held]
+        shown = ratios[~np.isinf(ratios)]
+        if len(shown) and shown[0] and are_close(shown, shown[0]):
+            blocks.append((other, float(shown[0])))
+            rest = rest.only(~(is_score[rest.entries] & marked(other, table.width)[rest.columns]))
+    return Scores(table, blocks, row, d, rest)

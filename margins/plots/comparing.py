@@ -65,7 +65,7 @@ def overview(fit: Fit, title: str) -> Figure:
         boundary(fit, ax=panels[0], columns=_telling_columns(fit))
     if with_alpha:
         _alpha_against_margin(panels[-1], fit)
-        note = ": only rows with y·f ≤ 1 carry weight" * fit.any_machine.of_family
+        note = ": only rows with y·f ≤ 1 carry weight" * fit.any_machine.is_hinge
         panels[-1].set_title(f"All the columns{note}", fontsize="medium")
         style.legend_below(panels[-1], columns=4)
     return figure

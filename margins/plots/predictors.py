@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
-from margins.estimators.classifier import ConvexClassifier, encoded_rows
+from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import encoded_rows
 from margins.estimators.fitting import Fit
 from margins.hyperplane import Hyperplane
 from margins.inputs.arrays import as_points, column_names

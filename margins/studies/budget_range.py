@@ -21,7 +21,7 @@ def budget_range(
     require_classifier(classifier, "budget_range")
     spec, engines = classifier.specification(), {}
     for key, part in parts_of(spec, spec.read(X, y, sample_weight)):
-        engines[key] = Trainer(spec, part).engine(spec.params, "The range of budgets")
+        engines[key] = Trainer(spec, part).budgets(spec.params)
         if engines[key].range_needs_gram:
             limits.check_gram(len(part.rows))
     return common_range({key: engine.budget_range() for key, engine in engines.items()})

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.coefficients import same_problem
 from margins.convex.display import html_report
-from margins.convex.probing import same_problem
 from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
 from margins.learning.dual import dual

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from margins import formulations
 from margins.convex.arrays import Array
+from margins.convex.restating import as_it_stands
 from margins.engine.ranges import high_budget
 from margins.errors import BudgetError
 from margins.estimators import voting
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.fitting import naming_machine, parts_of
 from margins.estimators.machine import Machine
 from margins.estimators.specification import Specification
@@ -23,15 +24,16 @@ from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
 from margins.kernels.features import explicit_count
-from margins.learning.dispatch import answer
+from margins.learning import dispatch
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, Params
-from margins.learning.reading import read_with_rule
-from margins.learning.solution import NO_MARGIN, Solution, warn_about
+from margins.learning.solution import Solution, warn_about
+from margins.learning.tasks.two_classes import NO_MARGIN
 from margins.studies.comparison import Comparison
 from margins.studies.inputs import require_classifier
 from margins.studies.multipliers import another_alpha, constraint_table
+from margins.studies.own_solves import solved_as_stated
 
 
 class _Solved(NamedTuple):
@@ -41,11 +43,11 @@ class _Solved(NamedTuple):
 
 
 def compare(
-    classifier: ConvexClassifier, X: ArrayLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None
+    classifier: ConvexEstimator, X: ArrayLike, y: ArrayLike | None = None, *, sample_weight: ArrayLike | None = None
 ) -> Comparison:
     """Solve the classifier's problem as a primal and as a dual, at its own parameters.
 
-    For a ConvexClassifier these are its model and the dual that is derived from it. The four named classifiers are
+    For most estimators these are its model and the dual that is derived from it. The four named classifiers are
     solved in three forms: the text's, the canonical primal, and the kernel dual. With a kernel, a primal is solved on
     its feature map.
     """
@@ -55,7 +57,8 @@ def compare(
     parts = dict(parts_of(spec, sample))
     for part in parts.values():
         limits.check_comparison(len(part.rows), _feature_count(spec, part))
-    solve = _model_and_dual if "model" in classifier.get_params(deep=False) else _three_forms
+    is_named_classifier = "model" not in classifier.get_params(deep=False) and spec.task.name == "classification"
+    solve = _three_forms if is_named_classifier else _model_and_dual
     found = {}
     flat: list[str] = []
     for key, part in parts.items():
@@ -94,15 +97,19 @@ def _feature_count(spec: Specification, sample: Sample) -> int:
 
 def _model_and_dual(spec: Specification, sample: Sample) -> Comparison:
     trainer = Trainer(spec, sample)
-    f = trainer.formulation(spec.params)
+    trainer.require_statable(spec.params)
+    stated = trainer.restated(trainer.state(spec.params, on_features=True))
+    f = stated.f
     d, start = dual(f), perf_counter()
-    first = trainer.as_written(spec.params, f, answer(f, spec.solver, spec.tol, spec.decide))
-    middle, solution = perf_counter(), answer(d, spec.solver, spec.tol)
-    if spec.decide is not None:
-        assert solution.primal is not None
-        read = read_with_rule(f, replace(solution, values=solution.primal), spec.decide)
-        solution = replace(read, values=solution.values)
-    second = trainer.as_written(spec.params, f, solution)
+    first = solved_as_stated(trainer, spec, stated)
+    middle = perf_counter()
+    if stated.reading is None:
+        solution = dispatch.with_own_rule(d, spec.task, trainer.targets, spec.decide, spec.solver, spec.tol)
+    else:
+        solution = dispatch.as_written(d, stated.reading, spec.solver, spec.tol)
+    second = trainer.machine(stated, solution)
+    solution = second.solution
+    first = replace(first, solution=replace(first.solution, stated=as_it_stands(f)))
     solved = {"primal": _Solved(f, first, middle - start), "dual": _Solved(d, second, perf_counter() - middle)}
     return _side_by_side(
         solved,
@@ -115,13 +122,16 @@ def _model_and_dual(spec: Specification, sample: Sample) -> Comparison:
 
 
 def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
-    solutions, rows = {name: each.machine.solution for name, each in solved.items()}, {}
+    solutions = {
+        name: replace(each.machine.solution, stated=as_it_stands(each.formulation)) for name, each in solved.items()
+    }
+    rows = {}
     for name, solution in solutions.items():
         rows[name] = {
             "variables": sum(x.size for x in solved[name].formulation.problem.variables()),
             "constraints": sum(each.size for each in solved[name].formulation.constraints.values()),
             "value": solution.value,
-            "margin": solution.as_classifier.margin or np.nan,
+            "margin": (solution.decided.margin if solution.decided.task.has_classes else None) or np.nan,
             "budget": solution.budget,
             "cost": solution.cost,
             "support_vectors": len(solution.support),
@@ -139,16 +149,20 @@ def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
 
 
 def _three_forms(spec: Specification, sample: Sample) -> Comparison:
-    member = Trainer(spec, sample).member(spec.params)
-    if member is None:  # formulations.py has been edited
+    trainer = Trainer(spec, sample)
+    trainer.require_statable(spec.params)
+    stated = trainer.state(spec.params)
+    if stated.reading is None or stated.reading.hinge is None:  # formulations.py has been edited
         return _model_and_dual(spec, sample)
+    expansion = stated.f.expansion
     cost = spec.params.get("cost")
     setting = {"budget": spec.params.get("budget", 0.0) if cost is None else None, "cost": cost}
-    expanded = sample if member.expansion is None else replace(sample, rows=member.expansion(sample.rows))
+    expanded = sample if expansion is None else replace(sample, rows=expansion(sample.rows))
 
     def solved(function: Callable[..., Any], on: Sample, params: Params) -> _Solved:
         start, own = perf_counter(), replace(spec, model=Model(function), params=params)
-        machine = (trainer := Trainer(own, on, whole=True)).fit(params)
+        trainer = Trainer(own, on, keeps_gram=True)
+        machine = solved_as_stated(trainer, own, trainer.state(params, on_features=True))
         return _Solved(seconds=perf_counter() - start, formulation=trainer.formulation(params), machine=machine)
 
     # The dual goes first: if the budget is impossible, it knows the kernel's own range.
@@ -159,10 +173,10 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
         high = high_budget(sample.y, sample.weights)
         raise BudgetError(f"There is no margin to compare. {NO_MARGIN}", high, high)
     spent = {"budget": primal.solution.budget}
-    if member.form == "hard_margin":
+    if not spec.params:
         text_form, first = "hard_margin", solved(formulations.hard_margin, sample, {})
-    elif member.expansion is not None:
-        spent |= {"cross_terms": member.expansion.cross_terms}
+    elif expansion is not None:
+        spent |= {"cross_terms": expansion.cross_terms}
         text_form, first = "quadratic_margin", solved(formulations.quadratic_margin, sample, spent)
     else:
         text_form, first = "soft_margin", solved(formulations.soft_margin, sample, spent)
@@ -173,7 +187,7 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     features = expanded.rows if written.features is None else written.features.apply(expanded.rows)
     fit = primal.solution
     values = [by_text.decision_values, fit.decision_values, _from_alpha(written.solution, features, sample.y)]
-    pair = [replace(machine, sample=sample, expansion=member.expansion) for machine in (primal, written)]
+    pair = [replace(machine, sample=sample, expansion=expansion) for machine in (primal, written)]
     derived = dual(timed["canonical_primal"].formulation)
     result = _side_by_side(
         {name: timed[name] for name in (text_form, "canonical_primal", "kernel_dual")},

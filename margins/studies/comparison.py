@@ -12,7 +12,8 @@ from margins.convex.arrays import listed
 from margins.convex.display import html_report
 from margins.convex.uniqueness import Range, not_unique
 from margins.estimators.machine import Machine
-from margins.learning.solution import NO_MARGIN, Solution
+from margins.learning.solution import Solution
+from margins.learning.tasks.two_classes import NO_MARGIN
 
 _SHOWN = {
     "given": ("given", "{}"),

@@ -103,7 +103,7 @@ def _proposals(attempt: Attempt, made: list[Repair]) -> Iterator[list[Repair]]:
             if repairs and reading != Reading() and attempt.derived.y is not None:
                 meaning = f"{'−' * reading.negated}αᵢ{'yᵢ' * reading.signed}{f'/{reading.unit}' * bool(reading.unit)}"
                 remark = f"Your variable is taken to be the derived dual's {meaning}."
-                repairs[0] = repairs[0]._replace(hints=(remark, *repairs[0].hints))
+                repairs[0] = replace(repairs[0], hints=(remark, *repairs[0].hints))
             if len(repairs) > 1:
                 longer.append(repairs)
             else:

@@ -60,7 +60,8 @@ class Attempt:
 Change = Callable[[Attempt, Formulation], Formulation]
 
 
-class Repair(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Repair:
     """A change, and the sentences that name the fault which it mends.
 
     A `sequel` takes their place where the repair before has taken a constraint away.

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from margins.convex.arrays import is_number
 from margins.convex.progress import progress
 from margins.engine.path.trace import INSIDE, ON_MARGIN, OUTSIDE
-from margins.engine.ranges import high_budget, written_range
+from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning, SolveError
 from margins.estimators import voting
 from margins.estimators.attributes import copy_with_fit
@@ -135,7 +135,7 @@ def _followed(
 ) -> tuple[MachinePath, list[dict[str, Any]]]:
     """One machine's path as far as the cost `until` or the budget `least`, and its breakpoints."""
     follower, s = Follower(spec, sample), sample.weights
-    costs, budgets, alphas = [0.0], [high_budget(sample.y, s)], [np.zeros(len(s))]
+    costs, budgets, alphas = [0.0], [follower.highest_budget], [np.zeros(len(s))]
     rows, last, names = [], None, sample.index.to_numpy()
     with progress(None, "Exact path", "pieces") as bar:
         for knot, machine in follower.follow(until):

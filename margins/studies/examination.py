@@ -11,8 +11,9 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.coefficients import same_problem
 from margins.convex.convexity import require_convex
-from margins.convex.probing import evaluate, same_problem
+from margins.convex.probing import evaluate
 from margins.errors import ModelError
 from margins.inputs import limits
 from margins.inputs.arrays import as_sample

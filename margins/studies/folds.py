@@ -16,12 +16,15 @@ from margins.inputs.tables import as_table
 Fold = tuple[Indices, Indices]  # the rows to fit, and the rows held out
 
 
-def make_folds(folds: Any, X: Any, labels: NDArray[Any], seed: int | None, groups: Any = None) -> list[Fold]:
+def make_folds(
+    folds: Any, X: Any, labels: NDArray[Any], seed: int | None, groups: Any = None, has_classes: bool = True
+) -> list[Fold]:
     """Folds from their number, from a label for each row, from a splitter, or from (train, test) pairs."""
     n = len(labels)
     groups = None if groups is None else _codes(groups, n, "groups")
     if isinstance(folds, Integral):
-        return _drawn(int(folds), labels, seed) if groups is None else _grouped(int(folds), labels, seed, groups)
+        strata = labels if has_classes else np.zeros(n, dtype=int)
+        return _drawn(int(folds), strata, seed) if groups is None else _grouped(int(folds), strata, seed, groups)
     if hasattr(folds, "split") and not isinstance(folds, str):
         classes = np.unique(labels, return_inverse=True)[1] if labels.dtype.kind == "O" else labels
         return list(folds.split(X, classes) if groups is None else folds.split(X, classes, groups))
@@ -76,7 +79,7 @@ def _drawn(count: int, labels: NDArray[Any], seed: int | None) -> list[Fold]:
 def read_fold(spec: Specification, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> tuple[Sample, Array]:
     """The sample to fit, and the held-out rows as the numbers that its fit takes."""
     train, test = fold
-    if len(set(labels[train][weights[train] > 0].tolist())) < 2:
+    if spec.task.has_classes and len(set(labels[train][weights[train] > 0].tolist())) < 2:
         raise ValueError("Holding out one of the folds leaves only one class to fit. Each class needs two rows.")
     columns = train if spec.kernel == "precomputed" else None
     sample = spec.read(part_of(X, train, columns), labels[train], weights[train])

@@ -6,17 +6,17 @@ import numpy as np
 from sklearn.base import clone
 
 from margins.convex.arrays import listed, plain
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator, Estimator
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import SETTINGS
 from margins.learning.model import Model
 
 
 def require_classifier(classifier: object, study: str) -> None:
-    if not isinstance(classifier, ConvexClassifier):
+    if not isinstance(classifier, ConvexEstimator):
         given = f"the class {classifier.__name__}" if isinstance(classifier, type) else type(classifier).__name__
         raise TypeError(
-            f"{study} takes one of this package's classifiers first, as in {study}(SupportVectorClassifier(), X, y); "
+            f"{study} takes one of this package's estimators first, as in {study}(SupportVectorClassifier(), X, y); "
             f"it was given {given}."
         )
 
@@ -32,9 +32,15 @@ def as_values(name: str, values: Any, path: bool = False) -> list[Any]:
     return found
 
 
-def with_values(classifier: ConvexClassifier, values: dict[str, Any]) -> ConvexClassifier:
+def with_values(classifier: Estimator, values: dict[str, Any]) -> Estimator:
     """An unfitted copy with these parameters. A model's and a kernel's are known by their plain names."""
     model = clone(classifier)
+    if (
+        {"gamma", "kernel__gamma"} & values.keys()
+        and "kernel" not in values
+        and model.get_params().get("kernel", 0) is None
+    ):
+        model.set_params(kernel=model.specification().kernel)  # None may stand for a radial kernel
     for name in sorted(values, key=lambda name: name not in ("model", "kernel")):
         model.set_params(**{full_name(model, name): clone(values[name], safe=False)})
     # A model that takes either a budget or a cost must not be left with both.
@@ -48,19 +54,19 @@ def with_values(classifier: ConvexClassifier, values: dict[str, Any]) -> ConvexC
     return model
 
 
-def _takes_either(classifier: ConvexClassifier) -> bool:
+def _takes_either(classifier: ConvexEstimator) -> bool:
     function = classifier.get_params(deep=False).get("model")
-    return function is None or all(Model(function).parameters.get(name) is None for name in SETTINGS)
+    return function is None or all(Model(function, takes_y=False).parameters.get(name) is None for name in SETTINGS)
 
 
-def full_name(classifier: ConvexClassifier, name: str) -> str:
+def full_name(classifier: ConvexEstimator, name: str) -> str:
     """scikit-learn's name for a parameter, such as kernel__gamma for gamma."""
     known = classifier.get_params()
     matches = [name] if name in known else [full for full in known if full.endswith(f"__{name}")]
     if len(matches) > 1:
         raise ValueError(f"There is more than one {name!r}. Name one in full: {listed(matches)}.")
     if not matches:
-        if name in SETTINGS and "model" not in known:
+        if name in SETTINGS and "model" not in known and "multiclass" in known:
             raise ValueError("The maximal margin has no budget or cost to vary. Use SupportVectorClassifier.")
         reject_foreign_arguments(type(classifier), [name] if name == "C" else [])
         plain_names = sorted({full.rpartition("__")[2] for full in known})
@@ -70,11 +76,12 @@ def full_name(classifier: ConvexClassifier, name: str) -> str:
     return matches[0]
 
 
-def model_parameter(classifier: ConvexClassifier, name: str) -> str | None:
+def model_parameter(classifier: ConvexEstimator, name: str) -> str | None:
     """The model's own name for this parameter, if it is one of the model's."""
     own = full_name(classifier, name).removeprefix("params__")
     return (
         own
-        if own in classifier.specification().params and (own in SETTINGS or own != full_name(classifier, name))
+        if own in classifier.specification().params
+        and (own in SETTINGS or own != full_name(classifier, name) or own in ("epsilon", "nu"))
         else None
     )

@@ -1,22 +1,24 @@
 """The exact path of one two-class machine: started by cvxpy, followed by `trace`, and certified at every knot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from margins.convex.arrays import Array
+from margins.convex.coefficients import are_close
+from margins.engine.hinge import HingeAnswer, HingeSolver
 from margins.engine.path.points import Points
 from margins.engine.path.trace import Knot, trace
 from margins.engine.refusals import out_of_range
-from margins.errors import SolveError, UnavailableError
+from margins.errors import ModelError, SolveError, UnavailableError
 from margins.estimators.machine import Machine
-from margins.estimators.recognition import Recognition
 from margins.estimators.specification import SETTINGS, Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
-from margins.kernels.check import gram_matrix
+from margins.learning.by_engine import HingeSetting
 from margins.learning.model import Params
 
 METHOD = "on the exact path, followed from a fit by cvxpy"
@@ -24,52 +26,76 @@ PRECISION = "double precision runs out there. Scale the columns, or use a larger
 
 
 class Follower:
-    """`settings` are those of "cost" and "budget" by which the model, as it is written, is one of the text's."""
+    """`settings` are those of "cost" and "budget" by which the model, as it is written, is the text's.
+
+    The path is that of the model at cost 1, or at a budget. The model is stated again at each knot, and must there be
+    the same problem but for that one number.
+    """
 
     def __init__(self, spec: Specification, sample: Sample) -> None:
         limits.check_path(len(sample.rows))
         self._spec, self._sample = spec, sample
-        names = [name for name in SETTINGS if name in spec.params]
-        if names:  # the classifier's own budget or cost plays no part, and it may have neither
-            self._spec = spec.with_params(self._params(names[-1], 1.0))
-        self._recognition = Recognition()
-        self._trainer = Trainer(self._spec, sample, whole=True, recognition=self._recognition)
-        members = {name: self._trainer.member(self._params(name, 1.0)) for name in names}
-        self.settings = [name for name, member in members.items() if member and member.form != "hard_margin"]
-        if not self.settings:
-            raise UnavailableError(
-                "The exact path is known only for the text's own problems with a budget or a cost, and "
-                f"{spec.model.name} as it is written is not one of them. Use SupportVectorClassifier, "
-                "QuadraticClassifier or SupportVectorMachine, or give path or tune the values to try."
-            )
+        self._trainer = Trainer(spec, sample, keeps_gram=True)
+        self.settings, self._unit = [], 1.0
+        for name in (name for name in SETTINGS if name in spec.params):
+            with suppress(UnavailableError, ModelError):
+                setting = self._trainer.hinge(self._params(name, 1.0), "The exact path")[1]
+                if setting.cost is not None if name == "cost" else setting.budget == 1:
+                    self.settings.append(name)
+                    self._solver, self._unit = setting.solver, setting.cost or 1.0
+        if not self.settings or spec.copies(sample) is not None:
+            raise self._refusal("as it is written is not one of them")
+        self.highest_budget = self._solver.high
+
+    def _refusal(self, finding: str) -> UnavailableError:
+        return UnavailableError(
+            "The exact path is known only for the text's own problems with a budget or a cost, however they are spelt, "
+            f"and {self._spec.model.name} {finding}. Use SupportVectorClassifier, QuadraticClassifier or "
+            "SupportVectorMachine, or give path or tune the values to try."
+        )
 
     def follow(self, until: float = np.inf) -> Iterator[tuple[Knot, Machine]]:
         """Each knot, and the fit there. It ends before any that cannot be certified."""
-        params, y, s = self._params(self.settings[-1], 1.0), self._sample.y, self._sample.weights
-        engine = self._trainer.engine(params, "The exact path")
-        X, kernel = engine.inputs
-        points = Points.of(X if kernel is None else gram_matrix(kernel, X), y, s, is_gram=kernel is not None)
-        # A trainer that has run a solver cannot be pickled, so the one that is kept only certifies.
-        starter = Trainer(self._spec, self._sample, recognition=self._recognition)
-        start = starter.engine(params, "The exact path").solve(None, points.low_cost)
-        if start.is_flat and "cost" not in self.settings:
+        solver, unit = self._solver, self._unit
+        rows = solver.rows
+        data = rows.X if rows.kernel is None else rows.gram(np.arange(len(rows.X)))
+        points = Points.of(data, solver.y, solver.s, is_gram=rows.kernel is not None)
+        # A solver that has run cvxpy cannot be pickled, so the one that is kept only certifies.
+        start = HingeSolver(rows, solver.y, solver.s, self._spec.solver, self._spec.tol).solve(None, points.low_cost)
+        if np.isinf(start.margin) and "cost" not in self.settings:
             raise out_of_range(start.budget, start.budget, start.budget)
-        first, begun = self._trainer.machine(params, start), False
-        for knot in trace(points, np.asarray(start.alpha), start.decision_values, max(until, 2 * points.low_cost)):
-            solution = engine.certify(None, knot.cost, knot.alpha, METHOD)
-            if not solution.certificate.ok:
+        begun = False
+        for knot in trace(points, start.alpha, start.f, max(until * unit, 2 * points.low_cost)):
+            found = solver.certify(None, knot.cost, knot.alpha, METHOD)
+            if not found.certificate.ok:
                 break
-            begun = True
-            yield knot, replace(first, solution=solution)
+            begun, knot = True, replace(knot, cost=knot.cost / unit)
+            name = self.settings[-1]
+            machine = self._machine(name, knot.cost if name == "cost" else found.budget, lambda _, found=found: found)  # type: ignore[misc]
+            decision = replace(machine.solution.decided, budget=found.budget, cost=knot.cost)
+            yield knot, replace(machine, solution=replace(machine.solution, decision=decision))
         if not begun:
             raise SolveError(f"The exact path cannot begin, because {PRECISION}")
 
     def machine(self, name: str, value: float, alpha: Array) -> Machine:
         """The fit with this α, checked against the model as it is stated at this budget or cost."""
-        params = self._params(name, value)
-        budget, cost = (value, None) if name == "budget" else (None, value)
-        solution = self._trainer.engine(params, "The exact path").certify(budget, cost, alpha, METHOD)
-        return self._trainer.machine(params, solution)
+        return self._machine(name, value, lambda at: at.solver.certify(at.budget, at.cost, alpha, METHOD))
+
+    def _machine(self, name: str, value: float, answer: Callable[[HingeSetting], HingeAnswer]) -> Machine:
+        stated = self._trainer.state(self._params(name, value))
+        engine, reading = stated.engine, stated.reading
+        if engine is not None and reading is not None and reading.hinge is not None:
+            setting = engine.setting(reading)
+            stands, wanted = (setting.cost, value * self._unit) if name == "cost" else (setting.budget, value)
+            if (
+                stands is not None
+                and are_close(stands, wanted, 1e-12)
+                and are_close(setting.solver.s, self._solver.s, 1e-12)
+            ):
+                return self._trainer.machine(
+                    stated, engine.from_hinge(reading, setting, answer(setting), as_stated=True)
+                )
+        raise self._refusal(f"is another problem at {name} {value:.6g}")
 
     def _params(self, name: str, value: float) -> Params:
         return {

@@ -11,11 +11,9 @@ from margins.convex.progress import progress
 from margins.engine.refusals import out_of_range
 from margins.errors import BudgetError
 from margins.estimators import voting
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.fitting import naming_machine, parts_of
 from margins.estimators.machine import Machine
-from margins.estimators.recognition import Recognition
-from margins.estimators.specification import SETTINGS
 from margins.estimators.trainer import Trainer
 from margins.learning.model import Params
 from margins.learning.solution import warn_about
@@ -25,9 +23,9 @@ _STEPS = 20
 
 
 def path(
-    classifier: ConvexClassifier,
+    classifier: ConvexEstimator,
     X: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     budget: ArrayLike | None = None,
     cost: ArrayLike | None = None,
@@ -38,9 +36,10 @@ def path(
     With none given, up to 20 budgets across those that can be certified.
 
     The columns are `budget`, `cost`, `margin`, `support_vectors`, `inside_margin` (points with ε > 0),
-    `training_errors` and `gap`; then, without a kernel, `beta0` and `beta[name]` for each feature. For another
-    parameter, or a model that is not one of the text's, the varied parameter comes first and `total_slack` stands for
-    `budget`. Such a model also has its optimal `value`, and a `cost` only if it has one.
+    `training_errors` and `gap`; then, without a kernel, `beta0` and `beta[name]` for each feature. For a
+    model of your own or of the catalogue, the varied parameter comes first and `total_slack` stands for
+    `budget`. Such a model also has its optimal `value`, and a `cost` only if it has one. A regression has `tube` and
+    `mean_squared_error`, and a detector `outside`, in place of what only classes have; both have `b` and `w[name]`.
     With several classes, a first column names the `machine`.
     """
     require_classifier(classifier, "path")
@@ -49,7 +48,8 @@ def path(
     sweep |= {name: given for name, given in (("budget", budget), ("cost", cost)) if given is not None}
     if len(sweep) > 1:
         raise ValueError(f"path varies one parameter at a time, not {listed(sweep)}. tune takes a grid.")
-    if not sweep and "params__budget" not in (known := classifier.get_params()) and "model" in known:
+    known = classifier.get_params()
+    if not sweep and "params__budget" not in known and ("model" in known or "multiclass" not in known):
         names = listed(classifier.specification().params)
         raise ValueError(f"Give path the values of one of the model's parameters ({names}), as in cost=[0.1, 1, 10].")
 
@@ -58,17 +58,26 @@ def path(
         raise ValueError(f"path varies a parameter of the model, and {name!r} is not one. tune takes any parameter.")
     specs = [with_values(classifier, {name: value}).specification() for value in as_values(name, sweep.get(name, 0))]
     sample, rows = specs[0].read(X, y, sample_weight), []
-    recognition = Recognition()
     for key, part in parts_of(specs[0], sample):
-        trainer = Trainer(specs[0], part, (varied,), recognition=recognition)
+        trainer = Trainer(specs[0], part)
         with naming_machine(specs[0], sample, key):
             choices = [spec.params for spec in specs]
             machines = _at_each(trainer, choices) if sweep else _across_budgets(trainer, choices[0])
         whose = {} if key is None else {"machine": voting.describe(key)}
         for machine in machines:
             row = path_row(machine)
-            if varied not in SETTINGS or not machine.of_family:
-                row = {"total_slack": row.pop("budget")} | {name: row[name] for name in row if name != varied}
+            if "model" in known or not machine.is_hinge:
+                spent = row.pop("budget")
+                own = {
+                    "total_slack": float(part.weights @ machine.solution.slack),
+                    "cost": row.pop("cost"),
+                    "value": machine.solution.value,
+                }
+                row = {
+                    name: x
+                    for name, x in (own | ({"budget": spent} if machine.is_hinge else {}) | row).items()
+                    if name != varied
+                }
                 row = {varied: machine.spec.params[varied]} | row
             warn_about(machine.solution, f"At {', '.join([f'{varied} {row[varied]}', *whose.values()])}: ")
             rows.append(whose | row)
@@ -86,7 +95,7 @@ def _at_each(trainer: Trainer, choices: list[Params]) -> list[Machine]:
 
 
 def _across_budgets(trainer: Trainer, params: Params) -> list[Machine]:
-    low, high = trainer.engine(params, "The range of budgets").budget_range()
+    low, high = trainer.budgets(params).budget_range()
     if low >= high:
         raise out_of_range(low, low, high)
     machines: list[Machine] = []
@@ -107,20 +116,33 @@ def _across_budgets(trainer: Trainer, params: Params) -> list[Machine]:
 
 
 def path_row(machine: Machine) -> dict[str, Any]:
-    solution, sample, found = machine.solution, machine.sample, machine.solution.as_classifier
-    f, counted = solution.decision_values, sample.weights > 0
-    row = {
-        "budget": solution.budget,
-        "cost": solution.cost,
-        **({} if machine.of_family else {"value": solution.value}),
-        "margin": np.nan if found.margin is None else found.margin,
-        "support_vectors": len(solution.support),
-        "inside_margin": np.count_nonzero((solution.slack > found.edge_width) & counted),
-        "training_errors": np.count_nonzero(((f > 0) != (sample.y > 0)) & counted),
-        "gap": solution.certificate.gap,
-    }
-    if machine.is_linear:
-        names = ["beta0", *(f"beta[{name}]" for name in machine.feature_names)]
-        M = solution.margin if np.isfinite(solution.margin) else np.nan  # w = 0 has no direction
+    solution, sample, found = machine.solution, machine.sample, machine.solution.decided
+    f, counted, y = solution.decision_values, sample.weights > 0, machine.spec.targets(sample)
+    row: dict[str, Any] = {"budget": solution.budget, "cost": solution.cost}
+    if found.task.has_classes:
+        is_wrong = (f > 0) != (y > 0) if f.ndim == 1 else found.task.predicted(f) != y.argmax(axis=1)
+        row |= {
+            "margin": np.nan if found.margin is None else found.margin,
+            "support_vectors": len(solution.support),
+            "inside_margin": np.count_nonzero((solution.slack > found.edge_width) & counted),
+            "training_errors": np.count_nonzero(is_wrong & counted),
+        }
+    else:
+        row |= {
+            "support_vectors": len(solution.support),
+            "outside": np.count_nonzero((solution.slack > found.edge_width) & counted),
+        }
+        if found.task.name == "regression":
+            row |= {"tube": found.tube, "mean_squared_error": np.average((y - f) ** 2, weights=sample.weights)}
+    row["gap"] = solution.certificate.gap
+    if machine.is_linear and f.ndim == 1:
+        intercept, normal, M = "b", "w", 1.0
+        if found.task.has_classes:
+            intercept, normal, M = (
+                "beta0",
+                "beta",
+                solution.margin if np.isfinite(solution.margin) else np.nan,
+            )  # w = 0 has no direction
+        names = [intercept, *(f"{normal}[{name}]" for name in machine.feature_names)]
         row |= dict(zip(names, M * np.append(solution.b, np.array(solution.w)), strict=True))
     return row

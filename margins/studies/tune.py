@@ -16,9 +16,8 @@ from margins.convex.display import html_report
 from margins.convex.progress import parallel, progress
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.fitting import fit_each
-from margins.estimators.recognition import Recognition
 from margins.estimators.specification import Specification
 from margins.inputs.arrays import as_weights
 from margins.inputs.tables import with_declared_levels
@@ -34,7 +33,8 @@ _STEPS_SHOWN = 20
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
     """`table` has the grid's names, the first varying fastest, then `error` and `dispersion`: the mean
-    and standard deviation of the folds' error rates. If some row needs one, a `note` column follows.
+    and standard deviation of the folds' error rates, or for a regression of their mean squared errors.
+    If some row needs one, a `note` column follows.
 
     `best_params` is the first row with the least error, and `ties` lists every such row, that one
     included. `best_model` is refitted on all the rows. `predictions` holds each row's class as
@@ -44,9 +44,10 @@ class Tuning:
     table: pd.DataFrame
     best_params: dict[str, Any]
     best_error: float
-    best_model: ConvexClassifier
+    best_model: Any
     ties: list[dict[str, Any]]
     predictions: NDArray[Any] | None
+    measure: str = "error"
 
     def __repr__(self) -> str:
         shown = self.table.drop(columns="note", errors="ignore")
@@ -63,13 +64,13 @@ class Tuning:
             [*(row[name] for name in self.best_params), f"{row['error']:.4f}", f"{row['dispersion']:.4f}"]
             for row in self.table.to_dict("records")
         ]
-        best = np.flatnonzero(self.table["error"] <= self.best_error + _TIE).tolist()
+        best = np.flatnonzero(self.table["error"] <= _tied_with(self.best_error, self.measure == "error")).tolist()
         header = [*self.best_params, "error", "dispersion"]
         return html_report(title, rows, header=header, bold=best, notes=[*ties, *self._notes()])
 
     def _findings(self) -> list[str]:
         ties = ["Tied with: " + "; ".join(map(_written, self.ties[1:]))] if len(self.ties) > 1 else []
-        return [f"Least cross-validated error: {self.best_error:.7g}, at {_written(self.best_params)}", *ties]
+        return [f"Least cross-validated {self.measure}: {self.best_error:.7g}, at {_written(self.best_params)}", *ties]
 
     def _notes(self) -> list[str]:
         noted = [row for row in self.table.to_dict("records") if row.get("note")]
@@ -85,9 +86,9 @@ class _Outcome:
 
 
 def tune(
-    classifier: ConvexClassifier,
+    classifier: ConvexEstimator,
     X: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     folds: Any = 10,
     groups: ArrayLike | None = None,
@@ -112,8 +113,10 @@ def tune(
     combinations = [{name: values[name][k] for name, k in zip(values, place, strict=True)} for place in places]
     models = [with_values(classifier, combination) for combination in combinations]
     specs = [model.specification() for model in models]
+    if specs[0].task.name == "one-class":
+        raise ValueError("One class has no y, so there is no error to cross-validate. Use path to see what nu does.")
 
-    # Rows that differ only in the model's own parameters share a fold's Gram matrix and its compiled problem.
+    # Rows that differ only in the model's own parameters share a fold's Gram matrix and its prepared solver.
     own = [model_parameter(models[0], name) for name in values]
     batches: dict[tuple[int, ...], list[int]] = {}
     for row, place in enumerate(places):
@@ -122,7 +125,7 @@ def tune(
     table = with_declared_levels(X)
     labels = specs[0].read(table, y, sample_weight).labels  # a fault in the data is reported once, with its own rows
     weights = as_weights(sample_weight, len(labels), "sample_weight")
-    splits, varying = make_folds(folds, table, labels, seed, groups), tuple(filter(None, own))
+    splits = make_folds(folds, table, labels, seed, groups, specs[0].task.has_classes)
     if along_path:
         steps = [
             combination | row
@@ -136,11 +139,8 @@ def tune(
         return replace(chosen, table=pd.DataFrame(steps), best_error=least, ties=ties)
 
     work = [(rows, fold) for rows in batches.values() for fold in splits]
-    known = {rows[0]: Recognition() for rows in batches.values()}
     jobs = (
-        delayed(_run_fold)(
-            specs[rows[0]], table, labels, weights, fold, [specs[k].params for k in rows], varying, known[rows[0]]
-        )
+        delayed(_run_fold)(specs[rows[0]], table, labels, weights, fold, [specs[k].params for k in rows])
         for rows, fold in work
     )
     by_row: list[list[_Outcome]] = [[] for _ in places]
@@ -149,9 +149,9 @@ def tune(
             for row, outcome in zip(rows, outcomes, strict=True):
                 by_row[row].append(outcome)
             bar.update()
-    results = _tabulate(combinations, by_row, splits, labels, weights)
+    results = _tabulate(combinations, by_row, splits, labels, weights, specs[0].task.has_classes)
 
-    tied = np.flatnonzero(results["error"] <= results["error"].min() + _TIE)
+    tied = np.flatnonzero(results["error"] <= _tied_with(results["error"].min(), specs[0].task.has_classes))
     best = combinations[tied[0]]
     return Tuning(
         results,
@@ -160,7 +160,12 @@ def tune(
         models[tied[0]].fit(X, y, *([] if sample_weight is None else [weights])),
         [combinations[k] for k in tied],
         _held_out_predictions(by_row[tied[0]], splits, labels),
+        "error" if specs[0].task.has_classes else "mean squared error",
     )
+
+
+def _tied_with(least: float, is_rate: bool) -> float:
+    return least + _TIE * (1 if is_rate else least)
 
 
 def _run_fold(
@@ -170,15 +175,13 @@ def _run_fold(
     weights: Array,
     fold: Fold,
     choices: list[Params],
-    varying: tuple[str, ...],
-    recognition: Recognition,
 ) -> list[_Outcome]:
     """Every choice of the model's parameters, on one fold."""
     sample, held_out = read_fold(spec, X, labels, weights, fold)
     share = weights[fold[0]].sum() / weights.sum()
     shared = [{**params, "budget": params["budget"] * share} if params.get("budget") else params for params in choices]
     outcomes = []
-    for params, fit in zip(choices, fit_each(spec, sample, shared, varying, recognition), strict=True):
+    for params, fit in zip(choices, fit_each(spec, sample, shared), strict=True):
         if isinstance(fit, Exception):
             note = f"with {share:.0%} of the rows{' and of the budget' * bool(params.get('budget'))}: {fit}"
             if isinstance(fit, BudgetError) and fit.low < fit.high:
@@ -196,11 +199,17 @@ def _tabulate(
     splits: list[Fold],
     labels: NDArray[Any],
     weights: Array,
+    has_classes: bool,
 ) -> pd.DataFrame:
+    def losses(predictions: NDArray[Any], truth: NDArray[Any]) -> NDArray[Any]:
+        return predictions != truth if has_classes else (predictions - truth) ** 2
+
     rows = []
     for params, outcomes in zip(combinations, by_row, strict=True):
         rates = [
-            np.nan if each.predictions is None else np.average(each.predictions != labels[test], weights=weights[test])
+            np.nan
+            if each.predictions is None
+            else np.average(losses(each.predictions, labels[test]), weights=weights[test])
             for each, (_, test) in zip(outcomes, splits, strict=True)
             if weights[test].any()
         ]

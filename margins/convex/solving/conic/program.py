@@ -190,7 +190,7 @@ def _column_offset(program: ConeProgram) -> float:
         if part is not None and part.nnz:
             starts = np.unique(part.indptr)
             low, high = (end.reduceat(part.data, starts[:-1]) for end in (np.minimum, np.maximum))
-            varies = (np.diff(starts) > 2) & (high - low > 1e-14 * high)
+            varies = (np.diff(starts) > 2) & (high - low > 1e-12 * high)
             worst = (low[varies] / (high - low)[varies]).max(initial=worst)
     return float(worst)
 

@@ -1,97 +1,110 @@
-"""One two-class sample, prepared once and solved at any number of budgets or costs."""
+"""The hinge loss on one two-class sample, prepared once and solved at any number of budgets or costs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
-from margins.convex.arrays import Array, Indices
+from margins.convex.arrays import Array, Mask
 from margins.convex.progress import Ticker
 from margins.convex.solving import backend
-from margins.convex.solving.certificate import checked_tolerance
+from margins.convex.solving.certificate import Certificate, checked_tolerance
 from margins.engine import ranges, refusals
 from margins.engine.candidate import Candidate, HingeProblem, assess, scaled_down, with_zero_w
 from margins.engine.polish import polish
-from margins.engine.programs import Form
+from margins.engine.rows import Rows
 from margins.engine.search import search_costs
-from margins.engine.spaces import Features, Gram, KernelRows, Space
-from margins.engine.whole import Whole, solved_together
-from margins.engine.working_sets import WorkingSets
+from margins.engine.spaces import Space
+from margins.engine.warm_starts import WorkingSets
+from margins.engine.whole import WholeDual, solved_together
 from margins.errors import SolveError
 from margins.inputs import limits
 from margins.kernels.algebra import Kernel
-from margins.kernels.check import gram_matrix, require_gram
-from margins.learning.solution import Separator, Solution
 
-PRIMAL_COLUMNS = 300  # a kernel with up to this many features is best given as those features
-_GRAM_ROWS = 1_000  # up to here the Gram matrix is kept
-SMALL_ROWS = 300  # up to here a formulation is solved whole, and past it in working sets
+SMALL_ROWS = 300  # up to here the dual is solved whole, and past it in working sets
 _HIGH_COSTS = (1e3, 1e6, 1e9, 1e12)
 _USUAL_COST, _HIGHEST_COST = 1e4, 1e18  # like those above, in conditioned units
 
 
-class Engine:
-    """X holds features if `kernel` is None, and a checked Gram matrix if it is "precomputed".
+@dataclass(frozen=True, eq=False)
+class HingeAnswer:
+    """In the user's units, with an entry for each row. f = b + w·x has its edges at ±1."""
 
-    With `whole`, the formulation is solved as it stands, however many rows there are.
-    """
+    w: Array | None
+    b: float
+    alpha: Array
+    f: Array
+    slack: Array
+    is_support: Mask
+    margin: float
+    budget: float
+    cost: float
+    dual_value: float
+    edge_width: float
+    certificate: Certificate
+    method: str
+
+
+class HingeSolver:
+    """The rows have the labels y and the weights s. With `keeps_gram`, a kernel's Gram matrix is kept at any size."""
 
     def __init__(
         self,
-        form: Form,
-        X: Array,
+        rows: Rows,
         y: Array,
         s: Array,
-        kernel: Kernel | Literal["precomputed"] | None = None,
-        *,
         solver: str | None = None,
         tol: float | None = None,
-        whole: bool = False,
+        keeps_gram: bool = False,
     ) -> None:
-        self._form, self._kernel, self._X, self._y, self._s = form, kernel, X, y, s
-        self._solver = backend.known_solver(solver)
-        self._whole, self._tol = whole, checked_tolerance(tol, 1e-8)
-        # Identical rows are merged and their weights added, because they stall working sets.
-        self._first_copy = np.arange(len(y)) if whole or kernel == "precomputed" else _first_copies(X, y, s)
+        self.rows, self.y, self.s, self._keeps_gram = rows, y, s, keeps_gram
+        self._solver, self._tol = backend.known_solver(solver), checked_tolerance(tol, 1e-8)
+        # Identical rows of one class are merged and their weights added, because they stall working sets.
+        self._first_copy = rows.first_copies()
+        if (self._first_copy != np.arange(len(y))).any():
+            kinds = np.where(s > 0, 2 * self._first_copy + (y > 0), -1 - np.arange(len(y)))
+            _, first, inverse = np.unique(kinds, return_index=True, return_inverse=True)
+            self._first_copy = first[inverse]
         self._pooled = np.bincount(self._first_copy, s, len(y)).astype(float)
         self._rows = np.flatnonzero(self._pooled)
         self._small = len(self._rows) <= SMALL_ROWS
-        self._as_stated, self._sets = Whole(form, self._solver), WorkingSets(self._solver)
+        self._whole, self._sets = WholeDual(self._solver), WorkingSets(self._solver)
         self._weight = float(self._pooled[self._rows].mean())
         self.high = ranges.high_budget(y, s)
 
-    def solve(self, budget: float | None, cost: float | None) -> Solution:
+    def solve(self, budget: float | None, cost: float | None) -> HingeAnswer:
         """The best answer found. The caller warns if it has no margin or no proof."""
         problem = self._problem(budget, cost)
-        with closing(Ticker(f"Solving {len(self._y):,} rows")) as ticker:
+        with closing(Ticker(f"Solving {len(self.y):,} rows")) as ticker:
             if budget is not None:
                 fit = self._by_budget(problem, budget, ticker)
             else:
-                fit = self._require(self._by_cost(problem, ticker, self._whole or self._small))
+                fit = self._require(self._by_cost(problem, ticker, self._small))
         return self._in_user_units(fit, budget, cost)
 
     @staticmethod
-    def solve_together(engines: Sequence["Engine"], cost: float) -> list[Solution | None]:
-        """As `solve`, in one cvxpy problem. None for an engine that this does not suit or settle: solve that alone."""
-        problems = {each: each._problem(None, cost) for each in engines if each._small and each._kernel is None}
+    def solve_together(costs: Mapping["HingeSolver", float]) -> dict["HingeSolver", HingeAnswer]:
+        """As `solve`, in one cvxpy problem. One that this does not suit or settle is left out: solve that alone."""
+        small = {each: cost for each, cost in costs.items() if each._small and each.rows.kernel is None}
+        problems = {each: each._problem(None, cost) for each, cost in small.items()}
         problems = {each: own for each, own in problems.items() if own.proportional_below <= own.cap.mean() <= 1e5}
-        found: dict[Engine, Solution] = {}
-        if len(problems) > 1:
-            for each, fit in zip(problems, solved_together(list(problems.values()), engines[0]._solver), strict=True):
-                if fit is not None and fit.is_good_enough:
-                    found[each] = each._in_user_units(with_zero_w(fit), None, cost)
-        return [found.get(each) for each in engines]
+        if len(problems) < 2:
+            return {}
+        fits = zip(problems, solved_together(list(problems.values()), next(iter(problems))._solver), strict=True)
+        good = {each: fit for each, fit in fits if fit is not None and fit.is_good_enough}
+        return {each: each._in_user_units(with_zero_w(fit), None, costs[each]) for each, fit in good.items()}
 
-    def certify(self, budget: float | None, cost: float | None, alpha: Array, method: str) -> Solution:
+    def certify(
+        self, budget: float | None, cost: float | None, alpha: Array, method: str, is_rough: bool = False
+    ) -> HingeAnswer:
         """The answer that a proposed α gives, with its certificate. It is polished if need be, but no solver runs."""
         problem, unit = self._problem(budget, cost), self._space.unit
-        pooled = np.bincount(self._first_copy, alpha).astype(float)[self._rows]
-        fit = with_zero_w(assess(problem, unit * pooled, None, method))
-        if not fit.is_good_enough:
+        pooled = unit * np.bincount(self._first_copy, alpha).astype(float)[self._rows]
+        fit = with_zero_w(assess(problem, pooled.clip(0, None if cost is None else problem.cap), None, method))
+        if is_rough or not fit.is_good_enough:
             fit = with_zero_w(polish(problem, fit, insist=True))
         return self._in_user_units(fit, budget, cost)
 
@@ -100,51 +113,32 @@ class Engine:
         return (self.high if low > self.high * (1 - 1e-9) else low), self.high
 
     @property
-    def inputs(self) -> tuple[Array, Kernel | Literal["precomputed"] | None]:
-        """X and the kernel, as they were given."""
-        return self._X, self._kernel
-
-    @property
     def range_needs_gram(self) -> bool:
         """Past the limit on Gram matrices, the low end of such a range is only a lower bound."""
-        return self._kernel is not None and not (isinstance(self._kernel, Kernel) and self._kernel.separates_any_labels)
+        kernel = self.rows.kernel
+        return kernel is not None and not (isinstance(kernel, Kernel) and kernel.separates_any_labels)
 
     @property
     def _kept(self) -> Array:
-        """The rows of X that are solved for."""
-        if len(self._rows) == len(self._X):
-            return self._X
-        return self._X[np.ix_(self._rows, self._rows)] if self._kernel == "precomputed" else self._X[self._rows]
-
-    @cached_property
-    def _gram(self) -> Array:
-        if not isinstance(self._kernel, Kernel):
-            return self._kept
-        K = gram_matrix(self._kernel, self._kept)
-        if not self._kernel.is_proved_definite:
-            require_gram(K)
-        return K
+        """The rows that are solved for."""
+        return self.rows.taken(self._rows)
 
     @cached_property
     def _space(self) -> Space:
-        if self._kernel is None:
-            return Features(self._kept)
-        if isinstance(self._kernel, Kernel) and not self._whole and len(self._rows) > _GRAM_ROWS:
-            return KernelRows(self._kernel, self._kept)
-        return Gram(self._gram)
+        return self.rows.space(self._rows, whole=self._keeps_gram)
 
     @cached_property
     def _least_slack(self) -> tuple[float, Array]:
-        y, s = self._y[self._rows], self._pooled[self._rows] / self._weight
-        if self._kernel is None:
+        y, s = self.y[self._rows], self._pooled[self._rows] / self._weight
+        if self.rows.kernel is None:
             return ranges.least_slack(self._kept, y, s)
         if not self.range_needs_gram or len(y) > limits.GRAM_ROWS:
             return ranges.clashes(ranges.groups_of_rows(self._kept), y, s)
-        return ranges.least_slack_of_gram(self._gram, y, s)
+        return ranges.least_slack_of_gram(self.rows.gram(self._rows), y, s)
 
     def _problem(self, budget: float | None, cost: float | None) -> HingeProblem:
         """In conditioned units, with weights of mean 1."""
-        y, s = self._y[self._rows], self._pooled[self._rows] / self._weight
+        y, s = self.y[self._rows], self._pooled[self._rows] / self._weight
         setting = None if budget is None else budget / self._weight, cost and cost * self._weight * self._space.unit
         return HingeProblem(self._space, y, s, self._tol, *setting)
 
@@ -164,11 +158,11 @@ class Engine:
 
         `climbing` says that the caller is already working its way up from smaller costs.
         """
-        as_stated = self._as_stated.attempts(problem) if whole else iter(())
-        yield from islice(as_stated, 1)
+        in_one_piece = self._whole.attempts(problem) if whole else iter(())
+        yield from islice(in_one_piece, 1)
         yield from self._sets.attempts(problem, ticker)
         if self._small:
-            yield from as_stated
+            yield from in_one_piece
         assert problem.cost is not None
         if problem.cost > _HIGH_COSTS[1] and not climbing:
             # No solver can resolve ½‖w‖² next to such a cost, but the positions may be the same at a smaller one.
@@ -187,8 +181,8 @@ class Engine:
     def _by_budget(self, problem: HingeProblem, budget: float, ticker: Ticker) -> Candidate:
         fit = None
         if 0 <= budget < self.high:
-            if self._whole or self._small:
-                fit = _first_good(self._as_stated.attempts(problem))
+            if self._small:
+                fit = _first_good(self._whole.attempts(problem))
             else:
                 fit = self._search(problem, ticker, _USUAL_COST)
             if fit is not None and fit.is_good_enough:
@@ -197,7 +191,7 @@ class Engine:
         low, high = self.budget_range()
         if budget == 0 and low > 0:
             u = self._least_slack[1]
-            witness = u @ self._kept / u.sum() if self._kernel is None else None
+            witness = u @ self._kept / u.sum() if self.rows.kernel is None else None
             raise refusals.not_separable(low, high, witness)
         if not low * (1 - 1e-9) <= budget < high or low == high:
             raise refusals.out_of_range(budget, low, high)
@@ -211,12 +205,12 @@ class Engine:
 
     def _require(self, fit: Candidate | None) -> Candidate:
         if fit is None:
-            reason = self._sets.failure or self._as_stated.failure
+            reason = self._sets.failure or self._whole.failure
             raise SolveError(f"No fit was found. {reason} Scale the columns, or use solver=None.")
         return fit
 
-    def _in_user_units(self, fit: Candidate, budget: float | None, cost: float | None) -> Solution:
-        unit, y, rows = self._space.unit, self._y, self._rows
+    def _in_user_units(self, fit: Candidate, budget: float | None, cost: float | None) -> HingeAnswer:
+        unit, y, rows = self._space.unit, self.y, self._rows
         a = np.zeros(len(rows)) if fit.w_is_zero else fit.alpha * fit.problem.y
         w, shift, rounding = self._space.restore(a, fit.w, fit.g)
         certificate = replace(fit.certificate, violation=max(fit.certificate.violation, rounding / fit.span))
@@ -224,37 +218,31 @@ class Engine:
 
         alpha, f = np.zeros(len(y)), np.full(len(y), b)
         alpha[rows], f[rows] = fit.alpha / unit, fit.g + fit.b
-        if (out := np.flatnonzero(self._s == 0)).size:
-            if w is not None:
-                f[out] += self._X[out] @ w
-            elif isinstance(self._kernel, Kernel):
-                f[out] += self._kernel.weighted_sums_at(self._X[out])(self._kept, a / unit)
-            else:
-                f[out] += self._X[np.ix_(out, rows)] @ (a / unit)
+        if (out := np.flatnonzero(self.s == 0)).size:
+            f[out] += self.rows.scores(out, w, rows, a / unit)
         slack = (1 - y * f).clip(0)
         slack[rows] = fit.slack
-        share = np.divide(self._s, self._pooled[self._first_copy], out=np.zeros(len(y)), where=self._s > 0)
+        share = np.divide(self.s, self._pooled[self._first_copy], out=np.zeros(len(y)), where=self.s > 0)
         alpha, f, slack = alpha[self._first_copy] * share, f[self._first_copy], slack[self._first_copy]
 
         is_support = np.zeros(len(y), dtype=bool)
         is_support[rows] = fit.is_support
 
-        margin = fit.margin * float(np.sqrt(unit))
-        values = {"canonical_primal": fit.primal / unit, "kernel_dual": fit.dual / unit}
-        separator = Separator(
-            margin=margin,
+        return HingeAnswer(
             w=w,
             b=b,
             alpha=alpha,
+            f=f,
             slack=slack,
-            decision_values=f,
-            support=np.flatnonzero(is_support[self._first_copy]),
+            is_support=is_support[self._first_copy],
+            margin=fit.margin * float(np.sqrt(unit)),
             budget=fit.total_slack * self._weight if budget is None else budget,
             cost=fit.cost / (self._weight * unit) if cost is None else cost,
+            dual_value=fit.dual / unit,
             edge_width=fit.edge_width,
+            certificate=certificate,
+            method=fit.method + ", polished" * fit.polished,
         )
-        value = values.get(self._form, margin if cost is None else fit.primal / unit)
-        return Solution(value, certificate, fit.method, separator=separator)
 
 
 def _first_good(candidates: Iterable[Candidate]) -> Candidate | None:
@@ -265,12 +253,3 @@ def _first_good(candidates: Iterable[Candidate]) -> Candidate | None:
             return fit
         best = fit if best is None or fit.is_better_than(best) else best
     return best
-
-
-def _first_copies(X: Array, y: Array, s: Array) -> Indices:
-    """For each row, the first with the same point and label. A row of weight 0 stands alone."""
-    if len(np.unique(X[:, 0])) == len(X):  # far quicker than comparing whole rows
-        return np.arange(len(X))
-    groups = np.where(s > 0, 2 * ranges.groups_of_rows(X) + (y > 0), -1 - np.arange(len(y)))
-    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    return first[inverse]

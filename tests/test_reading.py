@@ -1,8 +1,9 @@
-"""One SVM, written in many styles. Each gives the SVM's f, or says why its names do not give f."""
+"""One SVM, written in many styles. Each gives the SVM's f, or says why it cannot be read."""
 
 import cvxpy as cp
 import numpy as np
 import pytest
+import spellings
 from sklearn.svm import SVC
 from support import close
 
@@ -36,25 +37,26 @@ def test_a_primal_in_any_style(style):
 
 
 @pytest.mark.parametrize("style", STYLES)
-@pytest.mark.parametrize(
-    ("slip", "words"),
-    [
-        ({"intercept": lambda b, X: -b}, "It subtracts b"),
-        ({"name": "b0"}, "Its intercept is b0"),
-        ({"name": None}, "Its intercept is a variable that has no name"),
-        ({"rows": lambda X: X - X.mean(axis=0)}, "it changes X"),
-    ],
-)
-def test_a_primal_whose_names_promise_another_f(style, slip, words):
-    with pytest.raises(mg.ModelError, match=words):
-        primal(style, **slip).fit(X, y)
+@pytest.mark.parametrize("habit", [{"intercept": lambda b, X: -b}, {"name": "b0"}, {"name": None}])
+def test_no_name_or_sign_changes_f(style, habit):
+    fit = primal(style, **habit).fit(X, y)
+    close(fit.decision_function(X), EXPECTED, 1e-4)
+    assert "as written" not in fit.solution_.method
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_model_that_changes_x_is_refused(style):
+    with pytest.raises(mg.ModelError, match="change X first.*\n.*\n.*decide="):
+        primal(style, rows=lambda X: X - X.mean(axis=0)).fit(X, y)
 
 
 @pytest.mark.parametrize(
     ("slip", "words"),
     [
         ({"intercept": lambda b, X: b + X**2 @ cp.Variable(2, name="v")}, "a term in v"),
-        ({"intercept": lambda b, X: 0, "rows": np.square}, "it changes X"),
+        ({"intercept": lambda b, X: 0, "rows": np.square}, "change X first"),
+        ({"intercept": lambda b, X: b + cp.cumsum(cp.Variable(len(X)))}, "a term in cumsum"),
+        ({"intercept": lambda b, X: b + X[:, 0] * X[:, 1] * cp.Variable()}, "unnamed"),
     ],
 )
 def test_features_that_f_would_leave_out(slip, words):
@@ -119,7 +121,7 @@ def test_a_dual_in_other_units(classifier):
     ],
 )
 def test_an_alpha_that_means_something_else(classifier):
-    with pytest.raises(mg.ModelError, match="not that of kernel_dual"):
+    with pytest.raises(mg.ModelError, match="not built on|other than Σαᵢyᵢ = 0"):
         classifier.fit(X, y)
 
 
@@ -151,3 +153,9 @@ def test_on_columns_far_from_0_a_fit_is_right_or_not_certified(name, offset):
         assert "unbounded" not in str(error) and "infeasible" not in str(error)
     else:
         assert not classifier.certificate_.ok or classifier.solution_.value == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("changed", [False, True], ids=["as they are", "with one small change"])
+def test_random_spellings_on_awkward_data(changed):
+    outcomes = [spellings.outcome(seed, changed) for seed in range(40)]
+    assert outcomes.count("refused") <= 15 * changed and outcomes.count("engine") >= (10 if changed else 30)

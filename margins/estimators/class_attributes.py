@@ -1,0 +1,87 @@
+"""What a fitted classifier shows, beside what every estimator does."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from margins.convex.arrays import Array
+from margins.errors import UnavailableError
+from margins.estimators.attributes import (
+    FittedAttributes,
+    finite_margin,
+    fit_of,
+    linear_solution_of,
+    machines_of,
+    solution_of,
+)
+from margins.hyperplane import Hyperplane
+
+
+class ClassAttributes(FittedAttributes):
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes in sorted order. With two, the first is −1 and the second +1."""
+        return fit_of(self).sample.classes
+
+    @property
+    def machines_(self) -> dict[Any, Self]:
+        """With more than two classes: the two-class fits on the scaled rows, by pair or by class."""
+        if None in fit_of(self).machines:
+            raise UnavailableError(
+                "With two classes, or a joint model, there is one machine, and it is this classifier."
+            )
+        return machines_of(self)
+
+    @property
+    def margin_(self) -> float:
+        """M, the distance from the hyperplane to either edge."""
+        return solution_of(self, "margin_").margin
+
+    @property
+    def margin_width_(self) -> float:
+        """2M, from edge to edge."""
+        return 2 * solution_of(self, "margin_width_").margin
+
+    @property
+    def budget_(self) -> float:
+        """The budget given, or the Σε that the cost implies."""
+        return solution_of(self, "budget_").budget
+
+    @property
+    def n_support_(self) -> NDArray[np.int_]:
+        """How many there are in each of `classes_`."""
+        return fit_of(self).support_counts
+
+    @property
+    def hyperplane_(self) -> Hyperplane:
+        """The text's hyperplane, with ‖β‖ = 1, in the units of `features`."""
+        plane = linear_solution_of(self, "hyperplane_").hyperplane
+        return Hyperplane(plane.beta0, plane.beta, names=fit_of(self).any_machine.feature_names)
+
+    @property
+    def beta_(self) -> Array:
+        return linear_solution_of(self, "beta_").hyperplane.beta.copy()
+
+    @property
+    def beta0_(self) -> float:
+        return linear_solution_of(self, "beta0_").hyperplane.beta0
+
+    def points(self) -> pd.DataFrame:
+        """For each training row: its label, signed distance, slack, α, and position relative to the margin."""
+        machine = fit_of(self).machine("points()")
+        solution, sample, found = machine.solution, machine.sample, machine.solution.decided
+        f, edge = solution.decision_values, found.edge_width
+        wrong = fit_of(self).labels_from(f) != sample.labels
+        short = found.task.shortfall(f, machine.spec.targets(sample), 0)
+        is_support = np.isin(np.arange(len(f)), solution.support)  # a rough fit may leave some a little outside
+        tests = [wrong, short > edge, (short >= -edge) | is_support]
+        columns = {
+            "label": sample.labels,
+            "distance": np.nan if found.margin is None else finite_margin(solution) * f,
+            "slack": solution.slack,
+            "alpha": np.nan if solution.alpha is None else solution.alpha,
+            "position": np.select(tests, ["misclassified", "inside", "on margin"], "outside"),
+        }
+        return pd.DataFrame(columns, sample.index)

@@ -1,0 +1,134 @@
+"""What a model is given in place of the rows when it has a kernel, and whether it may have one."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NoReturn
+
+import cvxpy as cp
+import numpy as np
+
+from margins.convex.arrays import Array
+from margins.convex.coefficients import Table
+from margins.convex.notation import term_text
+from margins.convex.trees import Node
+from margins.engine.rows import Rows
+from margins.errors import KernelError
+from margins.estimators.specification import AnyKernel
+from margins.inputs import limits
+from margins.kernels.algebra import Kernel
+from margins.kernels.check import gram_matrix, require_gram
+from margins.kernels.features import FeatureMap, explicit_count, feature_map, gram_feature_map
+from margins.kernels.standard import Linear
+from margins.learning import invariance
+from margins.learning.formulation import Formulation
+from margins.learning.kernel_duals import DualMeaning
+from margins.learning.reading import Reading
+from margins.learning.scores import proposed_columns
+from margins.learning.tasks.joint import JointMeaning
+from margins.learning.tasks.task import Meaning
+
+_FEW_FEATURES = 300  # a kernel with up to this many features is best given as those features
+
+
+class KernelRoutes:
+    """`X` holds the rows or, if the kernel is "precomputed", their Gram matrix."""
+
+    def __init__(self, kernel: AnyKernel, X: Array, model_name: str) -> None:
+        self._kernel, self._X, self._model_name = kernel, X, model_name
+        self._features: dict[bool, FeatureMap] = {}
+        self._applied: dict[int, Array] = {}
+
+    @cached_property
+    def gram(self) -> Array:
+        if self._kernel == "precomputed":
+            return self._X
+        K = gram_matrix(self._kernel or Linear(), self._X)
+        if isinstance(self._kernel, Kernel) and not self._kernel.is_proved_definite:
+            require_gram(K)
+        return K
+
+    def rows(self, with_gram: bool) -> Rows:
+        """The rows as the engine takes them. `with_gram` says that the Gram matrix is there already."""
+        if self.few_features is not None:
+            return Rows(self.applied(self.few_features))
+        return Rows(self._X, self._kernel, self.gram if with_gram and self._kernel is not None else None)
+
+    @cached_property
+    def columns(self) -> Array:
+        """Columns to state a primal on. A precomputed kernel has none of its own."""
+        return self._X if self._kernel != "precomputed" else np.random.default_rng(1).normal(size=(len(self._X), 4))
+
+    @cached_property
+    def stand_ins(self) -> list[Array]:
+        """Other rows, which show whether a model's numbers depend on X. A model may insist on the number of columns."""
+        rng, (n, p) = np.random.default_rng(0), self.columns.shape
+        return [3 + 2 * rng.normal(size=(n, count)) for count in (2 if p == 3 else 3, p)[: 1 + (p <= 100)]]
+
+    @cached_property
+    def few_features(self) -> FeatureMap | None:
+        """A polynomial kernel's features, if they are few. A singular Gram matrix loses digits that they keep."""
+        return self._explicit(_FEW_FEATURES)
+
+    def _explicit(self, most: int) -> FeatureMap | None:
+        n, p = self._X.shape
+        count = explicit_count(self._kernel, p)
+        is_few = count is not None and count <= min(n, limits.PRIMAL_CELLS / n, most)
+        return feature_map(self._kernel, self._X) if is_few else None
+
+    def features(self, with_remainder: bool) -> FeatureMap:
+        """Features that have the kernel's Gram matrix. `with_remainder` keeps a new point's length too."""
+        if with_remainder not in self._features:
+            if with_remainder and self._kernel == "precomputed":
+                raise KernelError("This model's f may need K(x, x) at a new point, which a precomputed kernel lacks.")
+            found = self.few_features or self._explicit(len(self._X))
+            self._features[with_remainder] = found or gram_feature_map(self._kernel, self._X, None, with_remainder)
+            if not self._features[with_remainder].names:
+                raise KernelError("The kernel is 0 at every pair of these points, so it has no features.")
+        return self._features[with_remainder]
+
+    def applied(self, features: FeatureMap) -> Array:
+        if id(features) not in self._applied:
+            self._applied[id(features)] = features.apply(self._X)
+        return self._applied[id(features)]
+
+    def refuse_plain_obstacle(self, reading: Reading | None) -> None:
+        """A term in single entries of w shows on the columns, before any feature is computed."""
+        if reading is not None and isinstance(reading.meaning, Meaning) and self.columns.shape[1] > 1:
+            scores = reading.meaning.scores
+            if (term := invariance.obstacle(scores, is_certain=True)) is not None:
+                self._refuse(reading.f, term)
+
+    def require_invariance(
+        self, f: Formulation, reading: Reading | None, state: Callable[[Array], Formulation], X: Array
+    ) -> None:
+        """`f` is stated on the features X. It must stay the same problem if they are reflected."""
+        mirror = np.random.default_rng(0).normal(size=X.shape[1:])
+        other = state(invariance.reflect(X, mirror))
+        table, mirrored = Table(f) if reading is None else reading.table, Table(other)
+        meaning = None if reading is None else reading.meaning
+        if f.expansion is not None:
+            raise KernelError(f"The model {self._model_name} writes out features of its own, so it takes no kernel.")
+        if isinstance(meaning, DualMeaning):
+            terms = [
+                invariance.first_difference(table, meaning.flat, DualMeaning(mirrored, meaning.y, other.X, None).flat)
+            ]
+        elif isinstance(meaning, Meaning) and len(meaning.scores.blocks) > 1:
+            terms = [invariance.obstacle(meaning.scores)]
+        else:
+            choices = [[w] for w in proposed_columns(table, X)][:4] or [[]]
+            if meaning is not None:
+                choices = [list(meaning.W) if isinstance(meaning, JointMeaning) else [meaning.scores.blocks[0][0]]]
+            terms = [invariance.obstacle_under_reflection(table, mirrored, each, mirror) for each in choices]
+        if all(term is not None for term in terms):
+            self._refuse(f, terms[0])
+
+    def _refuse(self, f: Formulation, term: Node) -> NoReturn:
+        attributes = ", declared with a sign or bounds," * (
+            isinstance(term, cp.Variable) and any(term.attributes.values())
+        )
+        raise KernelError(
+            f"The model {self._model_name} cannot take a kernel: {term_text(f, term)}{attributes} is in the way. "
+            "The kernel trick needs w to enter only through Xw and ‖w‖₂, for only then does the fit depend on the "
+            "points through their inner products alone. To use this model on a kernel's features, write them out "
+            "with kernels.feature_map."
+        )
