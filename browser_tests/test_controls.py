@@ -103,3 +103,18 @@ def test_saving_the_models_file_refits_the_page_and_shows_an_error_with_its_line
         save("weight=0.1", f"weight * {HINGE}")
         expect(margin).to_have_text("2.5")
         assert playground.settled().enter("weight", 1).figure("margin") == 2
+
+
+def test_regression_has_its_tube_and_one_class_its_region(open_page):
+    playground = open_page(address="table=true").choose("Sample", "A wave")
+    expect(playground.banner).to_contain_text("now a regression")
+    # The flattest line whose tube holds both points runs from (0, 1/2) to (2, 3/2).
+    playground.press("Clear").type_points("0, 0; 2, 2").enter("epsilon", 0.5)
+    expect(playground.root.locator(".rule")).to_have_text("w = 1/2 b = 1/2")
+    assert playground.figure("tube") == 0.5 and playground.root.locator(".edge:not(.key)").count() == 2
+
+    playground.choose("Sample", "Overlapping classes").choose("Model", "One-class machine")
+    expect(playground.banner).to_contain_text("now radial")
+    assert playground.enter("nu", 0.3).figure("outliers") <= 0.3 * 40 <= playground.figure("support")
+    assert playground.root.locator(".point.positive").count() == 0
+    assert playground.choose("Model", "Hinge loss").root.locator(".point.positive").count() == 20

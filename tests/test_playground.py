@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, OneClassSVM
 from support import blobs, close
 
 import margins as mg
@@ -57,12 +57,48 @@ def test_a_hard_margin_by_hand():
     assert lines(scene["problems"]["written"]) == ["M", "yi(β0+β·xi)≥M", "‖β‖≤1"]
 
 
-@pytest.mark.parametrize("model", STANDARD.choices)
+@pytest.mark.parametrize("model", [key for key, each in STANDARD.choices.items() if each.task == "classification"])
 def test_the_primal_and_the_dual_meet_in_every_model(model):
     scene = ask(model=model, points=APART, params={"budget": 1, "cost": 0.3})
     close(scene["dualValue"], scene["figures"]["value"], 1e-7)
     senses = {scene["problems"][part][0]["heading"] for part in ("written", "derived")}
     assert senses == {"minimise", "maximise"} and max(column(scene, "alpha")) > 0
+
+
+@pytest.mark.parametrize("model", [key for key, each in STANDARD.choices.items() if each.task != "classification"])
+def test_the_primal_and_the_dual_meet_in_the_other_tasks(model):
+    scene = ask(model=model, points=[[x + 3, y, 1] for x, y, _ in APART])
+    close(scene["dualValue"], scene["figures"]["value"], 1e-6)
+    assert scene["shapes"]["boundary"] and any(column(scene, "size"))
+
+
+def test_a_regression_and_its_tube_lie_where_another_solver_puts_them():
+    X, y = (part.to_numpy() for part in mg.datasets.toy("wave"))
+    peer = SVR(gamma=0.5, epsilon=0.2, tol=1e-9).fit(X, y)
+    scene = ask(offer=make_offer("wave"), kernel="radial", params={"epsilon": 0.2})
+    for (curve,), shift in zip([scene["shapes"]["boundary"], *scene["shapes"]["edges"]], (0, -0.2, 0.2), strict=True):
+        close(np.array(curve)[:, 1], peer.predict(np.array(curve)[:, :1]) + shift, 1e-4)
+    ends = np.array([end for end in column(scene, "slackEnd") if end])
+    close(abs(ends[:, 1] - peer.predict(ends[:, :1])), 0.2, 1e-4)
+    assert scene["figures"]["outside"] == len(ends) == (abs(y - peer.predict(X)) > 0.2 + 1e-5).sum()
+
+
+def test_one_class_has_the_boundary_of_another_solver():
+    peer = OneClassSVM(gamma=0.5, nu=0.3, tol=1e-9).fit(xy := STANDARD.samples["overlapping"].xy)
+    scene = ask(model="one_class", params={"nu": 0.3}, extra={"mend": True})
+    assert scene["mended"]["kernel"] == "radial"
+    close(peer.decision_function(np.concatenate(scene["shapes"]["boundary"])), 0, 0.01)
+    assert scene["figures"]["outliers"] == (peer.decision_function(xy) < -1e-5).sum()
+
+
+def test_the_widget_opens_on_the_fit_of_a_regressor_or_a_detector():
+    (X, y), (points, _) = mg.datasets.toy("wave"), mg.datasets.toy("curved")
+    regressor, detector = mg.SupportVectorRegressor(mg.kernels.Radial(), 3), mg.OneClassMachine(nu=0.2)
+    widget = mg.Playground(X, y, regressor)
+    assert widget.X.equals(X) and widget.y.equals(y)
+    close(widget.classifier.predict(X), regressor.fit(X, y).predict(X))
+    fitted = mg.Playground(points, model=detector).classifier
+    close(fitted.decision_function(points), detector.fit(points).decision_function(points))
 
 
 def test_a_loss_takes_its_alpha_from_the_dual_unless_a_drag_is_spared_that():
@@ -123,6 +159,12 @@ def test_an_intercept_that_is_not_unique_is_given_with_its_range():
     assert scene["exact"]["b"] == "−4/5"
     assert ask(points=[[0, 0, -1], [4, 0, 1]])["intercepts"] is None
     assert ask(points=[[0, 0, -1], [4, 0, 1]], params={"cost": 0.01}, model="squared_hinge")["intercepts"] is None
+
+
+def test_a_regression_whose_tube_holds_every_point_can_slide():
+    scene = ask(points=[[0, 0, 1], [1, 1, 1], [2, 0.5, 1]], model="svr", params={"epsilon": 2})
+    close(scene["intercepts"], [-1, 2], 1e-6)
+    assert "reason" not in scene
 
 
 def test_the_robust_models_edges_are_those_of_its_constraint():
@@ -288,6 +330,15 @@ def test_ones_own_model_gets_sliders_and_its_names_stay_text():
     assert "href" not in json.dumps(pieces_of(r"\href{a}{b}"))
 
 
+@pytest.mark.parametrize(("points", "kind"), [(XOR, "infeasible"), (APART, "unbounded")])
+def test_ones_own_model_with_no_answer_gets_a_reason_that_the_page_has_words_for(points, kind):
+    def steepest(X, y):
+        w, b = cp.Variable(2, name="w"), cp.Variable(name="b")
+        return cp.Problem(cp.Maximize(w[0]), [cp.multiply(y, b + X @ w) >= 1])
+
+    assert ask(offer=make_offer(model=steepest), points=points)["reason"]["kind"] == kind
+
+
 def test_a_formula_is_cut_only_outside_brackets():
     pieces = pieces_of(r"-a + \Vert b - c\Vert ^{2} \le (d + e)^{2} - 1")
     assert list(map(text_of, pieces)) == ["−a", "+‖b−c‖2", "≤(d+e)2", "−1"]
@@ -337,6 +388,8 @@ def test_the_widget_opens_on_the_fit_of_a_classifier(classifier):
         ({"params": {"budget": 1, "cost": 1}}, "not both"),
         ({"model": mg.SupportVectorMachine("precomputed")}, "precomputed"),
         ({"model": mg.SupportVectorClassifier(), "scale": True}, "brings its own"),
+        ({"model": "crammer_singer"}, "no joint machines"),
+        ({"X": np.eye(3), "y": [1, 2, 3], "model": "svr"}, "on one other column"),
         ({"language": "fr"}, '"en" or "zh"'),
     ],
 )

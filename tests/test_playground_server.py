@@ -169,6 +169,14 @@ def test_the_points_that_release_0_2_saved_open_as_they_were_drawn(start, tmp_pa
     assert start(f"{file} --no-browser --target kind").opening["scale"] and "standardised" in capsys.readouterr().out
 
 
+def test_the_command_takes_the_other_tasks(start):
+    assert start("wave --cost 3 --no-browser").opening["model"] == "svr"
+    opening = start("iris.csv --target Petal.Width --column Sepal.Length --task regression --no-browser").opening
+    assert (opening["model"], opening["points"][0]) == ("svr", [5.1, 0.2, 1])
+    opening = start("iris.csv --columns Sepal.Width Petal.Width --model svdd --no-browser").opening
+    assert (opening["model"], opening["points"][0]) == ("svdd", [3.5, 0.2, 1])
+
+
 def test_the_command_takes_a_model(start, tmp_path):
     assert start("--model soft_margin --no-browser").opening["model"] == "soft_margin"
     assert start("--model nu_svm --set nu=0.3 --no-browser").opening["params"]["nu"] == 0.3

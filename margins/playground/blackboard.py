@@ -16,6 +16,7 @@ from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
 from margins.kernels import Polynomial
 from margins.playground.fits import Fitted
+from margins.playground.formulas import per_point
 from margins.playground.offer import MOST_ON_A_BLACKBOARD, Json
 from margins.playground.state import State
 
@@ -50,13 +51,15 @@ def describe(found: Fractions, state: State, fit: Fitted) -> tuple[Json, list[Js
     figures: Json = {"value": _text(found.value)}
     columns = {} if found.alpha is None else {"alpha": found.alpha}
     if found.w is not None and found.b is not None:
-        scores = _exactly(state.points.signs) * (_exactly(state.points.xy) @ found.w + found.b)
-        columns["score"] = scores
-        if _agree(slack := np.maximum(1 - scores, 0), fit.slack):
-            columns["slack"], figures["slack"] = slack, _text(sum(slack))
-        entries = [_text(each) for each in found.w]
+        xy, entries = _exactly(state.points.xy), [_text(each) for each in found.w]
         figures |= {"w": entries if all(entries) else None, "b": _text(found.b)}
-        figures["margin"] = _root(1 / (found.w @ found.w)) if any(found.w) else None
+        if state.choice.task == "regression":
+            columns["score"] = xy[:, 1] - xy[:, :1] @ found.w - found.b
+        else:
+            columns["score"] = scores = _exactly(state.points.signs) * (xy @ found.w + found.b)
+            figures["margin"] = _root(1 / (found.w @ found.w)) if any(found.w) else None
+            if _agree(slack := np.maximum(1 - scores, 0), fit.slack):
+                columns["slack"], figures["slack"] = slack, _text(sum(slack))
     return figures, [{key: _text(column[i]) for key, column in columns.items()} for i in range(len(fit.slack))]
 
 
@@ -83,9 +86,8 @@ def _from_itself(state: State, fit: Fitted, derived: Answer | None) -> Fractions
     exact, alpha = solve_as_written(state.formulation, None, None).exact(), None
     with suppress(ValueError, SolveError):
         in_alpha = exact if state.choice.model.takes_gram else derived and derived.exact()
-        alpha = in_alpha.values.get("alpha") if in_alpha else None
-    alpha = alpha if alpha is not None and np.shape(alpha) == fit.slack.shape else None
-    if fit.w is None or state.choice.task != "classification":
+        alpha = per_point(in_alpha.values, len(fit.slack))[1] if in_alpha else None
+    if fit.w is None or state.choice.task == "one-class":
         return Fractions(exact.value, alpha)
     found = [np.asarray(each, dtype=object) / exact.values.get("rho", 1) for each in exact.values.values()]
     w = _matching((np.ravel(each) for each in found), fit.w)

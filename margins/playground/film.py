@@ -38,12 +38,12 @@ class Film:
 
 def film_of(state: State, name: str) -> Film | None:
     """None if the model has no exact path. The page then asks for a new fit at each step."""
-    if name not in SETTINGS or name not in state.values:
+    if name not in SETTINGS or name not in state.values or state.choice.task != "classification":
         return None
     track = state.choice.sliders[name]
     costs = (track.low, track.high) if name == "cost" else None
     try:
-        path = exact_path(state.classifier(), state.points.X, state.points.y, cost=costs)
+        path = exact_path(state.estimator(), *state.data, cost=costs)
     except UnavailableError:
         return None
     low, high = path.budgets

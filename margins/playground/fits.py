@@ -3,25 +3,28 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from margins.convex.arrays import Array
 from margins.errors import SolveError
-from margins.estimators import ConvexClassifier
 from margins.estimators.attributes import copy_with_fit, fit_of
 from margins.estimators.fitting import fit_once
 from margins.learning.solution import Solution
 from margins.playground.state import State
 from margins.studies.budget_range import budget_range
 
+Figures = dict[str, float | None]
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`f` takes places in the picture. `w` is None unless f is affine in them, and is for (x − `centre`)/`spread`.
+    """`f` takes rows like the state's X. `w` is None unless f is affine in them, and is for (x − `centre`)/`spread`.
 
-    `scores` are y·f, and the edges lie where that is `edge`. `alpha` is on the scale of f.
+    A classifier's `scores` are y·f, and its edges lie where that is `edge`. A regression's are y − f, and a
+    detector's are f. `alpha` is on the scale of f.
     """
 
     solution: Solution
@@ -37,27 +40,27 @@ class Fitted:
     positions: list[str | None]
     edge: float
     is_flat: bool
-    figures: dict[str, float | None]
+    figures: Figures
 
 
 def fit_state(state: State) -> Fitted:
     """As `fit`, but without its warnings: the page shows what they would say."""
-    classifier = state.classifier()
-    spec = classifier.specification()
-    return read_fit(state, copy_with_fit(classifier, fit_once(spec, spec.read(state.points.X, state.points.y))))
+    estimator = state.estimator()
+    spec = estimator.specification()
+    return read_fit(state, copy_with_fit(estimator, fit_once(spec, spec.read(*state.data))))
 
 
-def read_fit(state: State, classifier: ConvexClassifier) -> Fitted:
-    machine, y = fit_of(classifier).any_machine, state.points.signs
-    solution, encoding = machine.solution, machine.sample.encoding
-    centre, spread = np.ones(2) * encoding.centre, np.ones(2) * encoding.spread
-    w = getattr(classifier, "coef_", None)
-    scores, support = y * solution.decision_values, np.isin(np.arange(len(y)), solution.support)
-    figures = {name: getattr(classifier, f"{name}_", None) for name in ("margin", "budget", "cost")}
+def read_fit(state: State, estimator: Any) -> Fitted:
+    machine, (X, _), task = fit_of(estimator).any_machine, state.data, state.choice.task
+    solution, encoding, (n, p) = machine.solution, machine.sample.encoding, X.shape
+    centre, spread = np.ones(p) * encoding.centre, np.ones(p) * encoding.spread
+    w, support = getattr(estimator, "coef_", None), np.isin(np.arange(n), solution.support)
+    scores, figures = _SCORES[task](state, estimator, solution.decision_values)
+    is_flat = solution.is_flat and task != "regression"  # a level line is a regression like any other
     return Fitted(
         solution=solution,
         f=lambda at: machine.decide((at - centre) / spread),
-        w=w[0] if w is not None and w.size == 2 else None,
+        w=w[0] if w is not None and w.size == p else None,
         centre=centre,
         spread=spread,
         weights=machine.sample.weights,
@@ -65,17 +68,36 @@ def read_fit(state: State, classifier: ConvexClassifier) -> Fitted:
         slack=solution.slack,
         alpha=solution.alpha,
         support=support,
-        positions=[None] * len(y) if solution.is_flat else classifier.points()["position"].tolist(),
-        edge=_edge((scores + solution.slack)[support]),
-        is_flat=solution.is_flat,
-        figures=figures | {"errors": int(((solution.decision_values > 0) != (y > 0)).sum())},
+        positions=[None] * n if is_flat else estimator.points()["position"].tolist(),
+        edge=_edge((scores + solution.slack)[support]) if task == "classification" else 1.0,
+        is_flat=is_flat,
+        figures=figures,
     )
+
+
+def _of_classifier(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:
+    y = state.points.signs
+    figures = {name: getattr(estimator, f"{name}_", None) for name in ("margin", "budget", "cost")}
+    return y * f, figures | {"errors": int(((f > 0) != (y > 0)).sum())}
+
+
+def _of_regressor(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:
+    residuals, outside = state.points.xy[:, 1] - f, int((estimator.points()["position"] == "outside").sum())
+    return residuals, {"tube": estimator.tube_, "outside": outside, "error": float(np.mean(residuals**2))}
+
+
+def _of_detector(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:
+    return f, {"outliers": int((f < 0).sum())}
+
+
+_SCORES = {"classification": _of_classifier, "regression": _of_regressor, "one-class": _of_detector}
 
 
 def range_of_budgets(state: State) -> list[float] | None:
     """None for a model that is not one of the text's."""
-    with suppress(ValueError, SolveError):
-        return list(budget_range(state.classifier(), state.points.X, state.points.y))
+    if state.choice.task == "classification":
+        with suppress(ValueError, SolveError):
+            return list(budget_range(state.estimator(), *state.data))
     return None
 
 

@@ -6,7 +6,7 @@ from margins.playground.fits import Fitted
 from margins.playground.state import State
 
 # Beside the text's problems, these charge for slack in proportion, and have a free intercept.
-_WITH_A_HINGE = ("l1_norm", "elastic_net", "nu_svm", "robust", "hinge")
+_WITH_A_HINGE = ("l1_norm", "elastic_net", "nu_svm", "robust", "hinge", "svr", "nu_svr")
 _CLOSE = 1e-6
 
 
@@ -18,11 +18,14 @@ def other_intercepts(state: State, fit: Fitted, is_hinge: bool) -> list[float] |
     """
     if fit.is_flat or not (is_hinge or state.model in _WITH_A_HINGE):
         return None
-    y, gaps = state.points.signs, fit.edge - fit.scores
+    y, gaps, weights = state.points.signs, fit.edge - fit.scores, fit.weights
+    if state.choice.task == "regression":  # each point counts twice: once for each wall of the tube
+        y, weights = np.repeat([1, -1], len(y)), np.tile(weights, 2)
+        gaps = y * np.tile(fit.scores, 2) - (fit.figures["tube"] or 0)
     corners = np.sort(y * gaps)
     # The slope starts at minus the weight of the positive class, and each corner adds that of its point.
-    slopes = np.cumsum(fit.weights[np.argsort(y * gaps)]) - fit.weights[y > 0].sum()
-    level = np.flatnonzero(abs(slopes[:-1]) <= 1e-12 * fit.weights.sum())
+    slopes = np.cumsum(weights[np.argsort(y * gaps)]) - weights[y > 0].sum()
+    level = np.flatnonzero(abs(slopes[:-1]) <= 1e-12 * weights.sum())
     if not len(level) or (high := corners[level[-1] + 1]) - (low := corners[level[0]]) <= _CLOSE:
         return None
     return [fit.solution.b + low, fit.solution.b + high]

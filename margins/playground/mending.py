@@ -25,6 +25,8 @@ def _changes(offer: Offer, given: Json, reason: Json) -> Iterator[Json]:
     if reason["kind"] == "kernel":
         yield {"kernel": "linear"}
         return
+    if reason["kind"] == "no_region":
+        yield {"kernel": "radial"}
     for name, value in state.values.items():
         slider = state.choice.sliders[name]
         if name == "budget":

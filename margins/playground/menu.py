@@ -11,10 +11,15 @@ import numpy as np
 
 from margins import formulations, models
 from margins.convex.arrays import is_number
-from margins.estimators import ConvexClassifier
+from margins.estimators import ConvexClassifier, ConvexDetector, ConvexRegressor
 from margins.estimators.specification import SETTINGS
 from margins.learning.model import Model
 
+ESTIMATORS: dict[str, Any] = {
+    "classification": ConvexClassifier,
+    "regression": ConvexRegressor,
+    "one-class": ConvexDetector,
+}
 Scale = Literal["linear", "log", "whole", "switch"]
 
 
@@ -36,15 +41,17 @@ _TRACKS: dict[str, tuple[float, float, Scale]] = {
     "nu": (0.01, 1, "linear"),
     "mix": (0, 1, "linear"),
     "radius": (0, 2, "linear"),
+    "epsilon": (0, 1, "linear"),
+    "tau": (0.01, 0.99, "linear"),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """`params` replaces the function's defaults, and `options` holds other arguments of ConvexClassifier."""
+    """`params` replaces the function's defaults, and `options` holds other arguments of the `task`'s estimator."""
 
     function: Callable[..., Any]
-    group: Literal["text", "catalogue", "own"]
+    group: Literal["text", "catalogue", "regression", "one-class", "own"]
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     title: str | None = None
@@ -52,7 +59,7 @@ class Choice:
 
     @cached_property
     def model(self) -> Model:
-        return Model(self.function)
+        return Model(self.function, takes_y=self.task != "one-class")
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -95,16 +102,19 @@ class Choice:
                 sliders[name] = _slider(name, 1 if value is None else value)
         return sliders
 
-    def classifier(self, values: Mapping[str, Any], kernel: Any, scale: bool) -> ConvexClassifier:
+    def estimator(self, values: Mapping[str, Any], kernel: Any, scale: bool) -> Any:
         params = {name: value for name, value in self.params.items() if name not in self.sliders} | dict(values)
-        return ConvexClassifier(self.function, params, kernel=kernel, scale=scale, **self.options)
+        return ESTIMATORS[self.task](self.function, params, kernel=kernel, scale=scale, **self.options)
 
 
 def standard_choices() -> dict[str, Choice]:
     text = ("hard_margin", "soft_margin", "quadratic_margin", "canonical_primal", "kernel_dual")
     choices = {name: Choice(getattr(formulations, name), "text") for name in text}
-    more = ("hinge", "squared_hinge", "l1_norm", "elastic_net", "nu_svm", "least_squares", "logistic", "robust")
-    return choices | {name: Choice(getattr(models, name), "catalogue") for name in more}
+    for name, task in models.TASKS.items():
+        if task in ESTIMATORS:  # the picture has two classes at most, so a joint machine has nothing to show
+            group: Any = "catalogue" if task == "classification" else task
+            choices[name] = Choice(getattr(models, name), group, task=task)
+    return choices
 
 
 def _slider(name: str, value: float) -> Slider:

@@ -16,6 +16,9 @@ _DOMAINS = {
     "cost": (lambda value: value > 0, "(0, ∞)"),
     "mix": (lambda value: 0 <= value <= 1, "[0, 1]"),
     "radius": (lambda value: value >= 0, "[0, ∞)"),
+    "epsilon": (lambda value: value >= 0, "[0, ∞)"),
+    "delta": (lambda value: value > 0, "(0, ∞)"),
+    "tau": (lambda value: 0 < value < 1, "(0, 1)"),
     "nu": (lambda value: 0 < value <= 1, "(0, 1]"),
 }
 
@@ -59,7 +62,9 @@ def _cause(state: State, error: Exception) -> Json:
         if state.values["nu"] > most:
             return {"kind": "nu_high", "high": most}
     if isinstance(error, SolveError):
-        return {"kind": next((kind for kind in ("infeasible", "unbounded") if kind in str(error)), "precision")}
+        if error.certificate is None:  # neither has been proved
+            return {"kind": "precision"}
+        return {"kind": "infeasible" if "infeasible" in str(error) else "unbounded"}
     kinds = {KernelError: "kernel", ModelError: "model", LimitError: "limit", NotSeparableError: "overlap_in_features"}
     return {"kind": kinds.get(type(error), "other")}
 

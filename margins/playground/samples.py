@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from margins import datasets
 from margins.convex.arrays import Array, listed
 from margins.errors import LimitError
-from margins.inputs.labels import as_labels, classes_of
+from margins.inputs.labels import as_labels, as_targets, classes_of
 from margins.inputs.tables import Encoding, as_table
 
-TOYS = ("overlapping", "separable", "curved", "xor", "islr")
+TOYS = ("overlapping", "separable", "curved", "xor", "islr", "wave")
 OWN = "own"
 MOST_POINTS = 500
 LARGEST_NUMBER = 1e15
+_SIGNS = ["−1", "+1"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ class Points:
 
 
 def toy_points(name: str) -> Points:
-    return replace(points_of(*datasets.toy(name)), source="")
+    X, y = datasets.toy(name)
+    return replace(unlabelled_points(X, y) if name == "wave" else points_of(X, y), source="")
 
 
 def points_of(X: Any, y: Any, columns: Sequence[Any] | None = None, classes: Sequence[Any] | None = None) -> Points:
@@ -74,17 +76,41 @@ def points_of(X: Any, y: Any, columns: Sequence[Any] | None = None, classes: Seq
     table = table[_two_columns(list(table.columns), columns)]
     kept = np.isin(labels, _two_classes(classes_of(labels, np.ones(len(labels))), classes))
     table, labels = table[kept], labels[kept]
+    xy, both = _coordinates(table), np.unique(labels)
+    target = getattr(y, "name", None)
+    rows = np.column_stack([xy, np.where(labels == both[1], 1, -1)])
+    names = _SIGNS if both.tolist() == [-1, 1] else [str(name) for name in both]
+    return Points(rows, list(table.columns), "y" if target is None else target, both, names, source_of(rows, names))
+
+
+def unlabelled_points(X: Any, y: Any, columns: Sequence[Any] | None = None) -> Points:
+    """For a regression, one column and y. For one class, where y is None, two columns. All get the sign +1."""
+    table = as_table(X)
+    names, target = list(table.columns), getattr(y, "name", None) or "y"
+    if y is None:
+        table = table[_two_columns(names, columns)]
+    else:
+        asked = names if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        if len(asked) != 1 or asked[0] not in names or asked[0] == target:
+            raise ValueError(
+                "The playground draws a regression of y on one other column. "
+                f"Choose it with columns= (--column in a command), from {listed(names, 20)}."
+            )
+        table = table[asked].copy()
+        table[target] = as_targets(y, table.index)
+    rows = np.column_stack([_coordinates(table), np.ones(len(table))])
+    label = next(name for name in ("y", "class", "label") if name not in table)
+    return Points(rows, list(table.columns), label, np.array([-1, 1]), _SIGNS, source_of(rows, _SIGNS))
+
+
+def _coordinates(table: pd.DataFrame) -> Array:
     check_count(len(table))
     encoding = Encoding.of(table)
     if text := [table.columns[j] for j in encoding.levels]:
         raise ValueError(f"The playground draws columns of numbers, but {listed(text)} holds levels.")
-    xy, both = encoding(table), np.unique(labels)
-    if np.abs(xy).max() > LARGEST_NUMBER:
+    if np.abs(xy := encoding(table)).max() > LARGEST_NUMBER:
         raise LimitError(f"The playground draws numbers up to {LARGEST_NUMBER:g}. Give the columns in larger units.")
-    target = getattr(y, "name", None)
-    rows = np.column_stack([xy, np.where(labels == both[1], 1, -1)])
-    names = ["−1", "+1"] if both.tolist() == [-1, 1] else [str(name) for name in both]
-    return Points(rows, list(table.columns), "y" if target is None else target, both, names, source_of(rows, names))
+    return xy
 
 
 def source_of(rows: Array, class_names: list[str]) -> str:

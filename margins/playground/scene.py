@@ -1,6 +1,6 @@
 """From a state to the scene that the page draws."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ from margins.errors import SolveError
 from margins.playground import blackboard
 from margins.playground.convex_hulls import hulls_of_fit, whole_hulls
 from margins.playground.fits import Fitted, fit_state, range_of_budgets
-from margins.playground.formulas import Problems
+from margins.playground.formulas import Problems, per_point
 from margins.playground.intercepts import other_intercepts
 from margins.playground.offer import Json
 from margins.playground.reasons import refusal
 from margins.playground.samples import OWN
-from margins.playground.shapes import shapes_of
+from margins.playground.shapes import SHAPES
 from margins.playground.state import State
 
 
@@ -27,7 +27,10 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
     "hulls"      unless they explain why there is no boundary.
     """
     points, problems, quick = state.points, Problems(state), "dual" in spared
-    if len(set(points.signs)) < 2:
+    has_classes = state.choice.task == "classification"
+    if not has_classes and len(points.rows) < 2:
+        return {"reason": {"kind": "no_points"}}
+    if has_classes and len(set(points.signs)) < 2:
         return {"reason": {"kind": "one_class"}, "hulls": whole_hulls(points)}
     scene: Json = {} if "formulas" in spared else {"problems": problems.describe()}
     try:
@@ -41,16 +44,17 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
         scene |= {"range": range_of_budgets(state), "writtenOut": problems.written_out()}
         if (answer := problems.derived_answer()) is not None:
             scene["dualValue"] = answer.value
-            alpha = _alpha_in(answer.values, state) if alpha is None else alpha
+            if alpha is None and not state.choice.model.takes_gram:
+                scene["alphaName"], alpha = per_point(answer.values, len(points.rows))
         fractions = blackboard.fractions_of(state, fit, answer)
         alpha = alpha if fractions.alpha is None else fractions.alpha.astype(float)  # α may not be unique
         scene["intercepts"] = other_intercepts(state, fit, is_hinge=scene["range"] is not None)
     sizes = fit.alpha if alpha is None else alpha
     if fit.is_flat:
-        scene["reason"] = {"kind": "flat"}
-    if "hulls" not in spared or fit.is_flat:
+        scene["reason"] = {"kind": "flat" if has_classes else "no_region"}
+    if has_classes and ("hulls" not in spared or fit.is_flat):
         scene["hulls"] = hulls_of_fit(points, fit, sizes)
-    shapes = shapes_of(fit, points, window, quick)
+    shapes = SHAPES[state.choice.task](fit, points, window, quick)
     scene["exact"], exact_facts = blackboard.describe(fractions, state, fit)
     columns: dict[str, list[Any]] = {
         "exact": exact_facts,
@@ -67,20 +71,15 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
         "task": state.choice.task,
         "shapes": shapes,
         "facts": facts,
-        "figures": _figures(fit, points.xy, sizes),
+        "figures": _figures(fit, points.xy[:, : len(fit.centre)], sizes),
     }
 
 
-def _alpha_of_fit(state: State, fit: Fitted) -> Array | None:
+def _alpha_of_fit(state: State, fit: Fitted) -> Any:
     """The α of the dual on the page, where the fit holds it already. `alpha_` will not do: it is on the scale of f."""
     if state.choice.model.takes_gram:
-        return _alpha_in(fit.solution.values, state)
+        return per_point(fit.solution.values, len(fit.slack))[1]
     return None if state.model == OWN else fit.solution.multipliers.get("margin")
-
-
-def _alpha_in(values: Mapping[str, Any], state: State) -> Array | None:
-    alpha = values.get("alpha", ())
-    return alpha if np.shape(alpha) == state.points.signs.shape else None
 
 
 def _without_dust(values: Array | None, count: int) -> list[float | None]:
@@ -93,11 +92,7 @@ def _without_dust(values: Array | None, count: int) -> list[float | None]:
 def _figures(fit: Fitted, xy: Array, alpha: Array | None) -> Json:
     numbers = fit.figures | {"value": fit.solution.value, "slack": fit.slack.sum(), "edge": fit.edge}
     return {name: _json_number(value) for name, value in numbers.items()} | {
-        **(
-            {}
-            if fit.w is None
-            else _rule(fit.w, fit.solution.b, abs((xy - fit.centre) / fit.spread).max(axis=0)[: len(fit.w)])
-        ),
+        **({} if fit.w is None else _rule(fit.w, fit.solution.b, abs((xy - fit.centre) / fit.spread).max(axis=0))),
         "support": int(fit.support.sum()),
         "certified": fit.solution.certificate.ok,
         # Where points beyond their edge have a say, as in logistic regression, the rest are no support vectors.

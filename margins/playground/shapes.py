@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from margins.convex.arrays import Array
@@ -14,29 +15,61 @@ from margins.playground.samples import Points
 
 # How many values of f are taken across and up the window.
 _GRID, _QUICK_GRID, _CORNERS = (130, 110), (70, 60), (2, 2)
+_CURVE = 240
 
 
-def shapes_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
+def margin_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
     """The boundary, the margin's edges, the bands between them, and each point's slack as a segment."""
-    xy, y, w, spread = points.xy, points.signs, fit.w, fit.spread
-    # f is affine for a hyperplane in the columns, so the window's corners give its contours exactly.
-    grid = _CORNERS if w is not None else _QUICK_GRID if quick else _GRID
-    contours = _contours(lambda at: fit.f(at) / fit.edge, window, grid)
+    contours = _contours(lambda at: fit.f(at) / fit.edge, window, _grid(fit, quick))
+    negative, positive = (
+        _slack_ends(fit, points.xy, (points.signs == sign) & (fit.slack > 0), sign, edge)
+        for sign, edge in zip((-1, 1), contours["edges"], strict=True)
+    )
+    return contours | {"slackEnds": [one or other for one, other in zip(negative, positive, strict=True)]}
 
-    segments: list[list[float] | None] = [None] * len(y)
-    for sign, edge in zip((-1, 1), contours["edges"], strict=True):
-        rows = np.flatnonzero((y == sign) & (fit.slack > 0))
-        if w is not None and w.any():
-            ends = xy[rows] + np.outer(fit.slack[rows] * sign, w / (w @ w)) * spread
-        elif edge and len(rows):
-            # On a curved boundary the slack is a length in the features, so this only points to the nearest edge.
-            vertices = np.concatenate(edge)
-            ends = vertices[cdist(xy[rows] / spread, vertices / spread).argmin(axis=1)]
-        else:
-            continue
-        for row, end in zip(rows, ends.tolist(), strict=True):
-            segments[row] = end
-    return contours | {"slackEnds": segments}
+
+def tube_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
+    """The same for a regression: its curve, the tube about that, and each point's way to the tube."""
+    x = np.linspace(window[0, 0], window[1, 0], 2 if fit.w is not None else _CURVE)
+    f, tube = fit.f(x[:, None]), fit.figures["tube"] or 0.0
+    curve, lower, upper = (np.column_stack([x, f + shift]).tolist() for shift in (0, -tube, tube))
+    ends = points.xy - np.outer(np.sign(fit.scores) * fit.slack, [0, 1])
+    return {
+        "boundary": [curve],
+        "edges": [[lower], [upper]] if tube else [],
+        "sides": [],
+        "margins": [[lower + upper[::-1]]] if tube else [],
+        "slackEnds": [end if slack > 0 else None for end, slack in zip(ends.tolist(), fit.slack, strict=True)],
+    }
+
+
+def region_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
+    """The same for one class: the boundary, the region inside it, and each outlier's way to the boundary."""
+    contours = _contours(fit.f, window, _grid(fit, quick))
+    ends = _slack_ends(fit, points.xy, fit.slack > 0, 1, contours["boundary"])
+    return contours | {"edges": [], "sides": [], "margins": contours["sides"][1:], "slackEnds": ends}
+
+
+SHAPES = {"classification": margin_of, "regression": tube_of, "one-class": region_of}
+
+
+def _grid(fit: Fitted, quick: bool) -> tuple[int, int]:
+    """f is affine for a hyperplane in the columns, so the window's corners give its contours exactly."""
+    return _CORNERS if fit.w is not None else _QUICK_GRID if quick else _GRID
+
+
+def _slack_ends(fit: Fitted, xy: Array, short: NDArray[np.bool_], sign: int, edge: list[Any]) -> list[Any]:
+    """Where each point that is `short` of the `edge` reaches it, going up f or down it. None for the others."""
+    w, spread = fit.w, fit.spread
+    if w is not None and w.any():
+        ends = xy + np.outer(fit.slack * sign, w / (w @ w)) * spread
+    elif edge:
+        # On a curved boundary the slack is a length in the features, so this only points to the nearest edge.
+        ends, vertices = xy.copy(), np.concatenate(edge)
+        ends[short] = vertices[cdist(xy[short] / spread, vertices / spread).argmin(axis=1)]
+    else:
+        return [None] * len(xy)
+    return [end if is_short else None for end, is_short in zip(ends.tolist(), short, strict=True)]
 
 
 def _contours(f: Callable[[Array], Array], window: Array, grid: tuple[int, int]) -> Json:

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from margins.convex.arrays import Array, listed
 from margins.errors import KernelError
-from margins.estimators import ConvexClassifier
 from margins.estimators.specification import SETTINGS
 from margins.estimators.trainer import Trainer
 from margins.kernels import Polynomial, Radial
@@ -42,15 +42,23 @@ class State:
     def kernel(self) -> Any:
         return None if self.make_kernel is None else self.make_kernel()
 
-    def classifier(self) -> ConvexClassifier:
+    @cached_property
+    def data(self) -> tuple[pd.DataFrame, Any]:
+        """X and y. A regression predicts the second coordinate from the first, and one class has no y."""
+        X = self.points.X
+        if self.choice.task == "regression":
+            return X.iloc[:, :1], X.iloc[:, 1]
+        return X, self.points.y if self.choice.task == "classification" else None
+
+    def estimator(self) -> Any:
         """Not yet fitted."""
-        return self.choice.classifier(self.values, self.kernel, self.scale)
+        return self.choice.estimator(self.values, self.kernel, self.scale)
 
     @cached_property
     def formulation(self) -> Formulation:
-        """The problem as the classifier states it, whether or not it has an answer."""
-        spec = self.classifier().specification()
-        return Trainer(spec, spec.read(self.points.X, self.points.y)).formulation(spec.params)
+        """The problem as the estimator states it, whether or not it has an answer."""
+        spec = self.estimator().specification()
+        return Trainer(spec, spec.read(*self.data)).formulation(spec.params)
 
     def differs_only_in(self, name: str, other: "State") -> bool:
         def rest(state: State) -> tuple[Any, ...]:

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from margins.estimators import ConvexClassifier
 from margins.playground.answers import Answerer
 from margins.playground.files import page_files
 from margins.playground.offer import AnyModel, Json, make_offer
@@ -32,9 +31,10 @@ _FILES = page_files()
 class Playground(anywidget.AnyWidget):
     """Points to add, drag and relabel, while the fit follows. `X`, `y` and `classifier` read back what it shows.
 
-    X, y       a table and its labels. Or X names a sample: "overlapping", "separable", "curved", "xor" or "islr".
-               Or X is the path of a .json file that the playground saved, which opens as it was.
-    model      a model's function, the name of one of the package's, or a classifier.
+    X, y       a table and its labels. Or X names a sample: "overlapping", "separable", "curved", "xor", "islr"
+               or "wave". Or it is the path of a .json file that the playground saved, which opens as it was.
+    model      a model's function, the name of one of the package's, or an estimator. Give a regression or a
+               one-class model of your own inside a ConvexRegressor or a ConvexDetector.
     params, kernel, scale    as for ConvexClassifier. They are where the controls start.
     columns    the two columns to draw, if X has more.
     classes    the two classes to keep, if y has more.
@@ -78,18 +78,18 @@ class Playground(anywidget.AnyWidget):
     @property
     def X(self) -> pd.DataFrame:
         """The points as they are now, in the units of the columns."""
-        return self._current().points.X
+        return self._current().data[0]
 
     @property
-    def y(self) -> pd.Series:
-        """Their labels."""
-        return self._current().points.y
+    def y(self) -> Any:
+        """Their labels. For a regression it is the second coordinate, which X then lacks; for one class, None."""
+        return self._current().data[1]
 
     @property
-    def classifier(self) -> ConvexClassifier:
+    def classifier(self) -> Any:
         """The chosen model, fitted to `X` and `y`. A setting that has no answer raises the reason."""
         state = self._current()
-        return state.classifier().fit(state.points.X, state.points.y)
+        return state.estimator().fit(*state.data)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the page shows to a .json file, which `Playground(path)` and `margins playground` open."""

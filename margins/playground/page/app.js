@@ -175,7 +175,7 @@ class App {
     if (needsFit && this.store.gesture !== PLAYING) this.player.stop();
     this.element.classList.toggle("bare", !this.state.controls);
     this.#carrier.remember(this.state);
-    this.#refresh(needsFit || now.points !== was.points || (this.state.hulls && !this.scene.hulls));
+    this.#refresh(needsFit || now.points !== was.points || (this.state.hulls && !before.hulls && !this.scene.hulls));
   }
 
   #refresh(needsFit) {

@@ -2,7 +2,7 @@
 import { shown } from "./numbers.js";
 import { labelOf } from "./parameters.js";
 import { DATA, picked, suits } from "./state.js";
-import { frameAround } from "./view.js";
+import { frameOf } from "./view.js";
 
 /** These state one problem in different ways, so a fit can be carried from one to another. */
 const EQUIVALENT = ["hard_margin", "soft_margin", "canonical_primal", "kernel_dual", "hinge"];
@@ -14,8 +14,11 @@ export const sampleOf = ({ state, offer }) =>
 
 export function chooseSample(app, key) {
   const data = picked(key === "opened" ? app.opened : app.offer.samples[key], DATA);
-  const changes = { sample: key === "opened" ? "own" : key, ...data, frame: frameAround(data.points, app.state.scale) };
+  const needsRegression = key === "wave" && app.hasClasses;
+  const changes = { sample: key === "opened" ? "own" : key, ...data, ...(needsRegression && { model: "svr" }) };
+  changes.frame = frameOf({ ...app.state, ...changes }, app.offer);
   app.fitting.editAndMend(changes, (was) => tellMended(app, was));
+  if (needsRegression) app.tell("nowRegression", {}, "plain");
 }
 
 /** Parameters of the same name carry over. So does the fit, to an equivalent model that needs the other setting. */
@@ -53,7 +56,7 @@ function impliedValue({ fitting, scene }, name) {
 
 function tellMended(app, was) {
   const { params, kernel } = app.state;
-  if (kernel !== was.kernel) return app.tell("mendedKernel", {}, "plain");
+  if (kernel !== was.kernel) return app.tell(`mended.${kernel}`, {}, "plain");
   const name = Object.keys(params).find((each) => params[each] !== was.params[each]);
   const old = was.params[name] ?? app.model.sliders.find((slider) => slider.name === name).value;
   const text = (value) => (typeof value === "number" ? shown(value) : String(value));

@@ -58,7 +58,13 @@ export function controlPanel(app) {
         (scale) => store.edit({ scale, frame: frameOf({ ...app.state, scale }, app.offer) }),
       ),
     ],
-    show: ["alpha", "slack", "hulls"].map(shows),
+    show: [
+      ...["alpha", "slack"].map(shows),
+      rebuilt(
+        () => app.hasClasses,
+        () => (app.hasClasses ? [shows("hulls")] : []),
+      ),
+    ],
   };
   const section = ([key, parts]) =>
     html(

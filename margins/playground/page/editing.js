@@ -1,6 +1,6 @@
 // Adding, moving, relabelling and deleting points.
 import { readPoints } from "./typing.js";
-import { frameAround } from "./view.js";
+import { frameOf } from "./view.js";
 
 export const DRAGGING = "dragging";
 
@@ -12,7 +12,7 @@ function change(app, points, gesture, selected) {
   const [{ view }, old] = [app.picture, new Set(app.state.points)];
   const inView = points.every((point) => old.has(point) || view.shows(point));
   app.store.edit(
-    { points, frame: inView ? view.holding(points) : frameAround(points, app.state.scale) },
+    { points, frame: inView ? view.holding(points) : frameOf({ ...app.state, points }, app.offer) },
     gesture,
     selected,
   );

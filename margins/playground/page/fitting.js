@@ -83,7 +83,7 @@ export class Fitting {
     const last = quick && state.model === this.#of?.model ? this.#scene : {};
     if (last.facts?.length === scene.facts?.length)
       scene.facts?.forEach((fact, i) => (fact.size ??= last.facts[i].size));
-    [this.#scene, this.#of] = [{ range: last.range, ...scene, problems, quick }, state];
+    [this.#scene, this.#of] = [{ range: last.range, alphaName: last.alphaName, ...scene, problems, quick }, state];
     app.draw();
     app.element.toggleAttribute("data-settled", !quick && this.requests.idle);
     // The benchmark listens for this.

@@ -35,7 +35,7 @@ function entries({ state, t, model, hasClasses }, { shapes, figures, hulls = {} 
   return [
     ...classes,
     [line("boundary"), t(model.task === "regression" ? "prediction" : "boundary")],
-    model.task !== "one-class" && [line("edge key"), t(hasClasses ? "edges" : "tube")],
+    (shapes.edges?.length ?? 2) > 0 && [line("edge key"), t(hasClasses ? "edges" : "tube")],
     state.alpha ? [[ring(-0.6, 0.2), ring(0.25, 0.45)], t("alphaKey", { ringed })] : [ring(0.3, 0.38), ringed],
     state.slack && [line("slack key"), t("slackKey")],
     state.hulls && hulls.reduced && [shape("hull reduced key", 3, 0.55 * em, 0.55 * em), t("reducedKey")],

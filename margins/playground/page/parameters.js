@@ -3,8 +3,20 @@ import { checkbox } from "./inputs.js";
 import { roundedUp, shown } from "./numbers.js";
 import { slider } from "./slider.js";
 
-const GREEK = { nu: "ν", gamma: "γ", lam: "λ", lambda_: "λ", rho: "ρ", alpha: "α", mu: "μ", tau: "τ", sigma: "σ" };
-const TRANSLATED = ["budget", "cost", "mix", "radius", "cross_terms", "degree", "epsilon", "delta"];
+const GREEK = {
+  nu: "ν",
+  epsilon: "ε",
+  delta: "δ",
+  gamma: "γ",
+  lam: "λ",
+  lambda_: "λ",
+  rho: "ρ",
+  alpha: "α",
+  mu: "μ",
+  tau: "τ",
+  sigma: "σ",
+};
+const TRANSLATED = ["budget", "cost", "mix", "radius", "cross_terms", "degree"];
 
 const isSetting = (name) => name === "budget" || name === "cost";
 

@@ -72,7 +72,8 @@ export class Picture {
     if (!view) return;
     const points = app.hasClasses ? state.points : state.points.map((point) => point.with(2, app.signOf(point)));
     // When the hulls are the reason that there is no answer, they are shown unasked.
-    const hulls = (state.hulls || scene.hulls?.witness) && scene.hulls;
+    const hulls = app.hasClasses && (state.hulls || scene.hulls?.witness) && scene.hulls;
+    this.#plot.classList.toggle("no-classes", !app.hasClasses);
     this.#plot.classList.toggle("crowded", state.points.length > CROWD);
     fill(
       this.#plot,

@@ -37,7 +37,7 @@ export function savePoints(app) {
   const { columns, target, classes, points } = app.state;
   const labels = classes.join() === "−1,+1" ? [-1, 1] : classes;
   const rows = [[...columns, target], ...points.map(([x, y, sign]) => [x, y, labels[(sign + 1) / 2]])];
-  const lines = rows.map((row) => `${row.slice(0, app.hasClasses ? 3 : 2).map(cell)}\n`);
+  const lines = rows.map((row) => `${row.map(cell)}\n`);
   // The byte order mark makes Excel read the file as UTF-8.
   download(new Blob(["\ufeff", ...lines], { type: "text/csv" }), "points.csv");
 }

@@ -9,7 +9,11 @@ import { columnName } from "./axes.js";
 const FACTS = ["alpha", "slack", "score"];
 const SCORES = { classification: "y·f", regression: "y − f", "one-class": "f" };
 
-export const headingsOf = ({ model }) => ["α", model.task === "classification" ? "ε" : "ξ", SCORES[model.task]];
+export const headingsOf = ({ model, scene }) => [
+  scene.alphaName ?? "α",
+  model.task === "classification" ? "ε" : "ξ",
+  SCORES[model.task],
+];
 
 /** As fractions, where Python has proved them. */
 export const factsOf = (fact) =>

@@ -11,8 +11,8 @@ const BLANK = [0, 0, 10, 10, 1];
 const FINEST = 1e-9; // of a coordinate; a narrower frame would run out of digits
 const WIDEST = 1e15;
 
-/** The frame that holds the points. */
-export function frameAround(points, scale) {
+/** The frame that holds the points. With `scale`, the axes have their standard deviations as units. */
+function frameAround(points, scale) {
   if (!points.length) return BLANK;
   const axes = [0, 1].map((k) => {
     const values = points.map((point) => point[k]);
@@ -31,9 +31,10 @@ export function frameAround(points, scale) {
   return [axes[0].middle, axes[1].middle, width, height, isUnequal ? height / width : stretch];
 }
 
-/** The frame of a state that has none. With no points, it is that of their sample. */
-export function frameOf({ points, sample, scale }, offer) {
-  return frameAround(points.length ? points : (offer.samples[sample]?.points ?? []), scale);
+/** The frame that fits a state's points, or if it has none, its sample's. A regression has no right angles to keep. */
+export function frameOf({ points, sample, scale, model }, offer) {
+  const shown = points.length ? points : (offer.samples[sample]?.points ?? []);
+  return frameAround(shown, scale || offer.models[model].task === "regression");
 }
 
 export class View {
