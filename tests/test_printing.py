@@ -111,6 +111,22 @@ def test_names_are_the_programs():
         mg.dual(problem, names=["cost"])
 
 
+@pytest.mark.parametrize(
+    "margins, expected",
+    [
+        (lambda v, a, z: [cp.multiply(Y, X @ v + a) >= 1 - z], "yᵢ(w·xᵢ + b) ≥ 1 − εᵢ"),
+        (lambda v, a, z: [Y[i] * (X[i] @ v + a) >= 1 - z[i] for i in range(12)], "yᵢ(w·xᵢ + b) ≥ 1 − εᵢ"),
+        (lambda v, a, z: [(Y[:, None] * X) @ v + a * Y + z >= 1], "yᵢ(w·xᵢ) + b·yᵢ + εᵢ ≥ 1"),
+    ],
+)
+def test_an_svm_with_no_names(margins, expected):
+    v, a, z = cp.Variable(2), cp.Variable(), cp.Variable(12)
+    f = stated(cp.sum_squares(v) / 2 + cp.sum(z), *margins(v, a, z), z >= 0)
+    assert lines(f) == ["½‖w‖² + Σεᵢ", expected, "εᵢ ≥ 0"] and f.X is None
+    assert lines(d := mg.dual(f)) == ["Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²", "0 ≤ αᵢ ≤ 1", "Σαᵢyᵢ = 0"]
+    assert "(from b)" in str(d) and "kernel trick applies" in str(d.derivation)
+
+
 def test_nothing_is_printed_that_the_problem_does_not_hold():
     w, xi, M = cp.Variable(2, name="w"), cp.Variable(12, name="xi"), cp.Variable(name="M")
     assert "ε" not in str(stated(cp.sum(xi) - M, cp.multiply(Y, X @ w) >= M - xi, X=X, y=Y))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import cvxpy as cp
 
@@ -69,10 +69,6 @@ class Statement:
     names: Mapping[str, Any] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
     problem: cp.Problem = field(init=False)
-
-    if TYPE_CHECKING:  # some readers of a Formulation's data are still annotated with this class
-
-        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def variables(self) -> dict[str, cp.Expression]:

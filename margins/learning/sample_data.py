@@ -1,6 +1,7 @@
 """Finding X, y and K in a problem that does not say which of its arrays they are."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -21,6 +22,15 @@ def find_sample(problem: cp.Problem, names: Mapping[str, Node] | None = None) ->
             if name in variables and (found := reader(nodes, variables[name])):
                 return found
     return _dual_sample(nodes, variables["alpha"]) if "alpha" in variables else {}
+
+
+def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
+    """What the sample would be, if each variable in turn were w or α. Only reading the problem can confirm one."""
+    nodes = list(walk([problem.objective, *problem.constraints]))
+    for x in (x for x in problem.variables() if x.ndim == 1):
+        yield from filter(
+            None, (reader(nodes, x) for reader in (_primal_sample, _signed_rows, _row_by_row, _dual_sample))
+        )
 
 
 def row_number(values: Array, X: Array | None) -> int | None:

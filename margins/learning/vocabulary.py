@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.binary_operators import MulExpression
@@ -29,8 +31,8 @@ from margins.convex.notation.vocabulary import Vocabulary, Write, vocabulary_of
 from margins.convex.trees import Node, constant_value, matrix_times
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
-from margins.learning.kernel_trick import normal_of, obstacle
-from margins.learning.sample_data import row_in
+from margins.learning.roles import roles_of
+from margins.learning.sample_data import possible_samples, row_in
 
 
 @dataclass
@@ -65,7 +67,14 @@ class SampleVocabulary(Vocabulary):
             yield self.f.X[:, : self._columns()], named("X")
 
     def name(self, leaf: Node) -> str | None:
+        if isinstance(leaf, cp.Variable):
+            return next((name for name, x in self._parts().items() if x is leaf), None)
         return "C" if leaf is self.f.budget else "cost" if leaf is self.f.cost else None
+
+    def _parts(self) -> dict[str, cp.Variable | None]:
+        if not self.f.problem.is_dcp() or (roles := roles_of(self.f)) is None:
+            return {}
+        return {"w": roles.w, "b": roles.b, "epsilon": roles.slack, "rho": roles.edge, "alpha": roles.alpha}
 
     def arrays(self, shape: tuple[int, ...]) -> Iterator[tuple[np.ndarray, Symbol]]:
         """The sample's arrays, and the usual products of them."""
@@ -117,7 +126,9 @@ class SampleVocabulary(Vocabulary):
         lengths = {1, self._count(), None if f.X is None else f.X.shape[-1]}
         if self._count() is None or any(x.ndim > 1 or x.size not in lengths or x.is_complex() for x in variables):
             return False
-        return len(variables) == 1 or bool({"w", "beta"} & set(f.variables))
+        if len(variables) == 1 or {"w", "beta"} & set(f.variables):
+            return True
+        return f.provenance.source is None and self._parts().get("w") is not None
 
     def simplest(self, f: Any) -> Formulation:
         return without_slack(f)
@@ -179,9 +190,12 @@ class SampleVocabulary(Vocabulary):
 
     def conclusion(self, write: Write) -> list[Term]:
         """Whether the kernel trick applies."""
-        if self.f.X is None or (normal := normal_of(self.f)) is None:
+        if self._columns() is not None:
+            return [words("The features are written out here, so no kernel takes their place.")]
+        roles = None if self.f.X is None else roles_of(self.f)
+        if roles is None or (normal := roles.w) is None:
             return []
-        term, w, x_i = obstacle(self.f), write(normal), spell("x", "i")
+        term, w, x_i = roles.obstacle, write(normal), spell("x", "i")
         if term is None:
             score, inner = (form("#·#", r"# \cdot #", *pair) for pair in [(w, x_i), (x_i, spell("x", "j"))])
             return [
@@ -189,14 +203,30 @@ class SampleVocabulary(Vocabulary):
                 words("# enters only through # and #, so the dual sees the points", w, score, norm(w)),
                 words("only through #. A kernel can take its place.", inner),
             ]
-        if self.f.expansion is not None:
-            return [words("The features are written out here, so no kernel takes their place.")]
         what = words("The restriction on #", w) if term is normal else write(term)
         reason = words("# is in the way: it depends on the axes, and not only on inner products.", what)
         return [words("The kernel trick does not apply."), reason]
 
 
-vocabulary_of.register(Formulation, SampleVocabulary)
+@vocabulary_of.register(Formulation)
+def _vocabulary(f: Formulation) -> Vocabulary:
+    sample = _unstated_sample(f)
+    return SampleVocabulary(replace(f, **sample) if sample else f)
+
+
+_samples: WeakKeyDictionary[Formulation, dict[str, Any]] = WeakKeyDictionary()
+
+
+def _unstated_sample(f: Formulation) -> dict[str, Any]:
+    """The sample of a classifier that has neither `X=` nor a variable named w. A dual has its primal's."""
+    if any(data is not None for data in (f.X, f.y, f.K)):
+        return {}
+    if isinstance(f.provenance.source, Formulation):
+        return _unstated_sample(f.provenance.source)
+    if f not in _samples:
+        possible = possible_samples(f.problem) if f.problem.is_dcp() else ()
+        _samples[f] = next((each for each in possible if roles_of(replace(f, **each))), {})
+    return _samples[f]
 
 
 def _signed(x: Symbol) -> Symbol:
