@@ -34,13 +34,13 @@ class UnboundedError(SolveError):
     """The objective improves without limit."""
 
 
-def solve_as_written(f: Statement, solver: str | None, tol: float | None, reuse: bool = False) -> Answer:
-    """The answer, which is also left in the variables. With `reuse`, the compiled problem serves the next call."""
+def solve_as_written(f: Statement, solver: str | None, tol: float | None) -> Answer:
+    """The answer, which is also left in the variables."""
     solver, tol = backend.known_solver(solver), checked_tolerance(tol, TOLERANCE)
     if not f.problem.variables():
         raise ModelError("This problem has no variables, so there is nothing to solve.")
     require_convex(f)
-    compiled, bound = Compiled(f.problem, reuse), None
+    compiled, bound = Compiled(f.problem), None
     try:
         if has_integers(f.problem):
             found, bound, solver = solve_integer(compiled, solver, tol)

@@ -215,14 +215,14 @@ class _ClarabelFormat(CLARABEL):
 
 
 class Compiled:
-    """A cvxpy problem as a cone program. With `reuse`, cvxpy keeps its work for other values of the parameters."""
+    """A cvxpy problem as a cone program."""
 
-    def __init__(self, problem: cp.Problem, reuse: bool = False) -> None:
+    def __init__(self, problem: cp.Problem) -> None:
         self.problem = problem
         target = _ClarabelFormat() if has_integers(problem) else cp.CLARABEL
         try:
             with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by 0
-                parts = problem.get_problem_data(target, ignore_dpp=not reuse, solver_opts={})
+                parts = problem.get_problem_data(target, ignore_dpp=True, solver_opts={})
         except cp.SolverError as error:
             raise SolveError(f"cvxpy cannot turn this problem into a cone program: {error}") from None
         self._data, self._chain, self._inverse = parts
