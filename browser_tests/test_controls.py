@@ -47,7 +47,9 @@ def test_during_a_slide_the_formula_is_that_of_the_fit(open_page):
     )
     playground.box("cost").fill("2")
     playground.box("cost").press("Enter")
-    page.wait_for_timeout(700)
+    while not held:
+        page.wait_for_timeout(50)
+    page.wait_for_timeout(200)  # too slow to follow a slider
     held.pop().continue_()
     playground.settled()
     page.mouse.move(*centre(playground.root.get_by_role("slider", name="budget C")))
