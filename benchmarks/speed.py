@@ -2,8 +2,9 @@
 
     python benchmarks/speed.py --spam spam.csv.gz --letter letter.csv.gz --release FOLDER [GROUP ...]
 
-spam is kernlab's table, labelled by `type`; letter is mlbench's, labelled by `lettr`. FOLDER holds release 0.1, as
-`git worktree add FOLDER 136b349` makes it. Work that needs something which is not given is left out.
+spam is kernlab's table, labelled by `type`; letter is mlbench's, labelled by `lettr`. FOLDER holds release 0.2, as
+`git worktree add FOLDER 9ca693c` makes it. ReHLine comes from `pip install rehline`. Work that needs something which is
+not there is left out.
 """
 
 import argparse
@@ -13,17 +14,19 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from importlib.util import find_spec
 from time import process_time
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_blobs, make_classification, make_moons
+from sklearn.datasets import make_blobs, make_classification, make_friedman1, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 from threadpoolctl import threadpool_limits
 
 import margins as mg
@@ -104,6 +107,102 @@ def linear(given: argparse.Namespace) -> None:
         require_agreement(name, theirs / ours, 1, 1e-3)
 
 
+def unnamed(X: np.ndarray, y: np.ndarray, cost: float = 1.0) -> cp.Problem:
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    return cp.Problem(cp.Minimize(cp.norm(w) ** 2 + 2 * cost * cp.sum(cp.pos(1 - (y[:, None] * X) @ w + b * y))))
+
+
+def in_a_loop(X: np.ndarray, y: np.ndarray) -> cp.Problem:
+    w, b, xi = cp.Variable(X.shape[1]), cp.Variable(), cp.Variable(len(y), nonneg=True)
+    constraints = [y[i] * (X[i] @ w + b) >= 1 - xi[i] for i in range(len(y))]
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(xi)), constraints)
+
+
+def spellings(given: argparse.Namespace) -> None:
+    """The peer is the preset; for the loop, cvxpy alone."""
+    for rows, columns, kernel in (800, 20, Radial()), (1500, 20, Radial()), (20_000, 100, None):
+        X, y = standardised(*make_classification(rows, columns, random_state=0))
+        preset = mg.SupportVectorClassifier() if kernel is None else mg.SupportVectorMachine(kernel)
+        (ours, our_time), (peer, peer_time) = (
+            timed(e.fit, X, y) for e in (mg.ConvexClassifier(unnamed, kernel=kernel), preset)
+        )
+        report(f"no names, {'linear' if kernel is None else 'radial'}, {rows:,} × {columns}", our_time, peer_time, 1.5)
+        require_agreement("no names", ours.decision_function(X), peer.decision_function(X), 1e-6)
+    X, y = standardised(*make_classification(400, 10, random_state=0))
+    ours, our_time = timed(mg.ConvexClassifier(in_a_loop).fit, X, y)
+    value, peer_time = timed(lambda: in_a_loop(X, 2.0 * y - 1).solve(solver="CLARABEL"))
+    report("a loop over 400 rows", our_time, peer_time, 2)
+    require_agreement("loop", ours.solution_.value / value, 1, 1e-6)
+
+
+def regression_sample(rows: int, columns: int) -> Data:
+    X, y = make_friedman1(rows, columns, noise=1, random_state=0)
+    return standardised(X, (y - y.mean()) / y.std())
+
+
+def by_rehline(X: np.ndarray, y: np.ndarray, loss: dict[str, Any]) -> np.ndarray:
+    """ReHLine has no free intercept, so its nearest problem has a column of ones. Returns f."""
+    from rehline import plqERM_Ridge
+
+    X = np.column_stack([X, np.ones(len(X))])
+    return X @ plqERM_Ridge(loss=loss, C=1.0, max_iter=10000).fit(X, y).coef_
+
+
+def linear_family(given: argparse.Namespace) -> None:
+    """The peers also penalise b, and may stop short. So f must agree only roughly."""
+    (X, labels), (Z, y) = (
+        standardised(*make_classification(20_000, 100, random_state=0)),
+        regression_sample(20_000, 100),
+    )
+    signs, models = 2.0 * labels - 1, mg.models
+    cases = [
+        (
+            mg.ConvexClassifier(models.squared_hinge),
+            X,
+            signs,
+            lambda: LinearSVC().fit(X, signs).decision_function(X),
+            3,
+        ),
+        (
+            mg.ConvexRegressor(models.svr),
+            Z,
+            y,
+            lambda: LinearSVR(epsilon=0.1, max_iter=10000).fit(Z, y).predict(Z),
+            0.5,
+        ),
+    ]
+    if find_spec("rehline"):
+        cases += [
+            (mg.ConvexClassifier(models.hinge), X, signs, lambda: by_rehline(X, signs, {"name": "svm"}), 1),
+            (mg.ConvexRegressor(models.huber), Z, y, lambda: by_rehline(Z, y, {"name": "huber", "tau": 0.5}), 1),
+            (mg.ConvexRegressor(models.quantile), Z, y, lambda: by_rehline(Z, y, {"name": "QR", "qt": 0.5}), 1),
+        ]
+    for estimator, points, targets, peer, target in cases:
+        with warnings.catch_warnings(action="ignore"):
+            f, peer_time = timed(peer)
+        fit, seconds = timed(estimator.fit, points, targets)
+        report(f"{estimator.model.__name__}, linear, 20,000 × 100", seconds, peer_time, target)
+        require_agreement(estimator.model.__name__, fit.solution_.decision_values, f, 0.1)
+        assert fit.certificate_.ok
+
+
+def radial_family(given: argparse.Namespace) -> None:
+    for rows, target in (5_000, 2.5), (20_000, 1):
+        X, y = regression_sample(rows, 10)
+        cases = [
+            ("regression", mg.SupportVectorRegressor(Radial()), SVR(gamma="auto"), y, target, 1),
+            ("one class", mg.OneClassMachine(), OneClassSVM(gamma="auto"), None, target, rows / 2),
+            ("nu_svm", mg.ConvexClassifier(mg.models.nu_svm, kernel=Radial()), NuSVC(gamma="auto"), y > 0, 3, 1),
+        ]
+        for name, ours, peer, targets, most, unit in cases[: 3 if rows == 5_000 else 2]:
+            report(
+                f"radial {name}, {rows:,} × 10", timed(ours.fit, X, targets)[1], timed(peer.fit, X, targets)[1], most
+            )
+            f = (peer.predict if name == "regression" else peer.decision_function)(X[::50])
+            require_agreement(name, ours.solution_.decision_values[::50], f / unit, 0.01)
+            assert ours.certificate_.ok
+
+
 def tuning(given: argparse.Namespace) -> None:
     heart = mg.datasets.heart()
     X, y = heart.train
@@ -139,39 +238,63 @@ def own_models(given: argparse.Namespace) -> None:
             require_agreement(name, fit.solution_.values["w"], w, 1e-3)
 
 
-def pairs() -> list[float]:
-    X, y = standardised(*make_blobs(1000, 10, centers=50, cluster_std=4, random_state=0))
-    return [machine.margin_ for machine in mg.SupportVectorClassifier(cost=1).fit(X, y).machines_.values()]
+def presets() -> dict[str, Callable[[], Any]]:
+    """Work for the named classifiers. Each piece returns some margins, or errors, to compare."""
 
+    def fit(classifier: Any, X: Any, y: Any) -> Callable[[], Any]:
+        X, y = standardised(X, y)
+        return lambda: [each.margin_ for each in getattr(classifier.fit(X, y), "machines_", {0: classifier}).values()]
 
-def compare() -> list[float]:
-    X, y = standardised(*make_classification(1000, 10, random_state=0))
-    return mg.compare(mg.SupportVectorMachine(Radial()), X, y).table["margin"].tolist()
+    heart, radial, linear = mg.datasets.heart(), mg.SupportVectorMachine(Radial()), mg.SupportVectorClassifier()
+    small, grid = (
+        standardised(*make_classification(400, 10, random_state=0)),
+        {"cost": [0.1, 1, 10, 100], "gamma": [0.1, 0.01]},
+    )
+    scaled = mg.SupportVectorClassifier(scale=True)
+    return {
+        "linear, Heart": lambda: scaled.fit(*heart.train).margin_,
+        "linear, 20,000 × 100": fit(linear, *make_classification(20_000, 100, random_state=0)),
+        "linear, 200,000 × 50": fit(linear, *make_classification(200_000, 50, random_state=0)),
+        "linear by budget, 5,000 × 20": fit(
+            mg.SupportVectorClassifier(budget=2000), *make_classification(5000, 20, random_state=0)
+        ),
+        "radial, 800 × 20": fit(radial, *make_classification(800, 20, random_state=0)),
+        "radial, 5,000 × 20": fit(radial, *make_classification(5000, 20, random_state=0)),
+        "50 classes of 20 rows": fit(linear, *make_blobs(1000, 10, centers=50, cluster_std=4, random_state=0)),
+        "Heart's radial tuning": lambda: (
+            mg.tune(radial, *heart.train, folds=heart.folds, scale=[True], **grid).best_error
+        ),
+        "Heart's exact path": lambda: len(mg.exact_path(scaled, *heart.train).breakpoints),
+        "radial compare, 400 × 10": lambda: mg.compare(radial, *small).table["margin"].tolist(),
+    }
 
 
 def release(given: argparse.Namespace) -> None:
     """The release runs this same file, in a process of its own."""
     if not given.release:
         return
-    for work, name, target in (pairs, "linear, 50 classes of 20 rows", 0.25), (compare, "radial compare, 1,000", 0.2):
-        command, path = [sys.executable, __file__, "--one", work.__name__], {"PYTHONPATH": given.release}
-        reply = subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE)
-        (ours, our_time), (theirs, their_time) = timed(work), json.loads(reply.stdout)
-        report(name, our_time, their_time, target)
+    command, path = [sys.executable, __file__, "--as-release"], {"PYTHONPATH": given.release}
+    reply = json.loads(subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout)
+    for name, work in presets().items():
+        (ours, our_time), (theirs, their_time) = timed(work), reply[name]
+        report(f"{name}, against release 0.2", our_time, their_time, 3 if "classes" in name else 1.2)
         require_agreement(name, ours, theirs, 1e-7)
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (radial, linear, tuning, own_models, release)}
+    groups = {
+        group.__name__: group
+        for group in (radial, linear, spellings, linear_family, radial_family, tuning, own_models, release)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default all")
     for name in ("--spam", "--letter", "--release"):
         parser.add_argument(name)
-    parser.add_argument("--one", help=argparse.SUPPRESS)
+    parser.add_argument("--as-release", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     threadpool_limits(1)
-    if given.one:
-        print(json.dumps(timed({"pairs": pairs, "compare": compare}[given.one])))
+    if given.as_release:
+        print(json.dumps({name: timed(work) for name, work in presets().items()}))
         return
     if unknown := set(given.groups) - set(groups):
         parser.error(f"there is no group named {unknown.pop()}")
