@@ -193,12 +193,14 @@ def svdd(X: Array, nu: float = 0.1, weights: Array | float = 1.0) -> Formulation
     """minimise R + Σξᵢ/(νn)   subject to   ‖xᵢ − a‖² ≤ R + ξᵢ,   ξᵢ ≥ 0,   R ≥ 0
 
     The smallest ball, of centre a and squared radius R, that holds all but a share ν. Its f is R − ‖x − a‖².
+    The points and a are measured from the points' mean, because far from the origin the squares would lose digits.
     """
     require_share("nu", nu, "(0, 1]", highest=np.inf)
     a, R, xi = cp.Variable(X.shape[1], name="a"), cp.Variable(name="R"), cp.Variable(len(X), name="xi")
     n = cp.Constant(np.sum(weights * np.ones(len(X))), name="n")
 
     def squared_distances(Z: Array) -> cp.Expression:
+        Z = Z - X.mean(axis=0)
         return np.sum(Z**2, axis=1) - 2 * (Z @ a) + cp.sum_squares(a)  # multiplied out, so that it takes a kernel
 
     objective = R + cp.sum(cp.multiply(weights, xi)) / (nu * n)

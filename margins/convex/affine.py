@@ -224,6 +224,12 @@ def _joined(entries: Indices, chosen: Indices, size: int) -> tuple[Indices, Indi
     """Every pair (k, place) with entries[place] = chosen[k]."""
     if len(entries) == size and (entries == np.arange(size)).all():
         return np.arange(len(chosen)), chosen
+    if len(chosen) > 1 and (chosen[1:] > chosen[:-1]).all():
+        slot = np.full(size, -1)
+        slot[chosen] = np.arange(len(chosen))
+        places = np.flatnonzero(slot[entries] >= 0)
+        places = places[entries[places].argsort(kind="stable")]
+        return slot[entries[places]], places
     order, counts = entries.argsort(kind="stable"), np.bincount(entries, minlength=size)
     firsts, counts = (counts.cumsum() - counts)[chosen], counts[chosen]
     new = np.repeat(np.arange(len(chosen)), counts)

@@ -19,6 +19,13 @@ def dual_on_features(X: Array, y: Array, s: Array, setting: cp.Parameter, by_bud
     return Program(cp.Minimize(objective + setting * price), [*constraints, alpha <= price * s])
 
 
+def shares_on_features(X: Array, y: Array, s: Array, setting: cp.Parameter, by_budget: bool) -> Program:
+    """The same by cost, in u = α/cost, where `setting` is 1/cost. Its bounds make it quicker to compile."""
+    u, total = cp.Variable(len(y), name="u", bounds=[0, s]), cp.Variable(X.shape[1] + 1)
+    sums = np.column_stack([y[:, None] * X, y]).T @ u == np.diag(np.append(np.ones(X.shape[1]), 0)) @ total
+    return Program(cp.Minimize(cp.sum_squares(total) / 2 - setting * cp.sum(u)), [sums])
+
+
 def nearest_points(X: Array, y: Array, s: Array, budget: cp.Parameter) -> Program:
     """The dual by budget, divided by its scale. Its variables stay near 1 however narrow the margin is."""
     share, price = cp.Variable(len(y), name="share"), cp.Variable(name="price")
@@ -51,7 +58,8 @@ def alpha_and_w(program: Program) -> tuple[Array, Array | None]:
     """Read a solved program. α is NaN if it has no answer, and w is None on a Gram matrix."""
     values = {name: variable.value for name, variable in program.var_dict.items()}
     if "u" in values:
-        return values["u"] / program.parameters()[0].value, None
+        cost = 1 / program.parameters()[0].value
+        return cost * values["u"], None if len(values) == 1 else cost * program.constraints[0].dual_value[:-1]
     if "share" in values:
         M = float(values["length"])
         if not M > 1e-12:  # the hulls meet

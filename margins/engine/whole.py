@@ -15,6 +15,7 @@ from margins.errors import SolveError
 
 Statement = Callable[..., backend.Program]
 _TIGHT = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12}
+_IN_SHARES = (programs.dual_on_gram, programs.shares_on_features)
 _CONES: list[backend.Choice] = [("CLARABEL", {}), ("CLARABEL", _TIGHT)]
 
 
@@ -30,9 +31,7 @@ class WholeDual:
         cost = problem.cost
         for state, (solver, options) in self._ways(problem):
             program = self._program(state, problem)
-            self._setting.value = (
-                problem.budget if cost is None else 1 / cost if state is programs.dual_on_gram else cost
-            )
+            self._setting.value = problem.budget if cost is None else 1 / cost if state in _IN_SHARES else cost
             try:
                 backend.run(program, solver, rows=len(problem.y), **options)
             except SolveError as error:
@@ -65,6 +64,8 @@ class WholeDual:
         ways: list[tuple[Statement, backend.Choice]] = [(programs.dual_on_features, each) for each in named or solvers]
         if problem.cost is None and self._solver in (None, "CLARABEL"):
             return [*((programs.nearest_points, each) for each in _CONES), *ways]
+        if problem.cost is not None and problem.cost <= 1e3 and space.X.shape[1] <= 100 and not named:
+            return [(programs.shares_on_features, sparse[0]), *ways]
         return ways
 
 

@@ -1,7 +1,8 @@
 """What a model is given in place of the rows when it has a kernel, and whether it may have one."""
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import NoReturn
 
 import cvxpy as cp
@@ -31,9 +32,13 @@ _FEW_FEATURES = 300  # a kernel with up to this many features is best given as t
 
 
 class KernelRoutes:
-    """`X` holds the rows or, if the kernel is "precomputed", their Gram matrix."""
+    """`X` holds the rows or, if the kernel is "precomputed", their Gram matrix.
 
-    def __init__(self, kernel: AnyKernel, X: Array, model_name: str) -> None:
+    With `triangular`, features are rotated so that half of them are 0 on the rows, which halves a solver's work.
+    """
+
+    def __init__(self, kernel: AnyKernel, X: Array, model_name: str, triangular: bool = False) -> None:
+        self._triangular = triangular
         self._kernel, self._X, self._model_name = kernel, X, model_name
         self._features: dict[bool, FeatureMap] = {}
         self._applied: dict[int, Array] = {}
@@ -84,6 +89,11 @@ class KernelRoutes:
             self._features[with_remainder] = found or gram_feature_map(self._kernel, self._X, None, with_remainder)
             if not self._features[with_remainder].names:
                 raise KernelError("The kernel is 0 at every pair of these points, so it has no features.")
+            if self._triangular and found is None and not with_remainder:
+                plain = self._features[False]
+                axes, triangle = np.linalg.qr(plain.apply(self._X).T)
+                self._features[False] = replace(plain, apply=partial(_rotated, plain, axes))
+                self._applied[id(self._features[False])] = triangle.T
         return self._features[with_remainder]
 
     def applied(self, features: FeatureMap) -> Array:
@@ -132,3 +142,7 @@ class KernelRoutes:
             "points through their inner products alone. To use this model on a kernel's features, write them out "
             "with kernels.feature_map."
         )
+
+
+def _rotated(features: FeatureMap, axes: Array, X: Array) -> Array:
+    return features.apply(X) @ axes

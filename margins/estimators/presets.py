@@ -55,8 +55,9 @@ def _soft_spec(
             raise ValueError(_NO_JOINT)
         function, params = models.crammer_singer, {"cost": cost}
     return Specification(
-        Model(function), params, checked_kernel(kernel), None, classifier.scale,
+        Model(function, copies_data=False), params, checked_kernel(kernel), None, classifier.scale,
         classifier.class_weight, classifier.multiclass, classifier.solver, classifier.tol, classifier.n_jobs,
+        is_preset=True,
     )  # fmt: skip
 
 

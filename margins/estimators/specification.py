@@ -49,6 +49,7 @@ class Specification:
     n_jobs: int | None = None
     labels: Any = (-1, 1)
     task: Task = TwoClasses()
+    is_preset: bool = False
 
     def __post_init__(self) -> None:
         if self.multiclass not in ("ovo", "ovr", "joint"):

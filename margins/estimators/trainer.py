@@ -49,7 +49,7 @@ class Stated:
 
 
 class Trainer:
-    """With `keeps_gram`, the engine keeps a kernel's Gram matrix however many rows there are."""
+    """`keeps_gram` is for work on the whole problem: the engine then keeps a kernel's Gram matrix at any size."""
 
     def __init__(self, spec: Specification, sample: Sample, keeps_gram: bool = False) -> None:
         self._spec, self._given, self._keeps_gram = spec, sample, keeps_gram
@@ -244,7 +244,10 @@ class Trainer:
 
     def _as_primal(self, params: Params) -> Stated:
         """The dual would need a whole Gram matrix, so its primal is stated."""
-        primal, own = Model(formulations.canonical_primal), {name: params.get(name) for name in ("budget", "cost")}
+        primal, own = (
+            Model(formulations.canonical_primal, copies_data=False),
+            {name: params.get(name) for name in ("budget", "cost")},
+        )
         if self._spec.kernel is None:
             return replace(self._with_engine(self._stated(primal, self._sample.rows, own)), params=params)
         stated = self._with_kernel(primal, own, on_features=False)
@@ -254,7 +257,7 @@ class Trainer:
 
     @cached_property
     def _kernel(self) -> KernelRoutes:
-        return KernelRoutes(self._spec.kernel, self._sample.rows, self._spec.model.name)
+        return KernelRoutes(self._spec.kernel, self._sample.rows, self._spec.model.name, triangular=self._keeps_gram)
 
 
 def _in_terms_of_dual(solution: Solution, y: Array, weights: Array, by_cost: bool) -> Solution:

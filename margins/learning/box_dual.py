@@ -26,7 +26,7 @@ class Restored:
     """The stated problem at the engine's answer: a value for each column, and a multiplier for each entry.
 
     `value` and `dual_value` are minimised ones. `scale` is the stated w over the engine's. `misses` is by entry, and
-    relative, as is `stationarity`. `size` is that of the objective's largest term.
+    relative, as is `stationarity`. `size` is what a value of about 0 is compared with: it has the terms' rounding.
     """
 
     point: Array
@@ -154,7 +154,7 @@ class PrimalBox:
         budget, prices = self._budget(flat, row, is_shared)
         low, high, q = self._limits(own_terms, prices, program.is_equality[held])
         t = -rows.constant / d
-        self._pairs = self._tubes(own_terms, row[held], t, scalars, prices)
+        self._pairs, self._is_kink = self._tubes(own_terms, row[held], t, scalars, prices)
         if self._objective.form != "quadratic" and (len(scalars) > 1 or self._curvature[is_plain].any()):
             raise OtherForm
         ends = low * d / k, high * d / k
@@ -209,15 +209,15 @@ class PrimalBox:
         self._can_be_negative = is_two_sided & in_equality
         return low, high, q
 
-    def _tubes(self, own: Affine, row: Indices, t: Array, scalars: list[Scalar], prices: Array) -> Indices:
+    def _tubes(self, own: Affine, row: Indices, t: Array, scalars: list[Scalar], prices: Array) -> tuple[Indices, Mask]:
         """A slack may serve two conditions, if they cannot both need it: those on the two sides of a tube.
 
-        Returns the places of such pairs in `own`, for the slacks that have no bound of their own.
+        Returns the places of such pairs in `own`, and which of their slacks have no bound of their own.
         """
         places = np.flatnonzero(np.bincount(own.columns, minlength=1)[own.columns] == 2)
         pairs = places[own.columns[places].argsort(kind="stable")].reshape(-1, 2)
         if not len(pairs):
-            return pairs
+            return pairs, np.zeros(0, dtype=bool)
         first, second = own.entries[pairs].T
         side = np.sign(self._d[first])
         if (side == np.sign(self._d[second])).any():
@@ -232,7 +232,7 @@ class PrimalBox:
             width[np.abs(width) <= ROUNDING * np.abs(scalar.coefficients[first])] = 0
             if width.any() and ((width < 0).any() or not scalar.is_nonnegative or width[needs_no_width].any()):
                 raise OtherForm
-        return pairs[needs_no_width]
+        return pairs, needs_no_width
 
     def restore(self, answer: BoxAnswer) -> Restored:
         program, table, k, own = self._program, self._table, self._penalty, self._own
@@ -249,10 +249,12 @@ class PrimalBox:
         if self._cap is not None:
             multipliers[self._cap] = answer.price
         slopes = self._linear + self._curvature * point.clip(-self._reach, self._reach)
-        if len(self._pairs):  # on a kink, the two sides share what the slack's price leaves
+        if len(self._pairs):
+            # Where a tube has no width its two sides can cancel. On a kink they share what the slack's price leaves.
             entries, gains = self._held[own.entries[self._pairs]], own.values[self._pairs]
             columns, shares = own.columns[self._pairs[:, 0]], 1 / np.abs(self._d[own.entries[self._pairs]])
-            left = slopes[columns] - (multipliers[entries] * gains).sum(axis=1)
+            multipliers[entries] -= shares * (multipliers[entries] / shares).min(axis=1, keepdims=True)
+            left = (slopes[columns] - (multipliers[entries] * gains).sum(axis=1)) * self._is_kink
             multipliers[entries] += shares * (left / (gains * shares).sum(axis=1))[:, None]
         flat = program.flat
         terms = flat.values * multipliers[flat.entries]
@@ -279,7 +281,7 @@ class PrimalBox:
             program.by_entry(table, multipliers),
             k * answer.squared_norm / 2 + float(parts.sum()) + self._objective.constant,
             k * answer.dual_value + offset,
-            max(k * answer.squared_norm / 2, abs(offset)),
+            max(k * answer.squared_norm / 2, abs(offset), 1e-7 * k * size_of_f * float(np.abs(answer.a).sum())),
             misses,
             float(np.divide(np.abs(left), sizes, out=np.zeros(len(left)), where=left != 0).max()),
         )

@@ -20,7 +20,7 @@ from margins.learning.box_dual import Restored
 from margins.learning.kernel_duals import DualMeaning
 from margins.learning.reading import Reading
 from margins.learning.solution import Decision, Solution
-from margins.learning.tasks.task import Meaning
+from margins.learning.tasks.task import Meaning, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,23 +143,10 @@ def _decision(reading: Reading, answer: BoxAnswer, stated: Restored, hinge: Hing
         factor = stated.scale / decisions.edge_of(reading, stated.point, answer.g, is_exact=True)
     if hinge is not None and reading.hinge is not None and _is_hinge_of_f(reading, factor * reading.hinge.edge):
         # The hinge solver's own f has more digits than w·x + b has far from the origin.
-        sign, budget, cost = float(np.sign(factor)), value_of(f.budget), value_of(f.cost)
-        return Decision(
-            reading.task,
-            hinge.margin,
-            None if hinge.w is None else sign * hinge.w + 0.0,
-            sign * hinge.b + 0.0,
-            hinge.alpha,
-            hinge.alpha * reading.y + 0.0,
-            hinge.slack,
-            sign * hinge.f,
-            np.flatnonzero(hinge.is_support),
-            (hinge.budget if reading.hinge.budget is not None else float(reading.weights @ hinge.slack))
-            if budget is None
-            else budget,
-            hinge.cost if cost is None else cost,
-            edge_width=hinge.edge_width,
-        )
+        found = hinge_decision(reading.task, hinge, reading.y, float(np.sign(factor)))
+        spent = hinge.budget if reading.hinge.budget is not None else float(reading.weights @ hinge.slack)
+        budget, cost = value_of(f.budget), value_of(f.cost)
+        return replace(found, budget=spent if budget is None else budget, cost=hinge.cost if cost is None else cost)
     if isinstance(meaning, DualMeaning):
         b = sum(each.coefficients[0] * z for each, z in zip(box.scalars, answer.scalars, strict=True))
         found = decisions.from_dual(reading, a, float(b), answer.g, answer.w, answer.edge_width)
@@ -167,6 +154,13 @@ def _decision(reading: Reading, answer: BoxAnswer, stated: Restored, hinge: Hing
     w, length = None if answer.w is None else stated.scale * answer.w, stated.scale * answer.squared_norm**0.5
     width = answer.edge_width * abs(factor)
     return decisions.from_primal(reading, stated.point, stated.scale * answer.g, w, length, a * factor + 0.0, width)
+
+
+def hinge_decision(task: Task, hinge: HingeAnswer, y: Array, sign: float = 1.0) -> Decision:
+    """`sign` is −1 if the hinge was solved with the labels −y."""
+    w, support = None if hinge.w is None else sign * hinge.w + 0.0, np.flatnonzero(hinge.is_support)
+    rows = hinge.alpha, hinge.alpha * y + 0.0, hinge.slack, sign * hinge.f, support
+    return Decision(task, hinge.margin, w, sign * hinge.b + 0.0, *rows, hinge.budget, hinge.cost, 0.0, hinge.edge_width)
 
 
 def _is_hinge_of_f(reading: Reading, ratio: float) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution as CvxpySolution
+from cvxpy.reductions.solution import failure_solution
 
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
@@ -51,7 +52,11 @@ def solve(formulation: Formulation | cp.Problem, *, solver: str | None = None, t
     with no answer SolveError; if a budget is to blame, NotSeparableError or BudgetError.
     """
     f = as_formulation(formulation, "solve")
-    solution = answer(f, solver, tol)
+    try:
+        solution = answer(f, solver, tol)
+    except (BudgetError, NotSeparableError):
+        f.problem.unpack(failure_solution(cp.INFEASIBLE))  # a solver may have called M = 0 optimal
+        raise
     warn_about(solution, no_margin=_FLAT_BY_CONSTRAINT if f.added else None)
     return solution
 

@@ -28,6 +28,7 @@ _EXPLAINED_ALREADY = (BudgetError, ImpossibleParameterError, KernelError, LimitE
 class Model:
     function: Callable[..., Any]
     takes_y: bool = True
+    copies_data: bool = True  # a function may change its arguments, unless it is known not to
 
     def __post_init__(self) -> None:
         if not callable(self.function) or isinstance(self.function, type):
@@ -89,7 +90,9 @@ class Model:
         """Call the function on copies of the data, and label its problem with them."""
         extra = {"weights": weights.copy()} if self.takes_weights else {}
         try:
-            stated = self.function(*(each.copy() for each in (data, y)[: self._data]), **params, **extra)
+            stated = self.function(
+                *(each.copy() if self.copies_data else each for each in (data, y)[: self._data]), **params, **extra
+            )
         except _EXPLAINED_ALREADY:
             raise
         except Exception as error:
@@ -104,7 +107,7 @@ class Model:
                 f"The model {self.name}{self._defined_at()} {found}. It must end with "
                 "`return cp.Problem(objective, constraints)`, or return a Formulation, and leave the solving to us."
             )
-        labels: dict[str, Any] = {"y": y if self.takes_y else None, "weights": weights}
+        labels: dict[str, Any] = {"y": y if self.takes_y and y.ndim == 1 else None, "weights": weights}
         if self.takes_gram:
             labels |= {"K": data, "X": None}
         else:

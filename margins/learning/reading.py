@@ -67,7 +67,8 @@ def read(f: Formulation, task: Task, y: Array) -> Reading:
     """`f` has its X or its K. If it cannot be read, Unreadable says why, and what to write."""
     weights = np.ones(len(y)) if f.weights is None else f.weights
     try:
-        _refuse_broadcasts(f, len(y))
+        if y.shape != (len(y), len(y)):  # as many classes as rows
+            _refuse_broadcasts(f, len(y))
         table = Table(f)
         return Reading(f, task, y, weights, table, _meaning(f, table, task, y, weights))
     except NotReal:

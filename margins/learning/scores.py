@@ -92,7 +92,7 @@ def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
 def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, counted: Mask) -> Iterator[Scores]:
     """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel."""
     is_w = marked(w, table.width)
-    entries = _holding(table, is_w)
+    entries = _holding(table, is_w, is_single=int(X[:_COUNTED_ROWS].any(axis=0).sum()) <= 1)
     if not len(entries):
         return
     is_held = marked(entries, len(table.affine))
@@ -114,12 +114,12 @@ def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, c
                     yield _scores(table, w, X, entries[fits], rows[fits], (scale * ratios)[fits], whole)
 
 
-def _holding(table: Table, is_w: Mask) -> Indices:
+def _holding(table: Table, is_w: Mask, is_single: bool) -> Indices:
     """The entries of the parts that combine the columns of w. A part that only lists them, as in ‖w‖, is left out."""
     affine, size = table.affine, len(table.affine)
     counts = np.bincount(affine.entries[is_w[affine.columns]], minlength=size)
     combines = counts > 1
-    if np.count_nonzero(is_w) == 1:
+    if is_single:  # X has one column that is not 0
         sizes = np.array([part.size for part in table.parts])[table.part_of]
         combines = (counts > 0) & ((sizes > 1) | (np.bincount(affine.entries, minlength=size) > counts))
     for block in affine.blocks:
@@ -129,8 +129,8 @@ def _holding(table: Table, is_w: Mask) -> Indices:
     parts[0] = False
     entries = np.flatnonzero(parts[table.part_of])
     # A single entry beside whole vectors is a constraint of its own. It must not take the first row's turn.
-    is_single = np.bincount(table.part_of)[table.part_of[entries]] == 1
-    return np.concatenate([entries[~is_single], entries[is_single]])
+    is_alone = np.bincount(table.part_of)[table.part_of[entries]] == 1
+    return np.concatenate([entries[~is_alone], entries[is_alone]])
 
 
 def _could_be_rows(table: Table, entries: Indices, V: Array, rest: Affine, n: int) -> Mask:

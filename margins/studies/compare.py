@@ -113,12 +113,18 @@ def _model_and_dual(spec: Specification, sample: Sample) -> Comparison:
     solved = {"primal": _Solved(f, first, middle - start), "dual": _Solved(d, second, perf_counter() - middle)}
     return _side_by_side(
         solved,
-        max_difference=float(np.abs(first.solution.decision_values - solution.decision_values).max()),
+        max_difference=_difference(first.solution.decision_values, solution.decision_values),
         round_trip=np.nan,
         alpha_is_unique=another_alpha(d, solution.values, solution.support) is None,
         pairs={None: (first, second)},
         primal_maximises=isinstance(f.objective, cp.Maximize),
     )
+
+
+def _difference(first: Array, second: Array) -> float:
+    """A joint machine's scores mean the same if one number is added to them all."""
+    gaps = first - second
+    return float(np.abs(gaps if gaps.ndim == 1 else gaps - gaps.mean(axis=1, keepdims=True)).max())
 
 
 def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:

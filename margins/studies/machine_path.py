@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from margins.estimators.specification import SETTINGS, Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
-from margins.learning.by_engine import HingeSetting
+from margins.learning.by_engine import HingeSetting, hinge_decision
 from margins.learning.model import Params
 
 METHOD = "on the exact path, followed from a fit by cvxpy"
@@ -28,8 +29,9 @@ PRECISION = "double precision runs out there. Scale the columns, or use a larger
 class Follower:
     """`settings` are those of "cost" and "budget" by which the model, as it is written, is the text's.
 
-    The path is that of the model at cost 1, or at a budget. The model is stated again at each knot, and must there be
-    the same problem but for that one number.
+    The path is that of the model at cost 1, or at a budget. A model is stated again at each knot, and must there be
+    the same problem but for that one number. A named classifier's cost is that number by definition, so it is stated
+    again only for a fit that is asked for.
     """
 
     def __init__(self, spec: Specification, sample: Sample) -> None:
@@ -64,17 +66,20 @@ class Follower:
         start = HingeSolver(rows, solver.y, solver.s, self._spec.solver, self._spec.tol).solve(None, points.low_cost)
         if np.isinf(start.margin) and "cost" not in self.settings:
             raise out_of_range(start.budget, start.budget, start.budget)
-        begun = False
+        machine = None
         for knot in trace(points, start.alpha, start.f, max(until * unit, 2 * points.low_cost)):
             found = solver.certify(None, knot.cost, knot.alpha, METHOD)
             if not found.certificate.ok:
                 break
-            begun, knot = True, replace(knot, cost=knot.cost / unit)
-            name = self.settings[-1]
-            machine = self._machine(name, knot.cost if name == "cost" else found.budget, lambda _, found=found: found)  # type: ignore[misc]
-            decision = replace(machine.solution.decided, budget=found.budget, cost=knot.cost)
+            knot, name = replace(knot, cost=knot.cost / unit), self.settings[-1]
+            if machine is None or not self._spec.is_preset:
+                value = knot.cost if name == "cost" else found.budget
+                machine = self._machine(name, value, partial(_known, found))
+                decision = replace(machine.solution.decided, budget=found.budget, cost=knot.cost)
+            else:
+                decision = hinge_decision(self._spec.task, found, solver.y)
             yield knot, replace(machine, solution=replace(machine.solution, decision=decision))
-        if not begun:
+        if machine is None:
             raise SolveError(f"The exact path cannot begin, because {PRECISION}")
 
     def machine(self, name: str, value: float, alpha: Array) -> Machine:
@@ -101,6 +106,10 @@ class Follower:
         return {
             key: value if key == name else None if key in SETTINGS else old for key, old in self._spec.params.items()
         }
+
+
+def _known(found: HingeAnswer, _: HingeSetting) -> HingeAnswer:
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,14 +87,14 @@ def _read(table: Table, W: Indices, X: Array, classes: Indices, counted: Mask) -
         pair = np.flatnonzero(((classes == own) | (classes == other)) & X.any(axis=1))
         for chosen in assignments(V, X[pair], classes[pair] == own, counted[pair]) if len(entries) else ():
             d = multiples(V, X[pair], chosen)
-            holds_up = (d * table.direction[entries] > 0) & (classes[pair][chosen] == own)
-            if np.isin(rows, pair[chosen[holds_up]]).all():
-                beside = rest.taken(entries[holds_up]).scaled(1 / d[holds_up])
+            holds_up = np.isfinite(d) & (d * table.direction[entries] > 0) & (classes[pair][chosen] == own)
+            beside = rest.taken(entries[holds_up]).scaled(1 / d[holds_up])
+            if np.isin(rows, pair[chosen[holds_up]]).all() and is_constant(beside.constant):
                 found.append((own, other, beside, pair[chosen[holds_up]]))
                 break
         else:
             finding = "Its terms do not hold each row's score for its own class above its score for every other"
-            raise Unreadable(f"{finding}, as (w_own − w_other)·xᵢ.", 1 + len(found))
+            raise Unreadable(f"{finding}, by one margin, as (w_own − w_other)·xᵢ.", 1 + len(found))
 
     constants = np.concatenate([[], *(beside.constant for _, _, beside, _ in found)])
     if not len(constants) or not is_constant(constants) or constants[0] > 0:
