@@ -11,6 +11,7 @@ from margins.plots.lifting import lift
 from margins.plots.loss_curves import losses
 from margins.plots.paths import animate, path
 from margins.plots.prices import sensitivity
+from margins.plots.tubes import tube
 
 __all__ = [
     "animate",
@@ -23,5 +24,6 @@ __all__ = [
     "path",
     "roc",
     "sensitivity",
+    "tube",
     "tuning",
 ]

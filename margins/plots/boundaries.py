@@ -38,8 +38,9 @@ def boundary(
 ) -> Axes:
     """Draw anything that predicts, with the points X and y; or, as boundary(X, y), the points alone.
 
-    model     a classifier of this package, which brings its training points; a Hyperplane or a Solution; a fitted
-              Pipeline or classifier of scikit-learn; or a function from an array of rows to their f or their labels.
+    model     a classifier or detector of this package, which brings its training points; a Hyperplane or a Solution;
+              a fitted Pipeline, classifier or detector of scikit-learn; or a function from an array of rows to their f
+              or their labels. A detector takes no y, and marks each point as inside or outside.
     columns   of wider data, the two to show. The others are held at their means, or at the values in `at`.
     margin    for a Hyperplane, where to draw its edges. By default, its margin on X and y if it has one.
     numbers   True writes each point's index beside it; a sequence gives the words to write.
@@ -73,8 +74,8 @@ def boundary(
         _draw_straight(ax, plane, f, box, slack, stretched=plane.has_two_axes and units is None)
     else:
         _draw_curved(ax, plane, f, box)
-    if rings and not size_by_alpha:
-        _ring_support_vectors(ax, plane)
+    if rings and not size_by_alpha and plane.support is not None:
+        style.ring_support_vectors(ax, plane.xy, plane.support, plane.alpha)
     for place, here in words.items():
         ax.annotate(", ".join(here), place, (5, 10), textcoords="offset points", zorder=6, gid="number")
 
@@ -262,16 +263,3 @@ def _mark_margin(ax: Axes, f: Function, box: Array, line: Array, reach: Array, o
     tint = 1 - _TINT * (1 - np.array(to_rgb(style.colour(int(f(spot[None])[0] > 0)))))
     backing = {"facecolor": tint, "edgecolor": "none", "pad": 1}
     ax.text(spot[0], spot[1], words, ha="center", va="center", bbox=backing, zorder=3.5, gid="margin words")
-
-
-def _ring_support_vectors(ax: Axes, plane: Plane) -> None:
-    """The ring's area grows with α, if the model has one."""
-    if (support := plane.support) is None:
-        return
-    share = 0.3 if plane.alpha is None else plane.alpha[support] / plane.alpha.max()
-    sizes = style.point_size(len(plane.xy)) * (2.6 + 3.4 * share)
-    (x, y), words = plane.xy[support].T, "support vector" + " (size: α)" * (plane.alpha is not None)
-    ax.scatter(
-        x, y, s=sizes, facecolors="none", edgecolors=style.INK, zorder=5, gid="support",
-        linewidths=0.9 if len(support) < 100 else 0.4, label=words,
-    )  # fmt: skip

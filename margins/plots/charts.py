@@ -33,6 +33,7 @@ def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
     ax.set_xlabel(varied[0])
     if len(varied) == 1:
         _tuning_curve(ax, table, varied[0], words[varied[0]], best)
+        ax.set_ylabel(f"cross-validated {result.measure}")
         return style.finished(ax, legend=True)
 
     shown = (words[varied[2:]] == words.loc[best, varied[2:]]).all(axis=1)
@@ -42,15 +43,15 @@ def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
     ax.imshow(errors, origin="lower", aspect="auto", cmap="cividis_r")
     for (i, j), error in np.ndenumerate(errors) if len(xs) <= 12 and len(ys) <= 16 else ():
         shade = "white" if error > np.nanmin(errors) + 0.45 * (np.nanmax(errors) - np.nanmin(errors)) else "black"
-        ax.text(
-            j, i, "no fit" if np.isnan(error) else f"{error:.3f}", ha="center", va="center", color=shade, fontsize=9
-        )
+        figure = format(error, ".3f" if result.measure == "error" else ".4g")  # a squared error has y's own scale
+        ax.text(j, i, "no fit" if np.isnan(error) else figure, ha="center", va="center", color=shade, fontsize=9)
     corner = across[best] - 0.47, up[best] - 0.47
     ax.add_patch(Rectangle(corner, 0.94, 0.94, fill=False, edgecolor="black", linewidth=2.5, gid="best"))
     ax.set_xticks(range(len(xs)), xs, rotation=45 * (sum(map(len, xs)) > 45))
     ax.set_yticks(range(len(ys)), ys)
     held = "".join(f", {name} = {words.loc[best, name]}" for name in varied[2:])
-    ax.set(ylabel=varied[1], title=f"Cross-validated error{held}; the choice is framed")
+    ax.set_ylabel(varied[1])
+    ax.set_title(f"Cross-validated {result.measure}{held}; the choice is framed", wrap=True)
     return style.finished(ax)
 
 
@@ -88,7 +89,6 @@ def _tuning_curve(ax: Axes, table: pd.DataFrame, name: str, words: pd.Series, be
         ax.set_xticks(x, words, rotation=20, ha="right")
     elif style.spans_decades(x):
         ax.set_xscale("log")
-    ax.set_ylabel("cross-validated error")
     ax.grid(alpha=0.25)
 
 

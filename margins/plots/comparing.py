@@ -13,6 +13,7 @@ from margins.convex.arrays import Array, listed
 from margins.estimators.fitting import Fit
 from margins.plots import style
 from margins.plots.boundaries import boundary
+from margins.plots.tubes import tube
 from margins.studies.comparison import Comparison
 
 
@@ -21,8 +22,8 @@ def comparison(
 ) -> Axes | NDArray[Any]:
     """The result of `compare` in two panels: a new pair, the pair given, or the two halves of one Axes.
 
-    One or two columns show the boundary, with the primal's slack and the dual's α. Wider data show
-    ε and α against y·f. With several classes, `machine` names one as the result's table does.
+    One or two columns show the boundary, and one column a regression's tube, with the primal's slack and the dual's α.
+    Wider data show slack and α against y·f, the residual or f. With several classes, `machine` names one as the result's table does.
     """
     if not isinstance(result, Comparison):
         raise TypeError("comparison draws the result of margins.compare(classifier, X, y).")
@@ -40,10 +41,11 @@ def comparison(
     left, right = panels
 
     if _fits_in_a_plane(primal):
-        boundary(primal, ax=left, rings=False, legend=False)
-        boundary(dual, ax=right, slack=False, legend=False)
+        draw = tube if _is_regression(primal) else boundary
+        draw(primal, ax=left, rings=False, legend=False)
+        draw(dual, ax=right, slack=False, legend=False)
     else:
-        _against_margin(left, primal, primal.any_machine.solution.slack, "slack ε")
+        _against_margin(left, primal, primal.any_machine.solution.slack, _slack_words(primal))
         _alpha_against_margin(right, dual)
     extremes = ("maximum", "minimum") if result.primal_maximises else ("minimum", "maximum")
     left.set_title(f"Primal: the {extremes[0]} is {primal.any_machine.solution.value:.8g}")
@@ -54,14 +56,16 @@ def comparison(
 
 
 def overview(fit: Fit, title: str) -> Figure:
-    """One fit on a figure of its own: the boundary, and for wider two-class data each row's α beside it."""
+    """One fit on a figure of its own: the boundary or tube, and for one machine on wider data each row's α beside it."""
     encoding = fit.sample.encoding
-    drawable = len(encoding.levels) < len(encoding.columns)
+    drawable = _is_regression(fit) or len(encoding.levels) < len(encoding.columns)
     with_alpha = None in fit.machines and not _fits_in_a_plane(fit)
     figure = Figure((6.4 * max(1, drawable + with_alpha), 5.8), layout="compressed")
     figure.suptitle(title)
     panels = figure.subplots(1, max(1, drawable + with_alpha), squeeze=False)[0]
-    if drawable or not with_alpha:
+    if _is_regression(fit):
+        tube(fit, ax=panels[0])
+    elif drawable or not with_alpha:
         boundary(fit, ax=panels[0], columns=_telling_columns(fit))
     if with_alpha:
         _alpha_against_margin(panels[-1], fit)
@@ -71,15 +75,23 @@ def overview(fit: Fit, title: str) -> Figure:
     return figure
 
 
+def _is_regression(fit: Fit) -> bool:
+    return fit.spec.task.name == "regression"
+
+
+def _slack_words(fit: Fit) -> str:
+    return "slack ε" if fit.spec.task.has_classes else "slack"  # in a regression, ε is the tube
+
+
 def _fits_in_a_plane(fit: Fit) -> bool:
-    sample = fit.sample
-    return len(sample.encoding.columns) <= 2 and not sample.encoding.levels and fit.spec.kernel != "precomputed"
+    sample, most = fit.sample, 1 if _is_regression(fit) else 2
+    return len(sample.encoding.columns) <= most and not sample.encoding.levels and fit.spec.kernel != "precomputed"
 
 
 def _telling_columns(fit: Fit) -> list[Any] | None:
     """The two columns of numbers on which the class means differ most, preferring those with many values."""
     sample = fit.sample
-    if _fits_in_a_plane(fit):
+    if _fits_in_a_plane(fit) or not fit.spec.task.has_classes:
         return None
     scores = {}
     for name in (name for j, name in enumerate(sample.encoding.columns) if j not in sample.encoding.levels):
@@ -92,15 +104,32 @@ def _telling_columns(fit: Fit) -> list[Any] | None:
 def _alpha_against_margin(ax: Axes, fit: Fit) -> None:
     solution = fit.any_machine.solution
     if solution.alpha is None:
-        _against_margin(ax, fit, solution.slack, "slack ε")
+        _against_margin(ax, fit, solution.slack, _slack_words(fit))
     else:
         _against_margin(ax, fit, solution.alpha, "multiplier α")
 
 
 def _against_margin(ax: Axes, fit: Fit, values: Array, name: str) -> None:
-    sample = fit.sample
-    heights = sample.y * fit.any_machine.solution.decision_values
-    style.scatter_classes(ax, np.column_stack([heights, values]), sample.labels, sample.classes)
-    ax.axvline(0, color=style.INK, linewidth=1.8, label="boundary")
-    ax.axvline(1, color=style.INK, linewidth=1, linestyle="--", label="edge")
-    ax.set(xlabel="y·f(x)", ylabel=name)
+    sample, solution = fit.sample, fit.any_machine.solution
+    f, middle, edge = solution.decision_values, "boundary", "edge"
+    edges: list[float] = [1]
+    if _is_regression(fit):
+        width = solution.decided.tube
+        heights, words, middle, edge = sample.y - f, "residual y − f(x)", "y = f(x)", f"tube (ε = {width:.3g})"
+        edges = [-width, width] if width else []
+    elif not fit.spec.task.has_classes:
+        heights, words, edges = f, "f(x)", []
+    elif f.ndim == 2:
+        own = sample.labels[:, None] == sample.classes
+        heights = np.where(own, f, 0).sum(axis=1) - np.where(own, -np.inf, f).max(axis=1)
+        words = "lead of the own class over its best rival"
+    else:
+        heights, words = sample.y * f, "y·f(x)"
+    if fit.spec.task.has_classes:
+        style.scatter_classes(ax, np.column_stack([heights, values]), sample.labels, sample.classes)
+    else:
+        style.scatter_points(ax, np.column_stack([heights, values]))
+    ax.axvline(0, color=style.INK, linewidth=1.8, label=middle)
+    for place in edges:
+        ax.axvline(place, color=style.INK, linewidth=1, linestyle="--", label=edge)
+    ax.set(xlabel=words, ylabel=name)

@@ -25,22 +25,25 @@ _WORDS = {
     "budget": "budget C",
     "total_slack": "total slack",
     "margin": "margin M",
+    "nu": "ν",
+    "tube": "tube ε",
     "counts": "training points",
     "coefficients": "coefficient in β",
     "alpha": "multiplier α",
 }
-_COUNTS = ["support_vectors", "inside_margin", "training_errors"]
+_COUNTS = ["support_vectors", "inside_margin", "training_errors", "outside"]
+_COEFFICIENTS = ("beta[", "w[")
 _MARKED = 60  # more breakpoints than this, as dots, would hide the curve
 
 
 def path(
-    table: pd.DataFrame | ExactPath, *, ax: Axes | None = None, show: str = "margin", against: str = "budget"
+    table: pd.DataFrame | ExactPath, *, ax: Axes | None = None, show: str | None = None, against: str = "budget"
 ) -> Axes:
     """The result of `margins.path` or `margins.exact_path`, against "budget", "cost" or the parameter that varied.
     A table that has no budget is drawn against the parameter that varied.
 
-    `show` is a column of `margins.path`, or "counts" for the three counts of points, or "coefficients";
-    for an exact path, also "alpha".
+    `show` is a column of `margins.path`, or "counts" for the counts of points, or "coefficients"; for an exact path,
+    also "alpha". By default it is "margin", or "counts" for a model that has no margin.
     """
     exact = table if isinstance(table, ExactPath) else None
     if exact is not None and against not in SETTINGS:
@@ -52,10 +55,15 @@ def path(
         against = next((name for name in table if name != "machine"), against)
     if against not in table:
         raise ValueError(f"This path has no {against!r} to draw against. Its columns are {listed(table, 10)}.")
-    groups = {"counts": _COUNTS, "coefficients": [name for name in table if name.startswith("beta[")]}
+    if show is None:
+        show = "margin" if "margin" in table and table["margin"].notna().any() else "counts"
+    groups = {
+        "counts": [name for name in _COUNTS if name in table],
+        "coefficients": [name for name in table if name.startswith(_COEFFICIENTS)],
+    }
     columns = groups.get(show, [show])
     if not columns or any(name not in table for name in columns):
-        known = [name for name in table if name != "breakpoint" and not name.startswith("beta[")]
+        known = [name for name in table if name != "breakpoint" and not name.startswith(_COEFFICIENTS)]
         known += [name for name, group in groups.items() if group]
         raise ValueError(f"This path has no {show!r} to show. It has {listed(known, 20)}.")
     if not is_numeric_dtype(table[against]) or is_bool_dtype(table[against]):
@@ -74,6 +82,8 @@ def path(
         look: dict[str, Any] = {"color": style.INK, "markersize": 9, "markeredgewidth": 0.7, "gid": "breakpoints"}
         ax.plot(marks, np.full(len(marks), 0.02), "|", transform=ax.get_xaxis_transform(), label="breakpoints", **look)
     ax.set(xlabel=_WORDS.get(against, style.literal(against)), ylabel=_WORDS.get(show, style.literal(_spaced(show))))
+    if show == "coefficients" and columns[0].startswith("w["):
+        ax.set_ylabel("coefficient in w")
     if against == "cost" or (against != "budget" and style.spans_decades(table[against])):
         ax.set_xscale("log")
     if show in ("margin", "cost", "alpha") and np.isfinite(np.hstack(table[show])).any():
@@ -86,7 +96,7 @@ def path(
 
 
 def _spaced(column: str) -> str:
-    return column if column.startswith("beta[") else column.replace("_", " ")
+    return column if column.startswith(_COEFFICIENTS) else column.replace("_", " ")
 
 
 def _draw_columns(ax: Axes, table: pd.DataFrame, columns: list[str], show: str, against: str) -> None:
@@ -94,7 +104,7 @@ def _draw_columns(ax: Axes, table: pd.DataFrame, columns: list[str], show: str, 
     for machine, rows in table.groupby("machine", sort=False) if "machine" in table else [("", table)]:
         rows = rows.sort_values(against, kind="stable")
         for rank, name in enumerate(columns):
-            words = name[5:-1] if show == "coefficients" else _spaced(name)
+            words = name.partition("[")[2][:-1] if show == "coefficients" else _spaced(name)
             label = style.literal(", ".join(filter(None, [machine, words * (show in ("counts", "coefficients"))])))
             k = len(ax.lines)
             look: dict[str, Any] = {"color": style.colour(k), "marker": style.marker(k), "label": label}

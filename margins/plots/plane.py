@@ -16,6 +16,8 @@ from margins.inputs.labels import as_labels
 from margins.inputs.sample import Sample
 from margins.inputs.tables import Encoding, as_table
 
+SIDES = np.array(["outside", "inside"])  # of a detector, in the order of the sign of f
+
 
 @dataclass(frozen=True, eq=False)
 class Plane:
@@ -97,10 +99,14 @@ def plane_of_fit(
     sample, encoding, machine = fit.sample, fit.sample.encoding, fit.any_machine
     if fit.spec.kernel == "precomputed":
         raise ValueError("A precomputed Gram matrix has no columns to draw a boundary in. Try plots.gram.")
-    if (X is None) != (y is None):
+    is_detector = not fit.spec.task.has_classes
+    if not is_detector and (X is None) != (y is None):
         raise ValueError("Give both X and y to draw other points, or neither for the training points.")
     table = as_table(sample.given if encoded is None else X)
-    labels = sample.labels if encoded is None else as_labels(y, table.index)
+    if is_detector:
+        labels, classes = sides(fit.predict(sample.rows if encoded is None else encoded)), SIDES
+    else:
+        labels, classes = sample.labels if encoded is None else as_labels(y, table.index), np.unique(sample.labels)
     cut = Slice.of(table, encoding, columns, at)
 
     widths = [len(encoding.levels.get(j, "x")) for j in range(len(encoding.columns))]
@@ -115,21 +121,43 @@ def plane_of_fit(
             grid = np.tile(held, (len(piece), 1))
             grid[:, places] = (piece[:, : len(places)] - centre) / spread
             values.append(fit.decide(grid))
-        return np.concatenate(values)
+        return np.concatenate(values) + is_detector * np.finfo(float).tiny  # for a detector, f = 0 is inside
 
-    plane = replace(cut.plane(labels, np.unique(sample.labels)), classes=sample.classes, f=f, units=spread)
+    plane = replace(cut.plane(labels, classes), classes=SIDES if is_detector else sample.classes, f=f, units=spread)
     return with_margin_of(fit, replace(plane, straight=machine.is_linear and machine.expansion is None), encoded)
+
+
+def sides(predictions: NDArray[Any]) -> NDArray[Any]:
+    """A detector's ±1, in words."""
+    return np.where(predictions > 0, SIDES[1], SIDES[0])
+
+
+def are_training_rows(fit: Fit, encoded: Array | None) -> bool:
+    rows = fit.sample.rows
+    return encoded is None or (encoded.shape == rows.shape and np.allclose(encoded, rows, 1e-9, 1e-12 * np.ptp(rows)))
+
+
+def _margin_of(fit: Fit) -> float:
+    """A joint machine of two classes has the margin of the difference of their scores."""
+    found = fit.any_machine.solution.decided
+    if fit.spec.task.name != "joint":
+        return found.margin or np.nan
+    if found.w is None or len(found.w) != 2:
+        return np.nan
+    length = float(np.linalg.norm(found.w[1] - found.w[0]))
+    return 1 / length if length else np.inf
 
 
 def with_margin_of(fit: Fit, plane: Plane, encoded: Array | None) -> Plane:
     """With several machines, a point's α is its largest."""
-    if None in fit.machines:
-        plane = replace(plane, edge=1.0, margin=fit.any_machine.solution.as_classifier.margin or np.nan)
-    rows = fit.sample.rows
-    same = encoded is None or (encoded.shape == rows.shape and np.allclose(encoded, rows, 1e-9, 1e-12 * np.ptp(rows)))
-    if not (same and np.array_equal(plane.labels, fit.sample.labels)):
+    has_classes = fit.spec.task.has_classes
+    if not has_classes:
+        plane = replace(plane, margin=np.inf if fit.any_machine.solution.is_flat else np.nan)
+    elif None in fit.machines:
+        plane = replace(plane, edge=1.0, margin=_margin_of(fit))
+    if not are_training_rows(fit, encoded) or (has_classes and not np.array_equal(plane.labels, fit.sample.labels)):
         return plane
-    alpha = np.zeros(len(rows))
+    alpha = np.zeros(len(fit.sample.rows))
     for key, machine in fit.machines.items():
         if machine.solution.alpha is not None:
             own = voting.rows_of(fit.sample, key)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, is_outlier_detector, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
-from margins.estimators.classifier import ConvexClassifier
-from margins.estimators.estimator import encoded_rows
+from margins.estimators.estimator import ConvexEstimator, encoded_rows
 from margins.estimators.fitting import Fit
 from margins.hyperplane import Hyperplane
 from margins.inputs.arrays import as_points, column_names
@@ -22,7 +22,7 @@ from margins.inputs.labels import as_labels
 from margins.inputs.tables import Encoding, as_table
 from margins.learning.solution import Solution
 from margins.plots import style
-from margins.plots.plane import Plane, Slice, accepts, plane_of_fit, with_margin_of
+from margins.plots.plane import SIDES, Plane, Slice, accepts, plane_of_fit, sides, with_margin_of
 from margins.studies.exact_path import ExactPath
 
 
@@ -32,9 +32,14 @@ def plane_of(
     if margin is not None and not isinstance(model, Hyperplane):
         raise ValueError("margin= is for a bare Hyperplane. A fitted classifier has its own.")
     model = getattr(model, "best_estimator_", model)
+    if isinstance(model, BaseEstimator) and is_regressor(model) and (y is None or _is_ours(model)):
+        raise TypeError("A regression has no boundary. Draw it with plots.tube.")
+    is_detector = isinstance(model, BaseEstimator) and is_outlier_detector(model)
+    if is_detector and y is not None and _is_ours(model):
+        raise ValueError("A detector has no y: its points are marked as inside or outside. Give X alone.")
     if isinstance(model, Fit):
         return plane_of_fit(model, None, None, None, columns, at)
-    if isinstance(model, ConvexClassifier):
+    if isinstance(model, ConvexEstimator):
         return plane_of_fit(fit_of(model), X, None if X is None else encoded_rows(model, X), y, columns, at)
     if isinstance(model, Solution) and X is None and getattr(model.rule, "expansion", None) is None:
         model, margin = model.hyperplane, model.margin
@@ -45,6 +50,12 @@ def plane_of(
     if isinstance(model, type) or not (model is None or callable(model) or hasattr(model, "predict")):
         given = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
         raise TypeError(f"boundary draws a fitted classifier, a Solution, a Hyperplane or a function; not {given}.")
+    if is_detector and X is not None and y is None:
+        table = as_table(X)
+        labels = sides(model.predict(X))
+        return _of_any(model, cut := Slice.of(table, Encoding.of(table), columns, at), cut.plane(labels, SIDES))
+    if is_detector and X is None:
+        raise ValueError("boundary needs X: only this package's detectors keep the rows they were fitted on.")
     if X is None or y is None:
         raise ValueError("boundary needs X and y: only this package's classifiers keep the rows they were fitted on.")
 
@@ -56,6 +67,10 @@ def plane_of(
     if isinstance(model, Solution):
         return _of_solution(model, cut, plane)
     return plane if model is None else _of_any(model, cut, plane)
+
+
+def _is_ours(model: Any) -> bool:
+    return isinstance(model[-1] if isinstance(model, Pipeline) else model, ConvexEstimator)
 
 
 def _of_hyperplane(
@@ -133,14 +148,14 @@ def _of_any(model: Any, cut: Slice, plane: Plane) -> Plane:
 
     plane, last = replace(plane, f=f), model[-1] if isinstance(model, Pipeline) else model
     if not (
-        isinstance(last, ConvexClassifier) or hasattr(last, "support_") or "hinge" in str(getattr(last, "loss", ""))
+        isinstance(last, ConvexEstimator) or hasattr(last, "support_") or "hinge" in str(getattr(last, "loss", ""))
     ):
         return plane
 
     def features(rows: pd.DataFrame) -> Any:
         return given(rows) if last is model or len(model) == 1 else model[:-1].transform(given(rows))
 
-    if isinstance(last, ConvexClassifier):
+    if isinstance(last, ConvexEstimator):
         plane = with_margin_of(fit_of(last), plane, encoded_rows(last, features(cut.table)))
         return _measured(plane, lambda xy: encoded_rows(last, features(cut.rows_at(xy))))
     if hasattr(last, "support_") and last.shape_fit_[0] == len(plane.xy):
@@ -148,7 +163,7 @@ def _of_any(model: Any, cut: Slice, plane: Plane) -> Plane:
         if isinstance(vectors, np.ndarray) and np.allclose(rows, vectors):
             alpha = np.bincount(last.support_, np.abs(last.dual_coef_).max(axis=0), len(plane.xy)).astype(float)
             plane = replace(plane, support=last.support_, alpha=alpha)
-    return _measured(replace(plane, edge=1.0), lambda xy: features(cut.rows_at(xy)))
+    return _measured(replace(plane, edge=np.inf if classes is SIDES else 1.0), lambda xy: features(cut.rows_at(xy)))
 
 
 def _measured(plane: Plane, features: Callable[[Array], Any]) -> Plane:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, Indices
 from margins.plots.fonts import supply_glyphs
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -71,6 +71,23 @@ def scatter_classes(
             x, y, s=sizes[labels == name], color=colour(k), marker=marker(k),
             zorder=4, edgecolors="white", linewidths=0.4, gid="class", label=class_names(classes)[k],
         )  # fmt: skip
+
+
+def scatter_points(ax: Axes, xy: Array) -> None:
+    """Points that have no class."""
+    ax.scatter(
+        *xy.T, s=point_size(len(xy)), color=colour(0), zorder=4, edgecolors="white", linewidths=0.4, gid="points"
+    )
+
+
+def ring_support_vectors(ax: Axes, xy: Array, support: Indices, alpha: Array | None) -> None:
+    """The ring's area grows with α, if the model has one."""
+    share = 0.3 if alpha is None else alpha[support] / alpha.max()
+    (x, y), words = xy[support].T, "support vector" + " (size: α)" * (alpha is not None)
+    ax.scatter(
+        x, y, s=point_size(len(xy)) * (2.6 + 3.4 * share), facecolors="none", edgecolors=INK, zorder=5, gid="support",
+        linewidths=0.9 if len(support) < 100 else 0.4, label=words,
+    )  # fmt: skip
 
 
 def _nested(xy: Array, order: NDArray[Any]) -> Array:
