@@ -139,7 +139,7 @@ def test_flags_that_cannot_be_used(run, flags, words):
 
 
 def test_every_flag_that_a_message_names_exists(monkeypatch):
-    flags, add = {"--no-header", "--task"}, argparse._ActionsContainer.add_argument
+    flags, add = {"--no-header"}, argparse._ActionsContainer.add_argument
 
     def recording(self, *names, **options):
         flags.update(names)

@@ -1,28 +1,33 @@
-"""Solve one classifier as primal and as dual, side by side.
+"""Solve one model as primal and as dual, side by side.
 
 With no FILE it uses the text's Heart data, at budget 60. With a file it uses cost 1, and also
-gives a cross-validated error.
+gives a cross-validated error. With no FILE, --task regression uses a noisy sine, and --task one-class
+and --multiclass use iris.
 """
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from margins import datasets
-from margins.cli import duals, files, models, outputs
+from margins.cli import duals, files, models, outputs, tasks
 from margins.cli.advice import with_flags
 from margins.cli.handout import handout
 from margins.cli.reports import describe_model, heart_report, table_report
 from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.voting import describe
+from margins.models import TASKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
     )
+    tasks.add_arguments(parser, multiclass=True)
     models.add_arguments(parser)
     models.add_class_weight(parser)
     files.add_arguments(parser)
@@ -40,14 +45,25 @@ def run(arguments: argparse.Namespace) -> int:
     outputs.check(
         [arguments.file, arguments.test], plot=arguments.plot, points=arguments.points, handout=arguments.handout
     )
-    kind, model = models.chosen_classifier(arguments, 60 if arguments.file is None else None)
+    task = tasks.chosen_task(arguments)
+    is_several = arguments.multiclass is not None or TASKS.get(arguments.model) == "joint"
+    on_heart = arguments.file is None and task == "classification" and not is_several
+    kind, model = tasks.chosen_estimator(arguments, 60 if on_heart else None)
     if arguments.file is None:
         files.refuse_flags(arguments, *files.TEST_FLAGS)
+    fitted: ConvexEstimator
+    if on_heart:
+        assert isinstance(model, ConvexClassifier)
         models.weigh_classes(model, arguments, datasets.heart().train[1])
         report, fitted = heart_report(model, kind)
+    elif arguments.file is None:
+        title, X, y = tasks.built_in(task)
+        models.weigh_classes(model, arguments, y)
+        report, fitted = table_report(model, kind, X, y, None)
+        report = f"{title}\n{report}"
     else:
-        table = files.read(arguments.file, files.options_of(arguments))
-        test = files.read_test(arguments, table)
+        table = files.read(arguments.file, files.options_of(arguments), task=task)
+        test = files.read_test(arguments, table, task)
         models.weigh_classes(model, arguments, table.y)
         report, fitted = table_report(model, kind, table.X, table.y, test)
     print(with_flags(report))
@@ -70,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _points(fitted: ConvexClassifier) -> pd.DataFrame:
+def _points(fitted: Any) -> pd.DataFrame:
     tables = []
     for key, machine in machines_of(fitted).items():
         tables.append(machine.points())

@@ -6,7 +6,7 @@ import pandas as pd
 
 from margins.errors import BudgetError, LimitError, ModelError, SolveError
 from margins.estimators.attributes import fit_of
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.trainer import Trainer
 from margins.formulations import Formulation, canonical_primal
 from margins.learning.dual import Dual, dual
@@ -15,7 +15,7 @@ from margins.studies.compare import compare
 MACHINES_SHOWN = 10
 
 
-def beside_its_dual(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
+def beside_its_dual(fitted: ConvexEstimator, X: pd.DataFrame, y: pd.Series) -> str:
     try:
         comparison = compare(fitted, X, y)
     except (BudgetError, LimitError, ModelError, SolveError) as error:
@@ -25,14 +25,14 @@ def beside_its_dual(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> 
     return f"{first_dual(fitted)}\n\n{shown}"
 
 
-def derivation(fitted: ConvexClassifier) -> str:
+def derivation(fitted: ConvexEstimator) -> str:
     try:
         return str(first_dual(fitted).derivation)
     except (LimitError, ModelError) as error:
         return fill(f"No derivation. {error}", 90)
 
 
-def first_dual(fitted: ConvexClassifier) -> Dual:
+def first_dual(fitted: ConvexEstimator) -> Dual:
     """Every machine has the same steps. A named classifier's start from the canonical primal, before any kernel."""
     machine = fit_of(fitted).any_machine
     sample, params = machine.sample, machine.spec.params
@@ -42,7 +42,7 @@ def first_dual(fitted: ConvexClassifier) -> Dual:
     return dual(canonical_primal(machine.expand(sample.rows), sample.y, weights=sample.weights, **setting))
 
 
-def kernel_problem(fitted: ConvexClassifier) -> Formulation | None:
+def kernel_problem(fitted: ConvexEstimator) -> Formulation | None:
     """The first machine's own problem, if it has a kernel that `first_dual` leaves out."""
     machine = fit_of(fitted).any_machine
     if "model" in fitted.get_params(deep=False) or machine.spec.kernel is None:

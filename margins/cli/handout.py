@@ -11,7 +11,7 @@ from margins.convex.notation.terms import Term, fenced, joined, number, relation
 from margins.convex.notation.typesetting import Block, Row, Table, document
 from margins.convex.notation.writer import Writer
 from margins.estimators.attributes import fit_of
-from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.learning.dispatch import solve
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
@@ -20,7 +20,7 @@ from margins.learning.solution import Solution
 _DIGITS, _NOISE = 5, 1e-12
 
 
-def handout(fitted: ConvexClassifier) -> str:
+def handout(fitted: ConvexEstimator) -> str:
     d, count = first_dual(fitted), len(fit_of(fitted).machines)
     blocks: list[Block | Table | str] = []
     if count > 1:

@@ -16,11 +16,14 @@ from margins import formulations, models
 from margins.convex.arrays import listed
 from margins.errors import ModelError
 from margins.estimators import ConvexClassifier, QuadraticClassifier, SupportVectorClassifier, SupportVectorMachine
+from margins.estimators.estimator import ConvexEstimator
 from margins.inputs.formats import place_of
 from margins.kernels import Polynomial, Radial
 from margins.learning.model import failure_in
 
 NUMBERS = ("cost", "budget", "gamma", "degree")
+CATALOGUE = {name: getattr(module, name) for module in (models, formulations) for name in module.__all__}
+del CATALOGUE["Formulation"]
 
 
 def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
@@ -53,7 +56,9 @@ def chosen_classifier(arguments: argparse.Namespace, default_budget: float | Non
 
     if arguments.model is not None:
         if kind == "quadratic":
-            raise ValueError("--kernel quadratic is one of the text's own models. With --model, use --degree 2.")
+            raise ValueError(
+                "--kernel quadratic is one of the text's own classifiers. With another model, use --degree 2."
+            )
         params = parameters([*(f"{name}={value}" for name, value in setting.items()), *(arguments.set or [])])
         return kind, ConvexClassifier(load_model(arguments.model), params, kernel=kernel, scale=scale)
     if arguments.set:
@@ -70,8 +75,10 @@ def add_class_weight(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def weigh_classes(model: ConvexClassifier, arguments: argparse.Namespace, y: pd.Series) -> None:
-    """Give the classifier its --class-weight, now that the classes are known."""
+def weigh_classes(model: ConvexEstimator, arguments: argparse.Namespace, y: pd.Series) -> None:
+    """Give a classifier its --class-weight, now that the classes are known."""
+    if not isinstance(model, ConvexClassifier):
+        return
     if arguments.class_weight in (None, ["balanced"]):
         model.set_params(class_weight=arguments.class_weight and "balanced")
         return
@@ -93,13 +100,12 @@ def weigh_classes(model: ConvexClassifier, arguments: argparse.Namespace, y: pd.
 
 def load_model(name: str) -> Callable[..., Any]:
     """One of the package's models by name, or FILE.py:FUNCTION, for which the file is run."""
-    ours = {each: getattr(module, each) for module in (models, formulations) for each in module.__all__}
-    del ours["Formulation"]
-    if name in ours:
-        return ours[name]
+    if name in CATALOGUE:
+        return CATALOGUE[name]
     file, _, function = name.rpartition(":") if not name.endswith(".py") else (name, "", "")
     if not file:
-        raise ModelError(f"There is no model {name!r}. Choose from {listed(ours, 20)}; or give my_file.py:my_function.")
+        names_known = listed(CATALOGUE, len(CATALOGUE))
+        raise ModelError(f"There is no model {name!r}. Choose from {names_known}; or give my_file.py:my_function.")
     path = Path(file)
     if not path.is_file():
         raise ModelError(f"There is no file {file}, in which to look for the model.")

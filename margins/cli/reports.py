@@ -15,6 +15,8 @@ from margins.engine.ranges import written_range
 from margins.equation import Equation, equation_of
 from margins.errors import BudgetError, LimitError, NotSeparableError, UnavailableError
 from margins.estimators import (
+    ConvexDetector,
+    ConvexRegressor,
     MaximalMarginClassifier,
     QuadraticClassifier,
     SupportVectorClassifier,
@@ -22,6 +24,7 @@ from margins.estimators import (
 )
 from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.classifier import ConvexClassifier
+from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.summary import written_params
 from margins.estimators.voting import describe
 from margins.inputs.arrays import tallied
@@ -33,6 +36,7 @@ from margins.studies.tune import tune
 
 _COEFFICIENTS_SHOWN = 20
 _TERMS_SHOWN = 60
+NO_ERROR = "One class has no y, so there is no error to cross-validate."
 
 
 def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassifier]:
@@ -64,39 +68,64 @@ def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassif
 
 
 def table_report(
-    model: ConvexClassifier, kind: str, X: pd.DataFrame, y: pd.Series, test: tuple[pd.DataFrame, pd.Series] | None
-) -> tuple[str, ConvexClassifier]:
+    model: ConvexEstimator, kind: str, X: pd.DataFrame, y: pd.Series, test: tuple[pd.DataFrame, pd.Series] | None
+) -> tuple[str, ConvexEstimator]:
     """The report, and the model fitted on all the rows of X."""
-    require_two_of_each(y)
+    if isinstance(model, ConvexClassifier):
+        require_two_of_each(y)
     fitted = clone(model).fit(X, y)
     sections = _about_the_model(fitted, kind, X, y)
     if equations := _equations(fitted):
         sections["The answer, in the file's own units"] = equations
-    sections["Cross-validation"] = _cross_validation(fitted, X, y)
+    if isinstance(fitted, ConvexDetector):
+        sections["Outliers"] = f"{_outside('Training', fitted, X)}\n{NO_ERROR}"
+    else:
+        sections["Cross-validation"] = _cross_validation(fitted, X, y)
     if test is not None:
         sections["The test file"] = held_out_errors(fitted, *test)
     return _joined(describe_table(X, y, model), sections), fitted
 
 
-def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexClassifier) -> str:
-    counts = y.value_counts().sort_index()
+def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexEstimator) -> str:
     texts = [_levels(X[name]) for name, dtype in X.dtypes.items() if dtype.kind == "O"]
     return _paragraph(
-        f"{len(y):,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}. "
-        f"{y.name}: {tallied(counts.index, counts)}."
+        f"{len(X):,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}."
+        + _target(y, model)
         + (f" One indicator for each level of {', '.join(texts)}." if texts else "")
         + _weighting(model)
     )
 
 
-def _weighting(model: ConvexClassifier) -> str:
-    if (weights := model.class_weight) is None:
+def _target(y: pd.Series, model: ConvexEstimator) -> str:
+    if isinstance(model, ConvexDetector):
+        return ""
+    if isinstance(model, ConvexRegressor):
+        return f" {y.name}: from {y.min():.6g} to {y.max():.6g}, with variance {y.var():.6g}. It is never scaled."
+    counts = y.value_counts().sort_index()
+    return f" {y.name}: {tallied(counts.index, counts)}."
+
+
+def _outside(which: str, fitted: ConvexDetector, X: pd.DataFrame) -> str:
+    outside = fitted.predict(X) < 0
+    return f"{which} rows outside: {outside.mean():.4f} ({outside.sum():,} of {len(X):,} rows)"
+
+
+def _squared_error(fitted: ConvexRegressor, X: pd.DataFrame, y: pd.Series) -> float:
+    return float(np.mean((fitted.predict(X) - y.to_numpy(dtype=float)) ** 2))
+
+
+def _weighting(model: ConvexEstimator) -> str:
+    if (weights := getattr(model, "class_weight", None)) is None:
         return ""
     shown = ", ".join(f"{w:g} for {name}" for name, w in weights.items()) if isinstance(weights, dict) else weights
     return f" Class weights: {shown}; the errors count every row alike."
 
 
-def held_out_errors(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
+def held_out_errors(fitted: Any, X: pd.DataFrame, y: pd.Series) -> str:
+    if isinstance(fitted, ConvexDetector):
+        return _outside("Test", fitted, X)
+    if isinstance(fitted, ConvexRegressor):
+        return f"Test mean squared error: {_squared_error(fitted, X, y):.6g} ({len(y):,} rows)"
     predicted = fitted.predict(X)
     wrong = predicted != y.to_numpy()
     return (
@@ -111,7 +140,7 @@ def _confusion(y: pd.Series, predicted: Any, fitted: ConvexClassifier) -> str:
     return str(counts.rename_axis(index="truth", columns="predicted").to_string())
 
 
-def describe_model(model: ConvexClassifier, kind: str) -> str:
+def describe_model(model: ConvexEstimator, kind: str) -> str:
     if _is_preset(model):
         return f"the {kind} classifier at {_setting(model)}"
     spec = model.specification()
@@ -119,12 +148,12 @@ def describe_model(model: ConvexClassifier, kind: str) -> str:
     return f"the model {spec.model.name}({written_params(spec.params)}){kernel}"
 
 
-def _is_preset(model: ConvexClassifier) -> bool:
+def _is_preset(model: ConvexEstimator) -> bool:
     return "model" not in model.get_params(deep=False)
 
 
-def _about_the_model(fitted: ConvexClassifier, kind: str, X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
-    if _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge:
+def _about_the_model(fitted: ConvexEstimator, kind: str, X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
+    if isinstance(fitted, ConvexClassifier) and _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge:
         return {
             f"The budgets that have an answer, for the {kind} classifier": _budgets(fitted, X, y),
             f"Primal and dual: {describe_model(fitted, kind)}": _forms(fitted, X, y),
@@ -138,9 +167,9 @@ def _about_the_model(fitted: ConvexClassifier, kind: str, X: pd.DataFrame, y: pd
     }
 
 
-def _coefficients(fitted: ConvexClassifier) -> str:
-    """The largest entries of w, for a linear fit of two classes."""
-    if not hasattr(fitted, "coef_"):
+def _coefficients(fitted: ConvexEstimator) -> str:
+    """The largest entries of w, for a linear fit that has only one."""
+    if not hasattr(fitted, "coef_") or len(fitted.coef_) > 1:
         return ""
     w = pd.Series(fitted.coef_[0], fit_of(fitted).any_machine.feature_names)
     largest = w[w != 0].sort_values(key=np.abs, ascending=False)[:_COEFFICIENTS_SHOWN]
@@ -152,18 +181,21 @@ def _coefficients(fitted: ConvexClassifier) -> str:
     return "\n".join([f"\n\n{np.count_nonzero(w)} of {len(w)} coefficients are not 0{cut}.", *lines])
 
 
-def _equations(fitted: ConvexClassifier) -> str:
+def _equations(fitted: ConvexEstimator) -> str:
     """f for each machine of a linear or quadratic fit."""
     fit, shown = fit_of(fitted), []
-    if not fit.any_machine.is_linear:
+    if not fit.any_machine.is_linear or fit.spec.task.name == "joint":
         return ""
     for key, machine in list(fit.machines.items())[:MACHINES_SHOWN]:
         equation = equation_of(
             machine.solution.b, np.asarray(machine.solution.w), fit.sample.encoding, machine.expansion
         )
-        positive = key if key is not None and not isinstance(key, tuple) else (key or fitted.classes_)[1]
-        whose = "The" if key is None else f"For {describe(key)}, the"
-        shown.append(f"{whose} class is {positive} where f > 0:\n{written_equation(equation)}")
+        if isinstance(fitted, ConvexClassifier):
+            positive = key if key is not None and not isinstance(key, tuple) else (key or fitted.classes_)[1]
+            meaning = f"{'The' if key is None else f'For {describe(key)}, the'} class is {positive} where f > 0"
+        else:
+            meaning = "A row is outside where f < 0" if isinstance(fitted, ConvexDetector) else "The prediction is f"
+        shown.append(f"{meaning}:\n{written_equation(equation)}")
     if len(fit.machines) > MACHINES_SHOWN:
         shown.append(f"These are the first {MACHINES_SHOWN} of {len(fit.machines)} machines.")
     return "\n\n".join(shown)
@@ -198,7 +230,7 @@ def _paragraph(text: str) -> str:
     return fill(text, 90)
 
 
-def _setting(model: ConvexClassifier) -> str:
+def _setting(model: ConvexEstimator) -> str:
     budget, cost = map(model.specification().params.get, ("budget", "cost"))
     return f"budget {budget:.10g}" if cost is None else f"cost {cost:.10g}"
 
@@ -277,17 +309,22 @@ def _rivals(
     )
 
 
-def _cross_validation(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
-    folds = min(10, len(y))
-    training = f"Training error: {np.mean(fitted.predict(X) != y):.4f}"
+def _cross_validation(fitted: Any, X: pd.DataFrame, y: pd.Series) -> str:
+    folds, is_regression = min(10, len(y)), isinstance(fitted, ConvexRegressor)
+    measure, digits = ("mean squared error", ".6g") if is_regression else ("error", ".4f")
+    own_error = _squared_error(fitted, X, y) if is_regression else np.mean(fitted.predict(X) != y)
+    training = f"Training {measure}: {own_error:{digits}}"
     try:
         result = tune(fitted, X, y, folds=folds)
     except BudgetError as error:
         return f"{training}\n" + _paragraph(f"No cross-validated error. {error}")
     error_rate, dispersion = result.table.loc[0, ["error", "dispersion"]]
-    confusion = _confusion(y, result.predictions, fitted)
     doubt = f"\n{_paragraph(result.table['note'][0])}" if "note" in result.table else ""
-    return (
-        f"{training}\nCross-validated error: {error_rate:.4f} (standard deviation {dispersion:.4f} over {folds} folds)"
-        f"{doubt}\n\nConfusion table, each row predicted while it was held out:\n{confusion}"
+    errors = (
+        f"{training}\nCross-validated {measure}: {error_rate:{digits}} "
+        f"(standard deviation {dispersion:{digits}} over {folds} folds){doubt}"
     )
+    if is_regression:
+        return errors
+    confusion = _confusion(y, result.predictions, fitted)
+    return f"{errors}\n\nConfusion table, each row predicted while it was held out:\n{confusion}"

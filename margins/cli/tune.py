@@ -2,6 +2,7 @@
 
 Give several values to any of --cost, --budget, --gamma and --degree, or to a model's parameter as
 --set nu=0.2,0.4. With no FILE it uses the text's Heart data, in the text's folds.
+One class has no error to cross-validate, so --task one-class prints the fits over ν instead.
 """
 
 import argparse
@@ -12,20 +13,24 @@ from typing import Any
 import pandas as pd
 
 from margins import datasets
-from margins.cli import files, models, outputs
+from margins.cli import files, models, outputs, tasks
 from margins.cli.advice import with_flags
-from margins.cli.reports import describe_table, held_out_errors
-from margins.estimators.classifier import ConvexClassifier
+from margins.cli.reports import NO_ERROR, describe_table, held_out_errors
+from margins.estimators.estimator import ConvexEstimator
 from margins.inputs.targets import require_two_of_each
-from margins.studies.tune import tune
+from margins.studies.inputs import model_parameter
+from margins.studies.path import path
+from margins.studies.tune import Tuning, tune
 
 _TEXT_COSTS = [0.001, 0.01, 0.1, 1, 5, 10, 100, 1000]
+_SHARES = [0.01, 0.05, 0.1, 0.2, 0.3, 0.5]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
     )
+    tasks.add_arguments(parser)
     models.add_arguments(parser, several=True)
     models.add_class_weight(parser)
     folds = parser.add_argument_group("cross-validation")
@@ -42,8 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     outputs.check([arguments.file, arguments.test], plot=arguments.plot)
+    task = tasks.chosen_task(arguments)
     model, grid = _model_and_grid(arguments)
-    X, y, test, folds, groups = _heart(arguments) if arguments.file is None else _from_file(arguments)
+    if task == "one-class":
+        return _print_path(arguments, model, grid)
+    grid = grid or _usual_values(arguments, model, "cost", _TEXT_COSTS)
+    X, y, test, folds, groups = (_built_in if arguments.file is None else _from_file)(arguments, task)
     models.weigh_classes(model, arguments, y)
     result = tune(model, X, y, folds=folds, groups=groups, seed=arguments.seed, n_jobs=arguments.jobs, **grid)
     drawn = (
@@ -56,52 +65,90 @@ def run(arguments: argparse.Namespace) -> int:
     if test is not None:
         print(f"\n{held_out_errors(result.best_model, *test)}")
     if arguments.plot:
-        from matplotlib.figure import Figure  # here, so that the command starts without matplotlib
-
-        from margins.plots import tuning
-
-        figure = Figure((6.8, 4.8), layout="constrained")
-        tuning(result, ax=figure.subplots())
-        figure.savefig(arguments.plot, dpi=150)
-        print(f"\nWrote {arguments.plot}")
+        _draw(result, arguments.plot)
     return 0
 
 
-def _model_and_grid(arguments: argparse.Namespace) -> tuple[ConvexClassifier, dict[str, Any]]:
-    """The classifier at the first of each parameter's values, and all the values to try."""
+def _print_path(arguments: argparse.Namespace, model: ConvexEstimator, grid: dict[str, Any]) -> int:
+    for flag in ("folds", "groups", "jobs", *files.TEST_FLAGS):
+        if getattr(arguments, flag) is not None:
+            raise ValueError(f"{NO_ERROR} Leave out --{flag.replace('_', '-')}.")
+    varied = {name: values for name, values in grid.items() if len(values) > 1 or isinstance(values, tuple)}
+    varied = varied or _usual_values(arguments, model, "nu", _SHARES)
+    if len(varied) > 1 or model_parameter(model, next(iter(varied))) is None:
+        raise ValueError(f"{NO_ERROR} Vary one parameter of the model, as in --set nu=0.1,0.2, and fix the others.")
+    if arguments.file is None:
+        files.refuse_flags(arguments)
+        title, X, _ = tasks.built_in("one-class")
+        print(title)
+    else:
+        X = files.read(arguments.file, files.options_of(arguments), task="one-class").X
+    table = path(model, X, **varied)
+    print(f"{describe_table(X, None, model)}\n{NO_ERROR}\nInstead, here is the fit at each {table.columns[0]}.\n")
+    print(table.to_string(index=False))
+    if arguments.plot:
+        _draw(table, arguments.plot)
+    return 0
+
+
+def _draw(result: Tuning | pd.DataFrame, file: Path) -> None:
+    from matplotlib.figure import Figure  # here, so that the command starts without matplotlib
+
+    from margins import plots
+
+    figure = Figure((6.8, 4.8), layout="constrained")
+    if isinstance(result, Tuning):
+        plots.tuning(result, ax=figure.subplots())
+    else:
+        plots.path(result, ax=figure.subplots())
+    figure.savefig(file, dpi=150)
+    print(f"\nWrote {file}")
+
+
+def _model_and_grid(arguments: argparse.Namespace) -> tuple[ConvexEstimator, dict[str, Any]]:
+    """The estimator at the first of each parameter's values, and all the values to try."""
     flags = {name: values for name in models.NUMBERS if (values := getattr(arguments, name))}
     # Python reads 1,2 as a tuple, so a parameter that is itself a vector is written as a list, [1,2].
     swept = {name: values for name, values in models.parameters(arguments.set or []).items() if type(values) is tuple}
     first = argparse.Namespace(**vars(arguments) | {name: values[0] for name, values in flags.items()})
-    model = models.chosen_classifier(first, None)[1]
+    model = tasks.chosen_estimator(first, None)[1]
     known = model.get_params()  # a name with two meanings is written in full
     taken = {*model.get_params(deep=False), *signature(tune).parameters, "gamma", "degree"}
     shared = [name for name in ("gamma", "degree") if f"params__{name}" in known]
     grid = {f"kernel__{name}" if name in shared else name: values for name, values in flags.items()}
     grid |= {f"params__{name}" if name in taken else name: values for name, values in swept.items()}
-    if not grid:
-        if "cost" not in model.specification().params or "cost" in models.parameters(arguments.set or []):
-            raise ValueError("Give the values to try, as in --set NAME=1,2,3.")
-        grid = {"cost": _TEXT_COSTS}
     return model, grid
 
 
-def _heart(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, Any, Any, None]:
+def _usual_values(
+    arguments: argparse.Namespace, model: ConvexEstimator, name: str, values: list[float]
+) -> dict[str, Any]:
+    if name not in model.specification().params or name in models.parameters(arguments.set or []):
+        raise ValueError("Give the values to try, as in --set NAME=1,2,3.")
+    return {name: values}
+
+
+def _built_in(arguments: argparse.Namespace, task: str) -> tuple[pd.DataFrame, pd.Series, Any, Any, None]:
     files.refuse_flags(arguments, *files.TEST_FLAGS, "groups")
-    heart = datasets.heart()
     if arguments.folds is not None and not arguments.folds.isdecimal():
         raise ValueError(f"With no FILE, --folds takes a number, not {arguments.folds!r}.")
+    if task == "regression":
+        title, X, y = tasks.built_in(task)
+        print(title)
+        return X, y, None, int(arguments.folds or 10), None
+    heart = datasets.heart()
     return *heart.train, heart.test, heart.folds if arguments.folds is None else int(arguments.folds), None
 
 
-def _from_file(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, Any, Any, pd.Series | None]:
+def _from_file(arguments: argparse.Namespace, task: str) -> tuple[pd.DataFrame, pd.Series, Any, Any, pd.Series | None]:
     """X, y, the test pair, the folds and the groups. A column of folds or groups is no feature."""
     by_column = None if arguments.folds is None or arguments.folds.isdecimal() else arguments.folds
     table = files.read(
-        arguments.file, files.options_of(arguments), aside=[*filter(None, [by_column, arguments.groups])]
+        arguments.file, files.options_of(arguments), aside=[*filter(None, [by_column, arguments.groups])], task=task
     )
-    require_two_of_each(table.y)
-    test = files.read_test(arguments, table)
+    if task == "classification":
+        require_two_of_each(table.y)
+    test = files.read_test(arguments, table, task)
     folds = table.aside[by_column] if by_column else int(arguments.folds or 0)
     groups = table.aside.get(arguments.groups)
     if arguments.folds is None:

@@ -23,7 +23,8 @@ def comparison(
     """The result of `compare` in two panels: a new pair, the pair given, or the two halves of one Axes.
 
     One or two columns show the boundary, and one column a regression's tube, with the primal's slack and the dual's α.
-    Wider data show slack and α against y·f, the residual or f. With several classes, `machine` names one as the result's table does.
+    Wider data show slack and α against y·f, the residual or f.
+    With several machines, `machine` names one as the result's table does.
     """
     if not isinstance(result, Comparison):
         raise TypeError("comparison draws the result of margins.compare(classifier, X, y).")
@@ -56,7 +57,7 @@ def comparison(
 
 
 def overview(fit: Fit, title: str) -> Figure:
-    """One fit on a figure of its own: the boundary or tube, and for one machine on wider data each row's α beside it."""
+    """One fit on a figure of its own: its boundary or tube, and for one machine on wide data each row's α too."""
     encoding = fit.sample.encoding
     drawable = _is_regression(fit) or len(encoding.levels) < len(encoding.columns)
     with_alpha = None in fit.machines and not _fits_in_a_plane(fit)
