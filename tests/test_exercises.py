@@ -68,6 +68,17 @@ def values_as_norm(K, y, cost):
     return cp.Problem(cp.Minimize(cp.sum_squares(K @ a) / 2 + cost * cp.sum(cp.pos(1 - cp.multiply(y, b + K @ a)))))
 
 
+def two_hinges(X, y, epsilon, above, below):
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    loss = above * cp.pos(y - b - X @ w - epsilon) + below * cp.pos(b + X @ w - y - epsilon)
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(loss)))
+
+
+def in_the_hull(X, cap=1, total=1):
+    alpha = cp.Variable(len(X), nonneg=True)
+    return cp.Problem(cp.Maximize(-cp.sum_squares(alpha @ X) / 2), [alpha <= cap, cp.sum(alpha) == total])
+
+
 WRONG = [
     ("1.1", 4.6, "has a sign"),
     ("1.1", -23, "only if ‖β‖ = 1"),
@@ -194,6 +205,14 @@ WRONG = [
     ("10.5", [1, 1], "not feasible"),
     ("10.5", [5, -np.inf], "better bound"),
     ("10.5", [5, 0], "constant"),
+    ("11.1", [1.75, 0.5], "least-squares"),
+    ("11.1", [1.25, 1], "middle point"),
+    ("11.2", lambda X, y, epsilon, above, below: two_hinges(X, y, epsilon, below, above), "changed places"),
+    ("11.2", lambda X, y, epsilon, above, below: two_hinges(X, y, epsilon / 2, above, below), "half-width"),
+    ("11.3", lambda X, nu: in_the_hull(X), "a cap on each"),
+    ("11.3", lambda X, nu: in_the_hull(X, total=nu * len(X)), "libsvm"),
+    ("11.4", 1.37, "add up to 1"),
+    ("11.4", 0.342, "½‖w‖²"),
 ]
 
 

@@ -31,6 +31,24 @@ plt.show()
 # is what the warning says. Its $f$ is $-1$ everywhere, so it wins only where both others are below $-1$. Pairs are
 # easier.
 #
+# ## All classes at once
+#
+# A third scheme has no vote. A *joint* machine gives each class $k$ its own $f_k(x) = b_k + w_k \cdot x$, and the
+# largest wins. One problem asks that a point's own class beat every other by 1, and charges for the worst rival:
+#
+# $$\text{minimise } \tfrac12\sum_k \|w_k\|^2 + c\sum_i \max_{k \ne y_i} \max\bigl(0,\ 1 - f_{y_i}(x_i) +
+# f_k(x_i)\bigr).$$
+#
+# This is the model of Crammer and Singer. Only differences of scores count, so versicolor needs no line that parts it
+# from the rest. The price is one large problem in place of several small ones.
+
+# %%
+joint = mg.SupportVectorClassifier(cost=1, scale=True, multiclass="joint").fit(petals, y)
+show(joint.summary())
+mg.plots.boundary(joint).set_title(f"All classes at once: {joint.score(petals, y):.0%} right")
+plt.show()
+
+# %% [markdown]
 # ## Inside the vote
 #
 # The two-class fits are in `machines_`, each with its own margin, slack and certificate.
@@ -107,8 +125,7 @@ margin = ...
 check("6.3", margin)
 
 # %% [markdown]
-# **6.4** There is a third scheme, with no vote. Give each class $k$ its own $f_k(x) = b_k + w_k \cdot x$, and ask in
-# one problem that a point's own class beat each other class by 1:
+# **6.4** Change the joint machine, so that a point pays for every rival that comes close, and not only for the worst:
 #
 # $$\text{minimise } \tfrac12\sum_k \|w_k\|^2 + c\sum_i \sum_{k \ne y_i} \max\bigl(0,\ 1 - f_{y_i}(x_i) +
 # f_k(x_i)\bigr).$$

@@ -12,7 +12,9 @@
 # $$\text{minimise} \quad \tfrac12 \|w\|^2 + \text{cost} \sum_i \max(0, 1 - m_i).$$
 #
 # This is a *penalty* plus a *loss*, as in ridge regression. Here it is as a model: a function that takes
-# the numbers X and the labels ±1, and returns a problem. The names `w` and `b` say how to predict.
+# the numbers X and the labels ±1, and returns a problem. $f$ is read from the coefficients of the
+# rows' terms, so the names `w` and `b` are only for printing. Even with no constraint, the fit has an `alpha_`: how
+# hard each row's loss pulls.
 
 # %%
 import cvxpy as cp
@@ -36,6 +38,7 @@ mine = mg.ConvexClassifier(hinge, scale=True).fit(X, y)
 standard = mg.SupportVectorClassifier(cost=1, scale=True).fit(X, y)
 show(mine.formulation(), mine.certificate_)
 print("The same fit as the standard one:", np.allclose(mine.coef_, standard.coef_))
+print("The same α:", np.allclose(mine.alpha_, standard.alpha_, atol=1e-6))
 
 # %% [markdown]
 # ## Change the loss

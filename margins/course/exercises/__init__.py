@@ -18,6 +18,7 @@ from margins.course.exercises import (
     other_duals,
     prices_and_proofs,
     primal_and_dual,
+    regression_and_one_class,
     several_classes,
     soft_margin,
 )
@@ -34,6 +35,7 @@ _TUTORIALS = {
     8: change_the_model,
     9: other_duals,
     10: prices_and_proofs,
+    11: regression_and_one_class,
 }
 
 EXERCISES: dict[str, Callable[[object], Mark]] = {
