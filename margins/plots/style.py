@@ -75,9 +75,8 @@ def scatter_classes(
 
 def scatter_points(ax: Axes, xy: Array) -> None:
     """Points that have no class."""
-    ax.scatter(
-        *xy.T, s=point_size(len(xy)), color=colour(0), zorder=4, edgecolors="white", linewidths=0.4, gid="points"
-    )
+    (x, y), size = xy.T, point_size(len(xy))
+    ax.scatter(x, y, s=size, color=colour(0), zorder=4, edgecolors="white", linewidths=0.4, gid="points")
 
 
 def ring_support_vectors(ax: Axes, xy: Array, support: Indices, alpha: Array | None) -> None:
