@@ -127,6 +127,10 @@ def test_an_svm_with_no_names(margins, expected):
     assert "(from b)" in str(d) and "kernel trick applies" in str(d.derivation)
 
 
+def test_a_regression_in_w_has_its_sample():
+    assert lines(mg.models.ridge(X, X[:, 0] ** 2)) == ["½‖w‖² + ½Σ(yᵢ − b − w·xᵢ)²"]
+
+
 def test_nothing_is_printed_that_the_problem_does_not_hold():
     w, xi, M = cp.Variable(2, name="w"), cp.Variable(12, name="xi"), cp.Variable(name="M")
     assert "ε" not in str(stated(cp.sum(xi) - M, cp.multiply(Y, X @ w) >= M - xi, X=X, y=Y))

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 import cvxpy as cp
@@ -16,7 +17,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from changed_problems import pairs
 from course_problems import PROBLEMS, X, Y
 
-CATALOGUE = {name: getattr(mg.models, name)(X, Y) for name in mg.models.__all__}
+DATA = {"X": X, "y": Y, "Y": np.eye(3)[np.arange(len(Y)) % 3]}
+CATALOGUE = {
+    f"models.{name}": model(**{key: DATA[key] for key in signature(model).parameters if key in DATA})
+    for name, model in ((name, getattr(mg.models, name)) for name in mg.models.__all__)
+}
 
 
 def faults(source, folder):

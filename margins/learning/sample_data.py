@@ -31,6 +31,8 @@ def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
         yield from filter(
             None, (reader(nodes, x) for reader in (_primal_sample, _signed_rows, _row_by_row, _dual_sample))
         )
+        if x.name() == "w":  # with any other name, ‖Ax − b‖ is better left in its own letters
+            yield from _regression_samples(nodes, x)
 
 
 def row_number(values: Array, X: Array | None) -> int | None:
@@ -89,6 +91,14 @@ def _row_by_row(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
     rows = [(x, y) for y, scores in labelled for x in _matrices(walk([scores]), w, (w.size,))]
     X, y = (np.array([row[k] for row in rows]) for k in (0, 1))
     return {"X": X, "y": y} if _are_signs(y) else {}
+
+
+def _regression_samples(nodes: list[Node], w: cp.Variable) -> Iterator[dict[str, Array]]:
+    """From the residuals y − … − Xw."""
+    for total in (node for node in nodes if isinstance(node, AddExpression) and node.ndim == 1):
+        targets = [part.value for part in total.args if isinstance(part, cp.Constant) and part.shape == total.shape]
+        if len(targets) == 1:
+            yield from ({"X": X, "y": targets[0]} for X in _matrices(walk([total]), w, (total.size, w.size)))
 
 
 def _dual_sample(nodes: list[Node], alpha: cp.Variable) -> dict[str, Array]:
