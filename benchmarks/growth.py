@@ -12,7 +12,7 @@ from time import process_time
 
 from sklearn.datasets import make_classification
 from sklearn.preprocessing import scale
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 from threadpoolctl import threadpool_limits
 
 import margins as mg
@@ -24,6 +24,8 @@ FITS = {  # the smaller number of rows, the data's shape, our model and the peer
         mg.SupportVectorMachine(mg.kernels.Radial()),
         SVC(gamma="auto"),
     ),
+    "regression": (5_000, {"n_features": 10}, mg.SupportVectorRegressor(mg.kernels.Radial()), SVR(gamma="auto")),
+    "one class": (5_000, {"n_features": 10}, mg.OneClassMachine(), OneClassSVM(gamma="auto")),
     "linear": (20_000, {"n_features": 50}, mg.SupportVectorClassifier(), LinearSVC(loss="hinge", max_iter=10000)),
 }
 

@@ -63,6 +63,14 @@ def test_what_is_not_imported():
         assert not [name for name in imported(tree) if name.startswith(banned)], module
 
 
+def test_the_convex_core_stands_alone_and_the_engine_sees_no_model():
+    allowed = {"convex": {"convex", "errors"}, "engine": {"engine", "convex", "errors", "inputs", "kernels"}}
+    for module, tree in SOURCES.items():
+        if (package := [*module.split("."), ""][1]) in allowed:
+            used = {name.split(".")[1] for name in modules_used(tree) if "." in name}
+            assert used <= allowed[package], module
+
+
 def test_the_checks_find_faults():
     assert foreign_private_names(ast.parse("from a import _b\nc._d\nself._e = 1\nself._e")) == ["_b", "_d"]
     with pytest.raises(CycleError):

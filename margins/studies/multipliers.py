@@ -18,7 +18,7 @@ from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
 from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation
-from margins.learning.kernel_trick import obstacle
+from margins.learning.roles import roles_of
 from margins.learning.solution import Solution
 
 _COLUMNS = {"statement": str, "entries": int, "binding": int, "least_multiplier": float, "largest_multiplier": float}
@@ -62,7 +62,9 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
     alpha, X = d.variables.get("alpha"), d.primal.X
     if alpha is None or X is None or not len(support) or not np.any(best := values["alpha"]):
         return None
-    if obstacle(d.primal) is None:  # then every optimal α gives the same w = Σαᵢyᵢxᵢ
+    if (
+        roles := roles_of(d.primal)
+    ) is not None and roles.obstacle is None:  # then every optimal α gives the same w = Σαᵢyᵢxᵢ
         support = support[dependent_rows(X[support])]
         if not len(support):
             return None

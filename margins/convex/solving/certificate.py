@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import is_number
 from margins.convex.display import html_report
 
 ERROR_BOUND = "error bound"
@@ -74,14 +74,6 @@ def checked_tolerance(tol: float | None, default: float) -> float:
     if tol is not None and not (is_number(tol) and 0 < tol < 1):
         raise ValueError(f"tol is a relative duality gap, so it lies between 0 and 1; it is {tol!r}.")
     return default if tol is None else float(tol)
-
-
-def objectives(
-    alpha: Array, spent: float, squares: tuple[float, float], price: float, budget: float | None
-) -> tuple[float, float]:
-    """The primal's value and the dual's. `squares` holds ‖w‖² and αᵀQα."""
-    primal, dual = squares[0] / 2, float(alpha.sum()) - squares[1] / 2
-    return (primal + price * spent, dual) if budget is None else (primal, dual - price * budget)
 
 
 def relative(value: float, scale: float) -> float:
