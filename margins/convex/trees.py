@@ -60,7 +60,8 @@ def is_leaf(node: Node) -> bool:
 def given_name(leaf: Node) -> str | None:
     """The name that the user gave, if any. cvxpy calls the others var7 or param8, and a constant by its numbers."""
     if isinstance(leaf, cp.Constant):
-        return name if (name := leaf.name()).isidentifier() and name not in ("inf", "nan", "True", "False") else None
+        name = leaf._name  # name() would write out all the numbers of a constant that has none
+        return name if name and name.isidentifier() else None
     return None if re.fullmatch(r"(var|param)\d+", leaf.name()) else leaf.name() or None
 
 

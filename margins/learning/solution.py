@@ -111,7 +111,6 @@ class Solution(Answer):
             raise UnavailableError(self.why_no_decision)
         return self.decision
 
-    as_classifier = decided
 
     @property
     def is_flat(self) -> bool:

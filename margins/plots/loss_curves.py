@@ -84,6 +84,6 @@ def _minimised_by(model: Any) -> str:
         solution, sample = model.solution_, fit_of(model).sample
         for name, loss in _LOSSES.items():
             total = sample.weights @ loss(sample.y * solution.decision_values)
-            if np.isclose(0.5 / (solution.as_classifier.margin or np.nan) ** 2 + solution.cost * total, solution.value):
+            if np.isclose(0.5 / (solution.decided.margin or np.nan) ** 2 + solution.cost * total, solution.value):
                 return name
     return {"squared_hinge": "squared hinge", "log_loss": "logistic"}.get(str(getattr(model, "loss", "")), "hinge")

@@ -37,13 +37,13 @@ _MARKED = 60  # more breakpoints than this, as dots, would hide the curve
 
 
 def path(
-    table: pd.DataFrame | ExactPath, *, ax: Axes | None = None, show: str | None = None, against: str = "budget"
+    table: pd.DataFrame | ExactPath, *, ax: Axes | None = None, show: str = "margin", against: str = "budget"
 ) -> Axes:
     """The result of `margins.path` or `margins.exact_path`, against "budget", "cost" or the parameter that varied.
     A table that has no budget is drawn against the parameter that varied.
 
     `show` is a column of `margins.path`, or "counts" for the counts of points, or "coefficients"; for an exact path,
-    also "alpha". By default it is "margin", or "counts" for a model that has no margin.
+    also "alpha". A model that has no margin shows its counts.
     """
     exact = table if isinstance(table, ExactPath) else None
     if exact is not None and against not in SETTINGS:
@@ -55,8 +55,8 @@ def path(
         against = next((name for name in table if name != "machine"), against)
     if against not in table:
         raise ValueError(f"This path has no {against!r} to draw against. Its columns are {listed(table, 10)}.")
-    if show is None:
-        show = "margin" if "margin" in table and table["margin"].notna().any() else "counts"
+    if show == "margin" and (show not in table or table[show].isna().all()):
+        show = "counts"
     groups = {
         "counts": [name for name in _COUNTS if name in table],
         "coefficients": [name for name in table if name.startswith(_COEFFICIENTS)],

@@ -96,7 +96,7 @@ def _of_hyperplane(
 
 
 def _of_solution(solution: Solution, cut: Slice, plane: Plane) -> Plane:
-    found, points, decide = solution.as_classifier, as_points(cut.table), solution.decision_function
+    found, points, decide = solution.decided, as_points(cut.table), solution.decision_function
     signs = np.where(_two_sided(plane).labels == plane.classes[-1], 1, -1)
 
     def is_fitted_on_these(decide: Callable[[Array], Array]) -> bool:
