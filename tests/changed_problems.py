@@ -20,7 +20,7 @@ NAMES = {"A": A, "B": B, "a": a, "b": b}
 
 
 class Maker:
-    """`pick` decides the problem's structure, and `vary` a detail. The detail numbered `changed` takes another value."""
+    """`pick` decides the structure, and `vary` a detail. The detail numbered `changed` takes another value."""
 
     def __init__(self, seed, changed=None):
         self.rng, self.changed, self.details = np.random.default_rng(seed), changed, 0
@@ -45,7 +45,8 @@ class Maker:
         v, M, s = (lambda make=make: make(depth - 1) for make in (self.vector, self.matrix, self.scalar))
         along = [cp.sum, cp.max, cp.min, cp.log_sum_exp, cp.norm1, cp.norm_inf, cp.pnorm]
         return self.pick(
-            lambda: vary(1, -1) * v() + v(), lambda: v() - s(), lambda: self.number() * v(), lambda: v() / vary(a, b, 3),
+            lambda: vary(1, -1) * v() + v(), lambda: v() - s(), lambda: self.number() * v(),
+            lambda: v() / vary(a, b, 3),
             lambda: vary(A, A.T, B, np.eye(3), np.ones((3, 3))) @ v(), lambda: cp.multiply(vary(a, b, 2), v()),
             lambda: vary(lambda m: m @ a, lambda m: a @ m)(M()), lambda: vary(*along)(M(), axis=vary(0, 1)),
             lambda: v()[vary(slice(None, None, -1), [0, 0, 2], [0, 2, 2], slice(None))], lambda: cp.diag(M()),
@@ -54,7 +55,8 @@ class Maker:
             lambda: cp.power(v(), vary(2, 3, 4, 1.5, 0.5, -1, -2, 1 / 3)), lambda: cp.huber(v(), vary(1, 2, 0.5)),
             lambda: vary(cp.maximum, cp.minimum, cp.rel_entr, cp.kl_div)(*[v(), v()][:: vary(1, -1)]),
             lambda: cp.hstack([v()[vary(slice(1, None), slice(2))], s()][:: vary(1, -1)]),
-            lambda: cp.vec(M(), order=vary("F", "C"))[vary(slice(3), slice(2, 5))], lambda: cp.scalene(v(), vary(1, 2), 3),
+            lambda: cp.vec(M(), order=vary("F", "C"))[vary(slice(3), slice(2, 5))],
+            lambda: cp.scalene(v(), vary(1, 2), 3),
             lambda: cp.convolve(vary(a, b), v())[1:4], lambda: cp.vec(cp.upper_tri(M()), order="F"),
         )  # fmt: skip
 
@@ -97,7 +99,8 @@ class Maker:
             lambda: cp.pnorm(vary(1, -1) * v(), vary(2, 3, 1.5, 0.5, -1, 2.5)), lambda: s() + vary(1, -1) * s(),
             lambda: vary(cp.sum_largest, cp.sum_smallest)(v(), vary(1, 2, 1.5)), lambda: cp.dotsort(v(), vary(a, b)),
             lambda: cp.geo_mean(v(), vary(None, [1, 2, 3], [3, 2, 1], [1, 0, 1])), lambda: cp.quad_over_lin(v(), s()),
-            lambda: vary(cp.lambda_sum_largest, cp.lambda_sum_smallest)(S(), vary(1, 2)), lambda: cp.trace(vary(A, B) @ M()),
+            lambda: vary(cp.lambda_sum_largest, cp.lambda_sum_smallest)(S(), vary(1, 2)),
+            lambda: cp.trace(vary(A, B) @ M()),
             lambda: vary(cp.lambda_max, cp.lambda_min, cp.trace, cp.log_det, cp.tr_inv)(S() + 9 * np.eye(3)),
             lambda: cp.norm(M(), vary(1, 2, "fro", "nuc", "inf")), lambda: cp.quad_form(v(), vary(A @ A.T, np.eye(3))),
             lambda: cp.matrix_frac(vary(self.x, self.Z), S() + 9 * np.eye(3)), lambda: self.looped_sum(),

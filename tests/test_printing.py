@@ -272,6 +272,12 @@ def test_the_handout_has_the_answer_that_is_worked_by_hand(tmp_path, capsys):
     assert main(["compare", "--handout", str(tmp_path / "notes.pdf")]) != 0 and "notes.tex" in capsys.readouterr().err
 
 
+def test_a_notebook_gets_no_sign_that_html_would_read():
+    f = stated(cp.square(cp.Variable(name="<b>")))
+    for shown in (f, f.written_out(), mg.dual(f).derivation):
+        assert r"\lt b\gt" in shown._repr_latex_() and not set("<>") & set(shown._repr_latex_())
+
+
 def test_latex_has_only_what_pdflatex_knows():
     f = mg.formulations.kernel_dual(X @ X.T, Y, budget=1, weights=np.arange(12))
     source = f.latex() + mg.dual(f).derivation.latex(document=True)

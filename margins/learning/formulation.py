@@ -117,7 +117,7 @@ class Formulation(Statement):
         return notation.as_text(self)
 
     def _repr_latex_(self) -> str:
-        return f"$${self.latex()}$$"
+        return notation.for_notebook(self.latex())
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

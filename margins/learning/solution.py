@@ -111,7 +111,6 @@ class Solution(Answer):
             raise UnavailableError(self.why_no_decision)
         return self.decision
 
-
     @property
     def is_flat(self) -> bool:
         """Whether this is a model of data with w = 0."""

@@ -40,7 +40,7 @@ class Derivation:
         return typesetting.document(page.title(self.dual), blocks) if document else typesetting.formula(blocks)
 
     def _repr_latex_(self) -> str:
-        return f"$${self.latex()}$$"
+        return typesetting.for_notebook(self.latex())
 
     def blocks(self) -> list[Block]:
         """Each step's sentence and its table."""

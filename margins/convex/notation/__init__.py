@@ -6,5 +6,6 @@ problem, and `typesetting` sets it as text or LaTeX.
 """
 
 from margins.convex.notation.page import as_latex, as_text, term_text
+from margins.convex.notation.typesetting import for_notebook
 
-__all__ = ["as_latex", "as_text", "term_text"]
+__all__ = ["as_latex", "as_text", "for_notebook", "term_text"]

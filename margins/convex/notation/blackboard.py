@@ -51,7 +51,7 @@ class WrittenOut(str):
         return typesetting.document(self.heading, [self.rows]) if document else typesetting.formula([self.rows])
 
     def _repr_latex_(self) -> str:
-        return f"$${self.latex()}$$"
+        return typesetting.for_notebook(self.latex())
 
 
 def written_out(f: Statement) -> WrittenOut:

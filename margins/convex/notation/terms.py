@@ -16,10 +16,9 @@ _SPELLED = (
 GREEK = dict(zip(_SPELLED.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", strict=True))
 _FENCES = {"‖": r"\Vert ", "|": r"\vert ", "⟨": r"\langle ", "⟩": r"\rangle ", "{": r"\{", "}": r"\}"}
 _RELATIONS = {"≤": r"\le", "≥": r"\ge", "⪰": r"\succeq", "⪯": r"\preceq", "∈": r"\in", "=": "=", ">": ">", "<": "<"}
-# In braces, < and > cannot make a tag of HTML.
 _ESCAPES = {
     **{letter: "\\" + letter for letter in "#$%&_{} "},
-    **{"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "<": "{<}", ">": "{>}", "-": r"\text{-}"},
+    **{"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "-": r"\text{-}"},
     **{"−": "-", "′": "'", "·": r"\cdot ", "×": r"\times ", "≤": r"\le ", "≥": r"\ge ", "²": "{}^2", "±": r"\pm "},
     **{"⁺": "{}^+", "⁻": "{}^-", "‖": r"\Vert ", "∞": r"\infty "},
     **{letter: f"\\{'var' * (name == 'epsilon')}{name} " for name, letter in GREEK.items()},

@@ -50,6 +50,11 @@ def formula(blocks: Sequence[Block]) -> str:
     return f"\\begin{{array}}{{l}}\n{source}\n\\end{{array}}"
 
 
+def for_notebook(latex: str) -> str:
+    r"""A notebook may put this into HTML as it is. It knows \lt and \gt, which pdflatex does not."""
+    return "$$" + latex.replace("<", r"\lt ").replace(">", r"\gt ") + "$$"
+
+
 def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
     """A whole file. A block that is a string is the heading of a section."""
     parts = [rf"\section*{{{_heading(title)}}}"]
