@@ -154,11 +154,11 @@ def test_fractions_of_other_models_and_none_where_the_answer_is_not_rational():
 
 def test_an_intercept_that_is_not_unique_is_given_with_its_range():
     # Both α are at the cost, so w = 0.4, and both points stay inside the margin for b from −1 to −0.6.
-    scene = ask(points=[[0, 0, -1], [4, 0, 1]], params={"cost": 0.1})
+    scene = ask(points=[[0, 1, -1], [4, 1, 1]], params={"cost": 0.1})
     close(scene["intercepts"], [-1, -0.6])
     assert scene["exact"]["b"] == "−4/5"
-    assert ask(points=[[0, 0, -1], [4, 0, 1]])["intercepts"] is None
-    assert ask(points=[[0, 0, -1], [4, 0, 1]], params={"cost": 0.01}, model="squared_hinge")["intercepts"] is None
+    assert ask(points=[[0, 1, -1], [4, 1, 1]])["intercepts"] is None
+    assert ask(points=[[0, 1, -1], [4, 1, 1]], params={"cost": 0.01}, model="squared_hinge")["intercepts"] is None
 
 
 def test_a_regression_whose_tube_holds_every_point_can_slide():
