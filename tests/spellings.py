@@ -31,7 +31,20 @@ DUAL_CHOICES = {
     "sense": ["minimise", "maximise"],
     "costs": ["one", "by class", "by row"],
 }
-KINDS = ["plain", "repeated", "ones", "zeros", "zero row", "one column", "wide", "xor", "grid", "multiples", "twins"]
+KINDS = [
+    "plain",
+    "repeated",
+    "ones",
+    "zeros",
+    "zero row",
+    "one column",
+    "wide",
+    "xor",
+    "grid",
+    "multiples",
+    "twins",
+    "blackboard",
+]
 CHANGES = [
     "one cost",
     "one margin",
@@ -52,6 +65,10 @@ def awkward_sample(rng, kind):
     X = rng.normal(size=(n, p)) + 0.6 * y[:, None] + rng.choice([0, 2])
     if kind == "xor":
         X, y = np.array([[1.0, 1], [-1, -1], [1, -1], [-1, 1]]) + rng.choice([0, 1]), np.array([1.0, 1, -1, -1])
+    elif kind == "blackboard":
+        n = rng.integers(2, 5)
+        X = rng.choice([0.0, 0, 0, 1, 1, -1, 2], (n, rng.integers(1, 4)))
+        y = np.where(rng.permutation(n) < rng.integers(1, n), 1.0, -1.0)
     elif kind == "repeated":
         X[rng.integers(n, size=n // 2)] = X[rng.integers(n, size=n // 2)]
     elif kind in ("ones", "zeros"):

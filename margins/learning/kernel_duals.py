@@ -45,7 +45,8 @@ class DualMeaning:
         own = self.flat.entries == 0
         self.linear = np.bincount(self.flat.columns[own], self.flat.values[own], table.width).astype(float)
         whole = [columns for columns in table.columns_of.values() if len(columns) == n and self.linear[columns].all()]
-        if len(whole) != 1 or not (squares.forms or squares.weights.any()) or np.isfinite(squares.reach).any():
+        is_curved = squares.forms or squares.weights.any() or not np.any(X if K is None else K)  # 0 if the rows all are
+        if len(whole) != 1 or not is_curved or np.isfinite(squares.reach).any():
             raise Unreadable(_NOT_A_DUAL)
         self.columns = whole[0]
         self.is_squared, self.is_dense = squares.weights > 0, is_dense
@@ -124,7 +125,9 @@ def _holds_others(table: Table, entries: Indices, columns: Indices) -> bool:
 
 
 def _matched(Q: Array, K: Array, usual: float) -> tuple[float, Array]:
-    """(k, q) with Q = k·(K + diag q). If K is diagonal nothing shows k, and it is the `usual` one where that can be."""
+    """(k, q) with Q = k·(K + diag q). A diagonal K shows k only if its entries differ and Q is a multiple
+    of it. Otherwise k is the `usual` one where that can be.
+    """
     n, ours, theirs = len(K), Q.diagonal().copy(), K.diagonal()
     lengths = np.sqrt(np.abs(theirs))
     off = np.abs(K)
@@ -139,7 +142,9 @@ def _matched(Q: Array, K: Array, usual: float) -> tuple[float, Array]:
         ):
             k = plain  # the diagonal has more digits
     else:
-        k = min(usual, float((ours[theirs > 0] / theirs[theirs > 0]).min(initial=np.inf)))
+        k = float((ours[theirs > 0] / theirs[theirs > 0]).min(initial=np.inf))
+        if are_close(theirs, theirs[0]) or not are_close(ours, k * theirs):
+            k = min(usual, k)
     if not k > 0:
         raise Unreadable(_NOT_A_DUAL, 1)
     Q -= K if k == 1 else k * K

@@ -15,7 +15,7 @@ from margins.learning.box_dual import PrimalBox
 from margins.learning.formulation import Formulation
 from margins.learning.kernel_duals import DualBox, DualMeaning
 from margins.learning.row_entries import Unreadable, name_of
-from margins.learning.scores import proposed_columns, proposed_scores
+from margins.learning.scores import has_class_at_origin, proposed_columns, proposed_scores
 from margins.learning.tasks.joint import Joint, JointMeaning
 from margins.learning.tasks.task import Meaning, Task
 from margins.learning.tasks.two_classes import TwoClasses
@@ -110,17 +110,26 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
     )
     found: list[Meaning] = []
     in_blocks = {int(block.columns[0]) for block in table.affine.blocks if len(block.columns) == X.shape[1]}
+    classes = y if task.has_classes else None
+    tries_both_signs = has_class_at_origin(X, classes, weights > 0)
     for w in proposed_columns(table, X):
         if found and w[0] not in in_blocks:
             break
         if any(each.scores.is_w[w].any() for each in found):
             continue
-        for scores in proposed_scores(table, w, X, y if task.has_classes else None, weights > 0):
+        if w[0] not in in_blocks and all(np.array_equal(row, X[0]) for row in X):
+            refusal = Unreadable("All the rows are the same, so nothing tells w from the intercept.", len(y))
+            continue
+        meanings: list[Meaning] = []
+        for scores in proposed_scores(table, w, X, classes, weights > 0):
             try:
-                found.append(task.read(scores, X, y, weights))
-                break
+                meanings.append(task.read(scores, X, y, weights))
             except Unreadable as error:
                 refusal = error if error.evidence > refusal.evidence else refusal
+            if meanings and not tries_both_signs:
+                break
+        # The wrong sign swaps the intercept with the edge, and then the classes are pushed to no side.
+        found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors))[:1]
         if found and not in_blocks - {int(columns[0]) for each in found for columns, _ in each.scores.blocks}:
             break
     if len(found) > 1:

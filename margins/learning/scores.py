@@ -13,7 +13,7 @@ import numpy as np
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
-from margins.convex.coefficients import ROUNDING, Table, are_close
+from margins.convex.coefficients import ROUNDING, Place, Table, are_close
 
 _MOST_PROPOSALS = 40
 _COUNTED_ROWS = 200
@@ -75,8 +75,9 @@ def _is_among(columns: Indices, others: list[Indices]) -> bool:
 
 def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
     """The runs of columns each of which stands in at least as many entries as its column of X has numbers."""
-    needed = np.count_nonzero(X, axis=0) // 2  # rows of weight 0 may be left out
-    anchor, steps = int(needed.argmax()), np.arange(len(needed))
+    numbers = np.count_nonzero(X, axis=0)
+    needed = numbers // 2  # rows of weight 0 may be left out
+    anchor, steps = int(numbers.argmax()), np.arange(len(needed))
     within: list[Indices] = []
     across: list[Indices] = []
     for column in np.flatnonzero(counts[: table.own_width] >= max(needed[anchor], 1))[: 4 * len(needed) + 40]:
@@ -92,14 +93,14 @@ def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
 def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, counted: Mask) -> Iterator[Scores]:
     """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel."""
     is_w = marked(w, table.width)
-    entries = _holding(table, is_w, is_single=int(X[:_COUNTED_ROWS].any(axis=0).sum()) <= 1)
+    entries = _holding(table, w, X[:_COUNTED_ROWS].any(axis=0))
     if not len(entries):
         return
     is_held = marked(entries, len(table.affine))
     rest = table.affine.flattened(without=(is_held, is_w))
     scale, V = table.affine.on(w, entries, table.width)
-    if V.shape == X.shape and np.array_equal(V, X):
-        yield _scores(table, w, X, entries, np.arange(len(X)), scale, rest)
+    if V.shape == X.shape and np.array_equal(V, X) and not has_class_at_origin(X, classes, counted):
+        yield _scores(table, w, X, classes, entries, np.arange(len(X)), scale, rest)
         return
     if not (kept := _could_be_rows(table, entries, V, rest, len(X))).all():
         entries, scale, V = entries[kept], scale[kept], V[kept]
@@ -111,17 +112,31 @@ def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, c
                 fits = np.isfinite(ratios)
                 whole = rest if fits.all() and kept.all() else None
                 if fits.any():
-                    yield _scores(table, w, X, entries[fits], rows[fits], (scale * ratios)[fits], whole)
+                    yield _scores(table, w, X, classes, entries[fits], rows[fits], (scale * ratios)[fits], whole)
 
 
-def _holding(table: Table, is_w: Mask, is_single: bool) -> Indices:
-    """The entries of the parts that combine the columns of w. A part that only lists them, as in ‖w‖, is left out."""
-    affine, size = table.affine, len(table.affine)
+def has_class_at_origin(X: Array, classes: Array | None, counted: Mask) -> bool:
+    """Then nothing shows the sign of that class's factors."""
+    if classes is None:
+        return False
+    return not all(any(X[i].any() for i in np.flatnonzero((side * classes > 0) & counted)) for side in (-1, 1))
+
+
+def _holding(table: Table, w: Indices, is_used: Mask) -> Indices:
+    """The entries of the parts that combine the columns of w. A part that only lists them, as in ‖w‖, is left out.
+
+    `is_used` marks the columns of X that are not 0.
+    """
+    affine, size, is_w = table.affine, len(table.affine), marked(w, table.width)
     counts = np.bincount(affine.entries[is_w[affine.columns]], minlength=size)
     combines = counts > 1
-    if is_single:  # X has one column that is not 0
-        sizes = np.array([part.size for part in table.parts])[table.part_of]
-        combines = (counts > 0) & ((sizes > 1) | (np.bincount(affine.entries, minlength=size) > counts))
+    if is_used.sum() <= 1:
+        could_be_rows = np.array([part.size > 1 for part in table.parts])
+        unused = marked(w[~is_used], table.width)[affine.columns] & (affine.values != 0)
+        could_be_rows[table.part_of[affine.entries[unused]]] = False
+        combines = (counts > 0) & (
+            could_be_rows[table.part_of] | (np.bincount(affine.entries, minlength=size) > counts)
+        )
     for block in affine.blocks:
         if is_w[block.columns].any():
             combines[block.entries] = True
@@ -218,10 +233,19 @@ def _with_zero_rows(ratios: Array, rows: Indices, classes: Array | None) -> Iter
     yield filled
     if is_alone.any():
         yield np.where(is_alone, -filled, filled)
+    if is_alone.all():
+        yield np.where(kinds % 2, filled, -filled)
 
 
 def _scores(
-    table: Table, w: Indices, X: Array, entries: Indices, rows: Indices, factors: Array, rest: Affine | None
+    table: Table,
+    w: Indices,
+    X: Array,
+    classes: Array | None,
+    entries: Indices,
+    rows: Indices,
+    factors: Array,
+    rest: Affine | None,
 ) -> Scores:
     """`rest` is given if it is known already."""
     size = len(table.affine)
@@ -231,7 +255,7 @@ def _scores(
     row[entries], d[entries] = np.where(factors != 0, rows, -1), factors
     blocks, is_score = [(w, 1.0)], row >= 0
     counts = np.bincount(rest.columns[is_score[rest.entries]], minlength=table.width)
-    if np.count_nonzero(counts > 1) * 2 < X.shape[1] or not (X[:_COUNTED_ROWS] != X[0]).any():
+    if np.count_nonzero(counts > 1) * 2 < np.count_nonzero(np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 1):
         return Scores(table, blocks, row, d, rest)
     held = np.flatnonzero(is_score)
     for other in _runs(table, counts, X[row[held[:_COUNTED_ROWS]]]):
@@ -241,7 +265,25 @@ def _scores(
             continue
         ratios = multiples(rest.on(other, held, table.width)[1], X, row[held]) / d[held]
         shown = ratios[~np.isinf(ratios)]
-        if len(shown) and shown[0] and are_close(shown, shown[0]):
+        if not (len(shown) and shown[0] and are_close(shown, shown[0])):
+            continue
+        if _shows_w(X, classes) or (len(blocks) == 1 and shown[0] == -1 and _are_two_sides(table, rest, w, other)):
             blocks.append((other, float(shown[0])))
             rest = rest.only(~(is_score[rest.entries] & marked(other, table.width)[rest.columns]))
     return Scores(table, blocks, row, d, rest)
+
+
+def _shows_w(X: Array, classes: Array | None) -> bool:
+    """Whether some column of X tells a part of w from all else. Beside a column with one number, that part looks just
+    like a slack. Beside one that is constant in each class, it looks like the intercept or the edge.
+    """
+    groups = [X] if classes is None else [X[classes > 0], X[classes < 0]]
+    varies = np.any([(rows != rows[:1]).any(axis=0) for rows in groups], axis=0)
+    return bool((varies & (np.count_nonzero(X, axis=0) > 1)).any())
+
+
+def _are_two_sides(table: Table, rest: Affine, u: Indices, v: Indices) -> bool:
+    """Whether these are the two sides of w = u − v: of one size, and each at least 0."""
+    is_bound = (np.bincount(rest.entries, minlength=len(rest)) == 1) & (table.place == Place.AT_LEAST_ZERO)
+    is_bounded = marked(rest.columns[is_bound[rest.entries]], table.width)
+    return len({table.owner_of(int(column)).size for column in (*u, *v)}) == 1 and bool(is_bounded[[*u, *v]].all())
