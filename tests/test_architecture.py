@@ -3,8 +3,11 @@
 import ast
 from graphlib import CycleError, TopologicalSorter
 
+import cvxpy as cp
 import pytest
 from support import ROOT
+
+from margins.convex.trees import given_name
 
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
@@ -54,7 +57,13 @@ def test_neither_modules_nor_packages_import_each_other_in_a_circle():
 
 
 def test_no_module_uses_anothers_private_names():
-    assert not {name: found for name, tree in SOURCES.items() if (found := foreign_private_names(tree))}
+    """With one exception: cvxpy's Constant.name() formats all the numbers of a constant that has no name."""
+    used = {name: found for name, tree in SOURCES.items() if (found := foreign_private_names(tree))}
+    assert used == {"margins.convex.trees": ["_name"]}
+
+
+def test_cvxpy_keeps_the_name_of_a_constant_where_it_is_read():
+    assert [given_name(cp.Constant(1.0, name=name)) for name in ("cost", None)] == ["cost", None]
 
 
 def test_what_is_not_imported():
