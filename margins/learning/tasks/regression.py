@@ -52,6 +52,12 @@ def _with_factor(rows: RowEntries, factor: float, targets: Array, counted: Mask)
     else:
         side = 0.0 if 0.0 in by_side else next(iter(by_side))
         kept, centre, width = kept & (rows.reward == side), by_side[side], 0.0
+    # A constant is part of f if the loss is symmetric about it, as for |r| or r², or if it is the mean of y.
+    blur = 1e-14 * (np.abs(rows.beside.constant).max() + abs(factor) * np.abs(targets).max())
+    known = [0.0, factor * float(targets.mean()), *([by_side[0]] if 0.0 in by_side else [])]
+    if not (has_both_sides and abs(width) <= blur) and np.abs(centre - np.array(known)).min() > blur:
+        finding = "Beside w·xᵢ − yᵢ its rows have a constant that could be a fixed intercept, or an uneven tube or gap."
+        raise Unreadable(finding, len(targets))
     rows, intercept, tube = rows.only(kept), {}, {}
     for column, values in rows.shared().items():
         if is_constant(values):
