@@ -1,9 +1,10 @@
 """All classes at once: y has a 0/1 column for each class, f has a score for each, and the largest wins.
 
-A row's entries are differences between its own class's score and another's.
+A row's entries are differences between its own class's score and another's, or else one score each.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any
 
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import Table, are_close
-from margins.learning.row_entries import Unreadable, is_constant, name_of, shared_columns
-from margins.learning.scores import Scores, assignments, marked, multiples
-from margins.learning.tasks.task import Meaning, Task
+from margins.learning.row_entries import Unreadable, is_constant, name_of, row_entries, shared_columns
+from margins.learning.scores import Scores, assignments, marked, multiples, proposed_scores
+from margins.learning.tasks.task import Meaning, Sum, Task
+from margins.learning.tasks.two_classes import TwoClasses, without_sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +57,11 @@ class Joint(Task):
         refusal = Unreadable(f"It has no variable W of shape {(p, count)} or {(count, p)}, with a w for each class.")
         for W in proposals:
             try:
-                return _read(table, W, X, y.argmax(axis=1), weights > 0)
+                return _by_differences(table, W, X, y.argmax(axis=1), weights > 0)
             except Unreadable as error:
                 refusal = error if error.evidence > refusal.evidence else refusal
+            if (found := _class_by_class(table, W, X, y, weights)) is not None:
+                return found
         raise refusal
 
 
@@ -67,7 +71,35 @@ def with_ties(f: Array) -> Array:
     return np.where(f >= largest - 1e-9 * np.abs(f).max(axis=1, keepdims=True).clip(1), largest, f)
 
 
-def _read(table: Table, W: Indices, X: Array, classes: Indices, counted: Mask) -> JointMeaning:
+def _class_by_class(table: Table, W: Indices, X: Array, y: Array, weights: Array) -> JointMeaning | None:
+    """If each entry holds one score, as in a softmax, each w must read as its own class against the rest."""
+    found = [_against_the_rest(table, w, X, 2.0 * y[:, k] - 1, weights) for k, w in enumerate(W)]
+    meanings = [each for each in found if each is not None and not each.edge.factors and len(each.scores.blocks) == 1]
+    if len(meanings) < len(W) or not is_constant(np.array([each.edge.constant for each in meanings])):
+        return None
+    offsets = [each.rows.beside.constant[each.orientation > 0][0] for each in meanings]
+    if not is_constant(np.array(offsets)):
+        return None
+    return JointMeaning(W, [each.intercept.factors for each in meanings], meanings[0].edge.constant)
+
+
+def _against_the_rest(table: Table, w: Indices, X: Array, signs: Array, weights: Array) -> Meaning | None:
+    for scores in proposed_scores(table, w, X, signs, weights > 0):
+        with suppress(Unreadable):
+            return TwoClasses().read(scores, X, signs, weights)
+        # In max(scores + 1 − Y) − own score, the other classes have a head start, which is the edge.
+        rows = row_entries(scores)
+        rows = rows.only(weights[rows.row] > 0)
+        own, others = (rows.beside.constant[signs[rows.row] == sign] for sign in (1, -1))
+        if rows.cover(rows.row >= 0, weights > 0) and len(own) and is_constant(own) and is_constant(others):
+            with suppress(Unreadable):
+                found = without_sides(rows, X, signs, weights)
+                if found is not None and not found.edge.factors and (others[0] - own[0]) * found.sign > 0:
+                    return replace(found, edge=Sum(float(others[0] - own[0])))
+    return None
+
+
+def _by_differences(table: Table, W: Indices, X: Array, classes: Indices, counted: Mask) -> JointMeaning:
     flat, count = table.affine.flattened(), len(W)
     class_of = np.full(table.width, -1)
     class_of[W] = np.arange(count)[:, None]
@@ -94,7 +126,7 @@ def _read(table: Table, W: Indices, X: Array, classes: Indices, counted: Mask) -
                 break
         else:
             finding = "Its terms do not hold each row's score for its own class above its score for every other"
-            raise Unreadable(f"{finding}, by one margin, as (w_own − w_other)·xᵢ.", 1 + len(found))
+            raise Unreadable(f"{finding}, by one margin, in a form that is read.", 1 + len(found))
 
     constants = np.concatenate([[], *(beside.constant for _, _, beside, _ in found)])
     if not len(constants) or not is_constant(constants) or constants[0] > 0:

@@ -55,7 +55,7 @@ class TwoClasses(Task):
             signs = [sign for sign in (1.0, -1.0) if rows.cover((edges == 0) & (rewards == sign), counted)]
             if len(signs) == 1:
                 return _with_columns(rows.only((edges == 0) & (rewards == signs[0])), y, 0.0, signs[0])
-            if rows.cover(edges == 0, counted) and (found := _without_sides(rows.only(edges == 0), X, y, weights)):
+            if rows.cover(edges == 0, counted) and (found := without_sides(rows.only(edges == 0), X, y, weights)):
                 return found
         return _by_names(rows, y, counted, edges, rewards)
 
@@ -116,7 +116,7 @@ def _has_one_sign(values: Array) -> bool:
     return bool(values.min() >= 0 or values.max() <= 0)
 
 
-def _without_sides(rows: RowEntries, X: Array, y: Array, weights: Array) -> Meaning | None:
+def without_sides(rows: RowEntries, X: Array, y: Array, weights: Array) -> Meaning | None:
     """Entries that reward neither class's side may still hold a variable edge. Or else the labels may be in the
     objective alone, as in the likelihood Σ yᵢfᵢ − log(1 + exp fᵢ) for labels 0 and 1.
     """
