@@ -10,6 +10,8 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.convex.display import html_report
+from margins.convex.notation.page import writer_after
+from margins.convex.trees import is_named
 from margins.convex.uniqueness import Range, not_unique
 from margins.estimators.machine import Machine
 from margins.learning.solution import Solution
@@ -101,7 +103,9 @@ class Comparison:
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
         for machine, variables in self.not_unique.items():
-            notes += _not_unique_notes(f"{machine}: " if machine else "", variables)
+            letters = _letters(self.pairs[machine][0].solution)
+            as_printed = {letters.get(name, name): ends for name, ends in variables.items()}
+            notes += _not_unique_notes(f"{machine}: " if machine else "", as_printed)
         if self._fits_differ() and not self.not_unique:
             notes.append("The values agree and the fits differ, so the primal has more than one optimum.")
         if doubtful := self.uncertified():
@@ -127,6 +131,14 @@ class Comparison:
         costs = self.table["cost"]
         machines = [costs] if costs.index.nlevels == 1 else [each for _, each in costs.groupby(level="machine")]
         return any(each.max() > (1 + 1e-4) * each.min() for each in machines)
+
+
+def _letters(solution: Solution) -> dict[str, str]:
+    """For each variable with no name, such as var85, the letter that it is printed with."""
+    assert solution.stated is not None
+    writer = writer_after(f := solution.stated())
+    variables = zip(solution.values, f.problem.variables(), strict=True)
+    return {name: writer.whole(x).text for name, x in variables if not is_named(x)}
 
 
 def _not_unique_notes(prefix: str, variables: dict[str, Range | None]) -> list[str]:

@@ -53,6 +53,18 @@ def dependent_rows(X: Array) -> Mask:
     return np.linalg.norm(U[:, rank:], axis=1) > _ROUNDING
 
 
+def _affine_parts(node: cp.Expression) -> list[cp.Expression]:
+    if node.is_affine():
+        return [node] if node.variables() else []
+    return [part for argument in node.args for part in _affine_parts(argument)]
+
+
+def _held_still(z: cp.Expression, known: Mapping[int, Any]) -> cp.Constraint:
+    """But for rounding: the features of two equal rows can differ in a column that is all but 0."""
+    value = evaluate(z, known)
+    return cp.abs(z - value) <= 16 * EPS * np.abs(value).max()
+
+
 def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array | None:
     """An optimal α that is clearly not this one, if one is found. Only the support vectors' can differ.
 
@@ -60,18 +72,18 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
     a linear program, which is solved for the most and the least of a random combination of the αᵢ.
     """
     alpha, X = d.variables.get("alpha"), d.primal.X
-    if alpha is None or X is None or not len(support) or not np.any(best := values["alpha"]):
+    if alpha is None or X is None or not len(support) or not np.any(best := np.ravel(values["alpha"])):
         return None
-    if (
-        roles := roles_of(d.primal)
-    ) is not None and roles.obstacle is None:  # then every optimal α gives the same w = Σαᵢyᵢxᵢ
+    roles = roles_of(d.primal)
+    if roles is not None and roles.obstacle is None:  # then every optimal α gives the same w = Σαᵢyᵢxᵢ
         support = support[dependent_rows(X[support])]
         if not len(support):
             return None
     known = {x.id: values[x.name()] for x in d.problem.variables()}
     smooth = [term for term in curved_terms([d.objective, *d.constraints.values()]) if not term.is_pwl()]
     frozen = {term.id: cp.Constant(evaluate(term, known)) for term in smooth}
-    kept = [z == evaluate(z, known) for term in smooth for z in term.args if z.variables()]
+    # An argument that is not affine, as in (|α| − ε)², is held still by the affine expressions in it.
+    kept = [_held_still(z, known) for term in smooth for z in _affine_parts(term)]
     kept += [substitute(constraint, frozen) for constraint in d.constraints.values()]
     gain = d.lagrangian.sense * d.objective.args[0]
     kept.append(substitute(gain, frozen) >= evaluate(gain, known))
@@ -79,7 +91,7 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
     step, size = cp.Variable(len(support), name="step"), np.abs(best).max()
     rows = eye_array(len(best), format="csc")[:, support]
     moved = {x.id: cp.Variable(x.shape, **x.attributes) for x in d.problem.variables()}
-    moved[alpha.id] = best + size * (rows @ step)
+    moved[alpha.id] = cp.reshape(best + size * (rows @ step), alpha.shape, order="C")
     kept = [*(substitute(each, moved) for each in kept if each.variables()), cp.abs(step) <= 1]
     direction = np.random.default_rng(0).normal(size=len(support))
     for sign in (1, -1):
