@@ -57,6 +57,7 @@ def test_one_class_is_radial_and_has_a_path_in_place_of_errors(run):
 
 def test_several_classes_default_to_iris(run):
     assert "virginica against the rest" in run("compare --multiclass ovr")
+    assert "virginica against the rest" in run("tune --multiclass ovr --cost 1 --folds 2")
 
 
 @pytest.mark.parametrize(

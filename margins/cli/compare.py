@@ -20,14 +20,13 @@ from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.classifier import ConvexClassifier
 from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.voting import describe
-from margins.models import TASKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
     )
-    tasks.add_arguments(parser, multiclass=True)
+    tasks.add_arguments(parser)
     models.add_arguments(parser)
     models.add_class_weight(parser)
     files.add_arguments(parser)
@@ -46,8 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         [arguments.file, arguments.test], plot=arguments.plot, points=arguments.points, handout=arguments.handout
     )
     task = tasks.chosen_task(arguments)
-    is_several = arguments.multiclass is not None or TASKS.get(arguments.model) == "joint"
-    on_heart = arguments.file is None and task == "classification" and not is_several
+    on_heart = arguments.file is None and task == "classification" and not tasks.has_several_classes(arguments)
     kind, model = tasks.chosen_estimator(arguments, 60 if on_heart else None)
     if arguments.file is None:
         files.refuse_flags(arguments, *files.TEST_FLAGS)

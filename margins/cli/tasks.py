@@ -13,16 +13,14 @@ from margins.models import TASKS
 _USUAL_MODELS = {"regression": "svr", "one-class": "one_class", "joint": "crammer_singer"}
 
 
-def add_arguments(parser: argparse.ArgumentParser, multiclass: bool = False) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the task")
     group.add_argument(
         "--task",
         choices=["classification", "regression", "one-class"],
         help="default: that of a --model from the catalogue, or else classification",
     )
-    if multiclass:
-        group.add_argument("--multiclass", choices=["ovo", "ovr", "joint"], help="for several classes; default: ovo")
-    parser.set_defaults(multiclass=None)
+    group.add_argument("--multiclass", choices=["ovo", "ovr", "joint"], help="for several classes; default: ovo")
 
 
 def chosen_task(arguments: argparse.Namespace) -> str:
@@ -40,6 +38,10 @@ def chosen_task(arguments: argparse.Namespace) -> str:
             f"--model {arguments.model} fits {kind}, so it cannot take --multiclass {arguments.multiclass}."
         )
     return task
+
+
+def has_several_classes(arguments: argparse.Namespace) -> bool:
+    return arguments.multiclass is not None or TASKS.get(arguments.model) == "joint"
 
 
 def chosen_estimator(arguments: argparse.Namespace, default_budget: float | None) -> tuple[str, ConvexEstimator]:

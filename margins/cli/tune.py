@@ -132,7 +132,7 @@ def _built_in(arguments: argparse.Namespace, task: str) -> tuple[pd.DataFrame, p
     files.refuse_flags(arguments, *files.TEST_FLAGS, "groups")
     if arguments.folds is not None and not arguments.folds.isdecimal():
         raise ValueError(f"With no FILE, --folds takes a number, not {arguments.folds!r}.")
-    if task == "regression":
+    if task == "regression" or tasks.has_several_classes(arguments):
         title, X, y = tasks.built_in(task)
         print(title)
         return X, y, None, int(arguments.folds or 10), None
