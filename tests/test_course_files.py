@@ -292,3 +292,9 @@ def test_formulas_that_have_results_are_read(saved):
             new.writestr(name, re.sub(rb"<f>([\d.]+)\*1</f><v>0", rb"<f>\1*1</f><v>\1", old.read(name)))
     assert is_clean(*read(saved("in.xlsx", data.getvalue()), "kind"))
     assert list(read(INPUTS / "uncomputed.xlsx", "kind", ignore="width")[0]) == ["length"]
+
+
+def test_an_array_with_a_column_for_each_sample(tmp_path):
+    savemat(tmp_path / "wide.mat", {"X": np.arange(12.0).reshape(3, 4), "y": [0, 1, 0, 1]})
+    with pytest.raises(ValueError, match="save its transpose"):
+        read(tmp_path / "wide.mat", target="y")

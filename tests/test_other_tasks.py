@@ -145,6 +145,79 @@ def test_a_regression_however_it_is_spelt(model):
     assert "through its dual" in fit.summary()
 
 
+def uneven(X, y, below=1.0, above=0.2):
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    loss = cp.pos(y - X @ w - b - below) + cp.pos(X @ w + b - y - above)
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(loss)))
+
+
+def from_above(X, y):
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(b + X @ w) / 2), [X @ w + b >= y + 0.5])
+
+
+@pytest.mark.parametrize("model", [uneven, from_above])
+def test_a_constant_that_may_be_no_part_of_f_is_refused(model):
+    with pytest.raises(mg.ModelError, match="uneven tube or gap"):
+        mg.ConvexRegressor(model).fit(X, y)
+
+
+def test_the_mean_of_y_is_part_of_f():
+    fit = mg.ConvexRegressor(lambda X, y: uneven(X, y - y.mean(), 0.3, 0.3)).fit(X, y)
+    close(fit.predict(X), SVR(kernel="linear", epsilon=0.3, tol=1e-9).fit(X, y).predict(X), 1e-5)
+
+
+def own(scores, Y):
+    return cp.sum(cp.multiply(scores, Y))
+
+
+@pytest.mark.parametrize(
+    ("loss", "edge"),
+    [
+        (lambda scores, Y: cp.sum(cp.max(scores + 2 * (1 - Y), axis=1)) - own(scores, Y), 2),
+        (lambda scores, Y: cp.sum(cp.log_sum_exp(scores, axis=1)) - own(scores, Y), 1),
+        (lambda scores, Y: cp.sum(cp.pos(1 - cp.multiply(2 * Y - 1, scores))), 1),
+        (lambda scores, Y: cp.sum(cp.log_sum_exp(scores, axis=1)) - own(scores, Y[:, ::-1]), None),
+        (lambda scores, Y: cp.sum(cp.pos(1 - cp.multiply(2 * Y - 1, scores + np.array([[0, 0.3, 0]])))), None),
+    ],
+    ids=["Crammer and Singer", "softmax", "one against all", "classes out of order", "a fixed intercept"],
+)
+def test_a_joint_model_with_one_score_in_each_term(loss, edge):
+    def mine(X, Y):
+        W, b = cp.Variable((X.shape[1], 3), name="weights"), cp.Variable((1, 3), name="less")
+        return cp.Problem(cp.Minimize(cp.sum_squares(W) / 2 + loss(X @ W - b, Y)))
+
+    fit, rows = mg.ConvexClassifier(mine, multiclass="joint"), np.asarray(FLOWERS)
+    if edge is None:
+        with pytest.raises(mg.ModelError, match="cannot be read"):
+            fit.fit(rows[::6], SPECIES[::6])
+    else:
+        values = fit.fit(rows[::6], SPECIES[::6]).solution_.values
+        close(edge * fit.decision_function(rows), rows @ values["weights"] - values["less"])
+
+
+def in_columns(X, y):
+    w, b = cp.Variable((X.shape[1], 1)), cp.Variable()
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(cp.abs(y[:, None] - X @ w - b) - 0.3))))
+
+
+def squared_beyond_the_tube(X, y):
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(cp.abs(y - X @ w - b) - 0.3) ** 2)))
+
+
+@pytest.mark.parametrize("model", [in_columns, squared_beyond_the_tube])
+def test_a_comparison_takes_any_shape_and_loss(model):
+    rows, targets = np.asarray(X)[:15], np.asarray(y)[:15]
+    close(mg.compare(mg.ConvexRegressor(model), rows, targets).table["value"], [model(rows, targets).solve()] * 2, 1e-5)
+
+
+def test_a_comparison_gives_an_unnamed_variable_its_printed_letter():
+    """Far inside a wide tube, any b is as good."""
+    result = mg.compare(mg.ConvexRegressor(uneven, {"below": 9, "above": 9}), [[0], [1], [3]], [0, 1, 2])
+    assert "var" not in result.verdict() and "b is not unique: any in [−7, 9]" in result.verdict()
+
+
 def test_a_regression_that_changes_y_is_refused():
     with pytest.raises(mg.ModelError, match="change y first"):
         mg.ConvexRegressor(lambda X, y: models.ridge(X, np.exp(y))).fit(X, y)

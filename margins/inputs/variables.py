@@ -44,6 +44,8 @@ def variable_cells(file: Path, variables: Variables, target: str | None, sheet: 
     if rows not in arrays[labels].shape:
         raise ValueError(f"The target {labels!r} is not a vector, with one label for each row. {holds}")
     choices = chosen or [name for name in arrays if name != labels and _shape(arrays[name])[0] == rows]
+    if any(name != labels and _shape(each)[0] != rows == _shape(each)[-1] for name, each in arrays.items()):
+        holds += " If an array has a column for each sample, save its transpose."
     if not choices or labels in choices:
         raise ValueError(f"The features need another array with {rows:,} rows, one for each of {labels!r}. {holds}")
     if len(choices) > 1 and not chosen:

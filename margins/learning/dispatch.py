@@ -38,6 +38,10 @@ _NO_ROWS = (
     "This problem has no decision function f, since it does not say which arrays are its rows and its two classes. "
     "If it is a classifier, say so with Formulation.from_problem(problem, X=X, y=y)."
 )
+_NOT_A_CLASSIFIER = (
+    "This problem has no decision function f. A script's problem is read only as a classifier, which needs a y of two "
+    "classes, and an X with a row for each label. For a regression, give the model's function to ConvexRegressor."
+)
 _PROVED_CELLS = 1_000_000  # up to here a refusal of the engine's is also proved in the problem's own constraints
 
 
@@ -66,7 +70,7 @@ def answer(f: Formulation, solver: str | None, tol: float | None) -> Solution:
     require_parameter_values(f)
     require_convex(f)
     primal = f.primal if isinstance(f, Derived) else f
-    y, reading, reason = signs_of(primal), None, _NO_ROWS
+    y, reading, reason = signs_of(primal), None, _NO_ROWS if primal.y is None else _NOT_A_CLASSIFIER
     if primal.decide is not None and primal.y is not None and (primal.X is not None or primal.K is not None):
         return with_own_rule(f, TwoClasses(), primal.y if y is None else y, None, solver, tol)
     if y is not None:

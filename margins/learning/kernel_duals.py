@@ -126,7 +126,7 @@ def _holds_others(table: Table, entries: Indices, columns: Indices) -> bool:
 
 def _matched(Q: Array, K: Array, usual: float) -> tuple[float, Array]:
     """(k, q) with Q = k·(K + diag q). A diagonal K shows k only if its entries differ and Q is a multiple
-    of it. Otherwise k is the `usual` one where that can be.
+    of it. Otherwise k is at most the `usual` one.
     """
     n, ours, theirs = len(K), Q.diagonal().copy(), K.diagonal()
     lengths = np.sqrt(np.abs(theirs))
@@ -143,8 +143,10 @@ def _matched(Q: Array, K: Array, usual: float) -> tuple[float, Array]:
             k = plain  # the diagonal has more digits
     else:
         k = float((ours[theirs > 0] / theirs[theirs > 0]).min(initial=np.inf))
-        if are_close(theirs, theirs[0]) or not are_close(ours, k * theirs):
-            k = min(usual, k)
+        if k > usual * (1 + _ROUNDING) and (are_close(theirs, theirs[0]) or not are_close(ours, k * theirs)):
+            if usual != 1 and theirs.any():
+                raise Unreadable("K is diagonal, so nothing shows the units of α. Write the first term as Σαᵢ.", n)
+            k = usual
     if not k > 0:
         raise Unreadable(_NOT_A_DUAL, 1)
     Q -= K if k == 1 else k * K

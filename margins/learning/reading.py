@@ -1,12 +1,13 @@
 """A stated problem, read from its coefficients: what its f is, and whether its dual is a box dual."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import NotReal, Table
 from margins.convex.epigraph import OtherForm
 from margins.convex.trees import walk
@@ -15,7 +16,7 @@ from margins.learning.box_dual import PrimalBox
 from margins.learning.formulation import Formulation
 from margins.learning.kernel_duals import DualBox, DualMeaning
 from margins.learning.row_entries import Unreadable, name_of
-from margins.learning.scores import has_class_at_origin, proposed_columns, proposed_scores
+from margins.learning.scores import has_class_at_origin, proposed_columns, proposed_scores, shows_w
 from margins.learning.tasks.joint import Joint, JointMeaning
 from margins.learning.tasks.task import Meaning, Task
 from margins.learning.tasks.two_classes import TwoClasses
@@ -93,6 +94,9 @@ def _meaning(
     assert f.X is not None
     if isinstance(task, Joint):
         return task.read_table(table, f.X, y, weights)
+    if isinstance(task, TwoClasses) and [each.size for each in table.variables] == [len(y)] != [f.X.shape[1]]:
+        with suppress(Unreadable):  # on a few sparse rows, one α and its bounds could pass for a w and its margins
+            return DualMeaning(table, y, f.X, None)
     try:
         return _primal_meaning(table, task, f.X, y, weights)
     except Unreadable as refusal:
@@ -117,8 +121,8 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
             break
         if any(each.scores.is_w[w].any() for each in found):
             continue
-        if w[0] not in in_blocks and all(np.array_equal(row, X[0]) for row in X):
-            refusal = Unreadable("All the rows are the same, so nothing tells w from the intercept.", len(y))
+        if w[0] not in in_blocks and not shows_w(X, classes) and _could_be_other(table, w, X):
+            refusal = Unreadable("The rows are too few, or too alike, to tell w from a slack or the intercept.", len(y))
             continue
         meanings: list[Meaning] = []
         for scores in proposed_scores(table, w, X, classes, weights > 0):
@@ -129,7 +133,7 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
             if meanings and not tries_both_signs:
                 break
         # The wrong sign swaps the intercept with the edge, and then the classes are pushed to no side.
-        found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors))[:1]
+        found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors, each.sign < 0))[:1]
         if found and not in_blocks - {int(columns[0]) for each in found for columns, _ in each.scores.blocks}:
             break
     if len(found) > 1:
@@ -140,6 +144,11 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
     if not found:
         raise refusal
     return found[0]
+
+
+def _could_be_other(table: Table, w: Indices, X: Array) -> bool:
+    """Whether these columns are part of a variable with an entry for each row, or the rows are all the same."""
+    return any(table.owner_of(int(column)).size == len(X) for column in w) or not np.ptp(X, axis=0).any()
 
 
 def _refuse_broadcasts(f: Formulation, n: int) -> None:

@@ -93,7 +93,7 @@ def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
 def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, counted: Mask) -> Iterator[Scores]:
     """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel."""
     is_w = marked(w, table.width)
-    entries = _holding(table, w, X[:_COUNTED_ROWS].any(axis=0))
+    entries = _holding(table, w, np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 0)
     if not len(entries):
         return
     is_held = marked(entries, len(table.affine))
@@ -267,13 +267,13 @@ def _scores(
         shown = ratios[~np.isinf(ratios)]
         if not (len(shown) and shown[0] and are_close(shown, shown[0])):
             continue
-        if _shows_w(X, classes) or (len(blocks) == 1 and shown[0] == -1 and _are_two_sides(table, rest, w, other)):
+        if shows_w(X, classes) or (len(blocks) == 1 and shown[0] == -1 and _are_two_sides(table, rest, w, other)):
             blocks.append((other, float(shown[0])))
             rest = rest.only(~(is_score[rest.entries] & marked(other, table.width)[rest.columns]))
     return Scores(table, blocks, row, d, rest)
 
 
-def _shows_w(X: Array, classes: Array | None) -> bool:
+def shows_w(X: Array, classes: Array | None) -> bool:
     """Whether some column of X tells a part of w from all else. Beside a column with one number, that part looks just
     like a slack. Beside one that is constant in each class, it looks like the intercept or the edge.
     """
