@@ -193,4 +193,6 @@ if __name__ == "__main__":
         tally.update(["pairs", *(faults or ["differ in both"])])
         if faults:
             print(seed, faults, flush=True)
+        if tally["pairs"] % 250 == 0:
+            print("so far", dict(tally), flush=True)
     print(dict(tally))

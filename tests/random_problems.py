@@ -178,4 +178,6 @@ if __name__ == "__main__":
         tally.update(["problems", *(wrong.keys() or ["agree to 1e-6"])])
         if wrong:
             print(seed, wrong, flush=True)
+        if tally["problems"] % 25 == 0:
+            print("so far", dict(tally), flush=True)
     print(dict(tally))

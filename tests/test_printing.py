@@ -282,3 +282,67 @@ def test_latex_has_only_what_pdflatex_knows():
     f = mg.formulations.kernel_dual(X @ X.T, Y, budget=1, weights=np.arange(12))
     source = f.latex() + mg.dual(f).derivation.latex(document=True)
     assert source.isascii() and not re.search(r"\\[gl]t\b", source) and source.count(r"\begin{document}") == 1
+
+
+def test_a_product_of_entries_never_reads_as_an_inner_product():
+    z, v = cp.Variable(2, name="z"), cp.Variable(2, name="v")
+    cones = cp.ExpCone(z, v, z + 1), cp.PowCone3D(z, v, z - v, np.array([0.25, 0.5]))
+    assert lines(stated(t, *cones).written_out())[1:5] == [
+        "v₁·exp(z₁/v₁) ≤ z₁ + 1", "v₂·exp(z₂/v₂) ≤ z₂ + 1", "z₁^0.25·v₁^0.75 ≥ |z₁ − v₁|", "z₂^0.5·v₂^0.5 ≥ |z₂ − v₂|",
+    ]  # fmt: skip
+    assert term_text(stated(t), cp.norm(cp.entr(z))) == "‖z ∘ log(z)‖"
+    assert term_text(stated(t), cp.norm(cp.kl_div(z, v))) == "‖z ∘ log(z/v) − z + v‖"
+    assert "(t, t) ∘ (z₁, z₂)" in stated(cp.sum(t * z)).written_out()
+
+
+def test_a_named_array_of_ones_keeps_its_name_in_the_dual():
+    names = {"A": A[:2, :3], "b": np.ones(2), "c": c[:3]}
+    d = mg.dual(stated(c[:3] @ x, A[:2, :3] @ x == names["b"], x >= 0, names=names))
+    assert "ν·(Ax − b)" in str(d.derivation) and lines(d) == DUALS["standard_lp"]
+
+
+def test_the_identity_of_a_derivative_takes_no_letter():
+    P, M, Q = cp.Variable((2, 2), name="P", symmetric=True), np.array([[-1.0, 2], [0, -3]]), np.eye(2)
+    lyapunov = cp.trace(P), M.T @ P + P @ M << -Q, P >> 0
+    assert lines(f := stated(*lyapunov, names={"A": M}))[1] == "I + AᵀP + PA ⪯ 0"
+    assert lines(mg.dual(f)) == ["tr(Λ)", "Λ ⪰ 0", "AΛ + ΛAᵀ + I ⪰ 0"]
+    assert lines(mg.dual(stated(*lyapunov, names={"A": M, "Q": Q})))[2] == "AΛ + ΛAᵀ + I ⪰ 0"
+    assert term_text(stated(t), cp.norm(t * (3 * Q), "fro")).count("I₂") == 1
+
+
+def test_a_matrix_called_sigma_is_no_sum():
+    f = stated(cp.norm(A[:, :3] @ x) + cp.sum(x), names={"Sigma": A[:, :3]})
+    assert lines(f) == ["‖Sigma x‖ + Σxᵢ"] and r"\Sigma" in f.latex()
+
+
+def test_single_constraints_get_numbered_multipliers():
+    s = cp.Variable(name="s")
+    d = mg.dual(stated(-3 * t - 5 * s, t <= 4, 2 * s <= 12, 3 * t + 2 * s <= 18, t >= 0, s >= 0))
+    assert lines(d)[0] == "−4λ₁ − 12λ₂ − 18λ₃" and lines(d)[-2:] == ["λ₁ + 3λ₃ ≥ 3", "2λ₂ + 2λ₃ ≥ 5"]
+
+
+Q = np.array([0.2, 0.3, 0.6])
+
+
+@pytest.mark.parametrize(
+    "objective, constraint, expected, value",
+    [
+        (cp.sum(cp.rel_entr(x, Q)), cp.sum(x) == 1, ["−Σqᵢ·exp(−ν − 1) − ν"], -np.log(1.1)),
+        (cp.sum(cp.kl_div(x, Q)), cp.sum(x) == 1, ["−Σqᵢ(exp(−ν) − 1) − ν"], 0.1 - np.log(1.1)),
+        (-Q @ cp.log(x), cp.sum(x) <= 1, ["Σqᵢ − Σqᵢ log(qᵢ/λ) − λ", "λ ≥ 0"], -Q @ np.log(Q / 1.1)),
+        (-(Q @ cp.sqrt(x)), cp.sum(x) <= 1, ["−¼Σqᵢ²/λ − λ", "λ ≥ 0"], -0.7),
+        (Q @ cp.inv_pos(x), cp.sum(x) <= 1, ["2Σ√(λqᵢ) − λ", "λ ≥ 0"], np.sqrt(Q).sum() ** 2),
+        (Q @ x, cp.sum_squares(x) <= 1, ["−‖q‖²/(4λ) − λ", "λ ≥ 0"], -0.7),
+    ],
+)
+def test_a_dual_in_one_multiplier(objective, constraint, expected, value):
+    d = mg.dual(stated(objective, constraint, names={"q": Q}))
+    assert lines(d) == expected and "note" not in str(d)
+    assert mg.solve(d).value == pytest.approx(value, rel=1e-7)
+
+
+def test_a_long_kkt_table_is_summed_up_in_the_handout():
+    rows = np.arange(1.0, 61)[:, None]
+    source = handout(mg.MaximalMarginClassifier().fit(np.vstack([rows, -rows]), [1] * 60 + [-1] * 60))
+    assert r"\mathrm{yes}$ & $2$ & $0$ & $0.5$ & $0$" in source and r"\mathrm{no}$ & $118$ & $1$ & $0$ & $0$" in source
+    assert source.count(r"\mathrm{margin}$ &") == 2 + 2 + 5

@@ -18,6 +18,7 @@ from margins.learning.hard_margin import without_slack
 from margins.learning.solution import Solution
 
 _DIGITS, _NOISE = 5, 1e-12
+_LONGEST_TABLE, _EXAMPLES = 100, 5
 
 
 def handout(fitted: ConvexEstimator) -> str:
@@ -66,11 +67,35 @@ def _values(f: Formulation, solution: Solution, writer: Writer) -> list[Row]:
 def _kkt(table: pd.DataFrame) -> list[Block | Table]:
     slack, multiplier = (_without_noise(table[name].astype(float)) for name in ("slack", "multiplier"))
     table = table.assign(slack=slack, multiplier=multiplier, product=np.where(slack * multiplier, table["product"], 0))
-    rows = [
-        [verbatim(str(key)), verbatim(str(entry)), *map(_rounded, numbers), verbatim("yes" if active else "no")]
-        for key, entry, *numbers, active in table.itertuples(index=False)
-    ]
-    if not rows:
+    if table.empty:
         return [words("The problem has no constraints, so only stationarity is asked of it.")]
     sentence = words("At an optimum, each product of a slack and its multiplier is 0. Entries count from 0.")
-    return [sentence, Table(list(table.columns), rows)]
+    if len(table) <= _LONGEST_TABLE:
+        return [sentence, _rows(table)]
+    groups = table.groupby(["constraint", "active"], sort=False)
+    summary = [
+        [verbatim(str(key)), _yes_or_no(active), number(len(part)), *map(_rounded, _worst(part))]
+        for (key, active), part in groups
+    ]
+    return [
+        sentence,
+        Table(["constraint", "active", "entries", "least slack", "least multiplier", "largest product"], summary),
+        words(f"Up to {_EXAMPLES} entries of each kind follow. In Python, a solution's kkt() has all {len(table)}."),
+        _rows(groups.head(_EXAMPLES)),
+    ]
+
+
+def _worst(part: pd.DataFrame) -> list[float]:
+    return [part["slack"].min(), part["multiplier"].min(), part["product"].abs().max()]
+
+
+def _yes_or_no(active: object) -> Term:
+    return verbatim("yes" if active else "no")
+
+
+def _rows(table: pd.DataFrame) -> Table:
+    rows = [
+        [verbatim(str(key)), verbatim(str(entry)), *map(_rounded, numbers), _yes_or_no(active)]
+        for key, entry, *numbers, active in table.itertuples(index=False)
+    ]
+    return Table(list(table.columns), rows)

@@ -24,6 +24,10 @@ class Inverse(cp.Constant):
         self.matrix = matrix
 
 
+class Lettered(cp.Constant):
+    """An array that prints as a letter, so it is not simplified away even if it is all ones or the identity."""
+
+
 def walk(roots: Iterable[Node]) -> Iterator[Node]:
     """Every node once, each before its arguments."""
     seen, stack = set(), list(roots)[::-1]

@@ -82,8 +82,19 @@ def _sum_of_squares(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
 
 
 @rule(cp.Power, cp.PowerApprox)
-def _square(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    return _squares(node.args[0], g, new) if node.p.value == 2 else None
+def _power(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """The square; and the root and the reciprocal, each of which has the other in its conjugate."""
+    (z,), p = node.args, node.p.value
+    if p == 2:
+        return _squares(z, g, new)
+    if p not in (0.5, -1) or node.p.parameters() or g.parameters() or not _is_positive_number(g):
+        return None
+    u = new(z)
+    if p == -1:
+        return Conjugate([-u], -2 * cp.sum(cp.sqrt(times(g, u))), [u >= 0], [u == g / cp.square(z)], True)
+    k, body = pieces[0] if len(pieces := split(g)) == 1 else (1, g)
+    penalty = k * k / 4 * inner(body if body is ONE else cp.square(body), cp.inv_pos(u), u.shape)
+    return Conjugate([-u], penalty, [u >= 0], [u == g / (2 * node)], True)
 
 
 def _squares(z: cp.Expression, g: cp.Expression, new: New) -> Conjugate | None:
@@ -233,6 +244,19 @@ def _negative_entropy(node: Node, g: cp.Expression, new: New) -> Conjugate | Non
         return None
     u = new(z := node.args[0])
     return Conjugate([u], inner(g, cp.exp(u / g - 1), u.shape), reached=[u == cp.multiply(g, cp.log(z) + 1)])
+
+
+@rule(cp.rel_entr, cp.kl_div)
+def _divergence(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """From fixed numbers q. kl_div is rel_entr − z + q, which takes the 1 out of the exponent."""
+    z, q = node.args
+    if not _is_positive_number(g) or not _is_positive_number(q):
+        return None
+    u, weight, log = new(z, node.shape), times(g, q), cp.log(z / q)
+    exponent = u if _is_one(g) else u / g
+    growth, slope = (cp.exp(exponent) - 1, log) if type(node) is cp.kl_div else (cp.exp(exponent - 1), log + 1)
+    penalty = each(weight, lambda part: inner(part, growth, u.shape))
+    return Conjugate([u], penalty, reached=[u == times(g, slope)])
 
 
 @rule(cp.log_det)

@@ -1,5 +1,6 @@
 """Bringing a dual to the textbook's form, by eliminating the variables that a person would eliminate."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +9,7 @@ from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.duality.entries import in_one_piece, part_by_part
 from margins.convex.duality.lagrangian import Lagrangian, free_key
-from margins.convex.duality.linear import Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
+from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
 from margins.convex.duality.rewriting import simplified
 from margins.convex.loops import Member, free_indices, stacked
 from margins.convex.trees import given_name
@@ -76,7 +77,19 @@ def reduce(L: Lagrangian) -> Reduction:
     tidied = {key: arranged(simplified(constraint)) for key, constraint in dual.constraints.items()}
     dual.constraints = dict(sorted(tidied.items(), key=lambda item: _place(item[1], L.variables)))
     dual.objective = simplified(dual.objective, list(tidied.values()))
+    _drop_repeats(dual)
     return dual
+
+
+def _drop_repeats(dual: Reduction) -> None:
+    """Once λ is put for u, the sign of u may be one that the dual has already."""
+    first: dict[Hashable, str] = {}
+    sums = {key: split(each.expr) for key, each in dual.constraints.items() if isinstance(each, Inequality)}
+    for key, pieces in sums.items():
+        if (same := first.setdefault(frozenset((k, id(body)) for k, body in pieces), key)) != key:
+            del dual.constraints[key]
+            dual.parts = {name: [same if part == key else part for part in keys] for name, keys in dual.parts.items()}
+            dual.parts[key] = [same]
 
 
 def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
@@ -89,7 +102,7 @@ def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
 
 
 def _solve_for_one(dual: Reduction, key: str, ranks: dict[cp.Variable, int]) -> None:
-    """If this equality gives a variable outright, in terms of other variables, substitute it."""
+    """If this equality gives a variable outright, substitute it. The dual's last variable stays."""
     equation = dual.constraints[key]
     pieces = [] if free_indices(equation) else split(equation.expr)
     candidates = [piece for piece in pieces if isinstance(piece.body, cp.Variable) and piece.body in ranks]
@@ -100,9 +113,15 @@ def _solve_for_one(dual: Reduction, key: str, ranks: dict[cp.Variable, int]) -> 
         if not any(_is_sign_of(each, u) for each in dual.constraints.values()):  # a sign is taken apart later
             value = in_one_piece(value)
         fits = u.size == equation.size and (not u.attributes["symmetric"] or is_symmetric(value))
-        if fits and value.variables() and not mentions(value, u):
+        is_free_slope = ranks[u] == 0 and uses[id(u)] == 1 and len(dual.objective.variables()) > 1
+        if fits and not mentions(value, u) and (value.variables() or (is_free_slope and _is_data(value))):
             dual.replace(u, value, key)
             return
+
+
+def _is_data(e: cp.Expression) -> bool:
+    """Arrays, as in u = −c. A plain number would leave terms such as 1², and a Parameter a product of two."""
+    return bool(pieces := split(e)) and not e.parameters() and all(body is not ONE for _, body in pieces)
 
 
 def _take_least_bound(dual: Reduction, key: str) -> None:

@@ -7,10 +7,11 @@ is treated as minimising the negative.
 A loop is walked once. Its indices are the `scope`: the term is summed over them, and a new variable has them too.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain, count
 from typing import Any, TypeAlias
 
@@ -18,7 +19,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.index import index
-from cvxpy.constraints import Equality
+from cvxpy.constraints import Equality, Inequality
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 
 from margins.convex.duality import cones, conjugates, rewriting
@@ -57,7 +58,7 @@ from margins.convex.notation.page import label_of
 from margins.convex.notation.symbols import Symbols
 from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, atom_name, given_name, is_leaf, walk
+from margins.convex.trees import Lettered, Node, atom_name, given_name, is_leaf, walk, with_arguments
 from margins.errors import ModelError
 
 Scope: TypeAlias = tuple[Index, ...]
@@ -125,6 +126,7 @@ class _Builder:
         for leaf in filter(is_leaf, walk([L.f.objective, *L.f.constraints.values()])):
             with self._naming(leaf):
                 _require_real(leaf)
+        self._keep_letters()
         if any(has_loop(root) and not root.is_dcp() for root in L.folded.roots):
             raise ModelError("The lines of a loop are convex for different reasons.")
         for key, constraint in L.folded.constraints.items():
@@ -134,6 +136,18 @@ class _Builder:
         for x in L.f.problem.variables():
             self._slope_of(x)
         return L
+
+    def _keep_letters(self) -> None:
+        """If the primal says Ax = b, so does the Lagrangian, even where b is (1, 1)."""
+        arrays = (node for node in walk(self.L.folded.roots) if type(node) is cp.Constant and node.size > 1)
+        kept = {id(a): Lettered(a.value) for a in arrays if self.symbols.has_spare_letter(a)}
+
+        def marked(node: Node) -> Node:
+            return kept[id(node)] if id(node) in kept else with_arguments(node, list(map(marked, node.args)))
+
+        if kept:
+            constraints = {key: marked(each) for key, each in self.L.folded.constraints.items()}
+            self.L.folded = replace(self.L.folded, objective=marked(self.L.folded.objective), constraints=constraints)
 
     def _constrain(self, key: str, constraint: cp.Constraint, origin: object) -> str:
         """Add the constraint, and return its key, which is made longer if it is taken."""
@@ -266,11 +280,19 @@ class _Builder:
             raise NotImplementedError("it needs a matrix for each index")
         names = names or (("mu", "eta") if like.is_constant() else ("U", "V") if len(shape) > 1 else ("u", "v", "z"))
         usual, numbered = self.symbols.vocabulary.multiplier_names(like), (f"{names[0]}{k}" for k in count(2))
-        name = next(filter(self.symbols.is_free, chain(usual, _numbered(like, names[0], scope), names, numbered)))
+        by_line = _numbered(like, names[0], scope, self._single_lines[names[0]])
+        name = next(filter(self.symbols.is_free, chain(usual, by_line, names, numbered)))
         u = cp.Variable((*(index.length for index in scope), *own), name=self.symbols.claim(name), symmetric=symmetric)
         self.L.variables.append(u)
         self.L.kept += [u] * (name in usual)
         return spread(reduce(member, scope, u), shape)
+
+    @cached_property
+    def _single_lines(self) -> Counter[str]:
+        """How many constraints on single numbers ask for each letter."""
+        letters = {Inequality: "lambda", Equality: "nu"}
+        lines = (each for each in self.L.folded.constraints.values() if type(each) in letters)
+        return Counter(letters[type(each)] for each in lines if each.size == 1 and not free_indices(each))
 
     @contextmanager
     def _naming(self, node: Node) -> Iterator[None]:
@@ -281,14 +303,15 @@ class _Builder:
             raise ModelError(f"This problem cannot be dualised because of {term}: {reason}.") from None
 
 
-def _numbered(like: Node, name: str, scope: Scope) -> Iterator[str]:
+def _numbered(like: Node, name: str, scope: Scope, lines: int) -> Iterator[str]:
     """Names for a problem that is written a line at a time: μ₇ for x[7] ≥ 0, and else λ₁, λ₂, …."""
-    if like.size > 1 or not like.is_affine():
+    if like.size > 1:
         return
     (_, body), *others = split(like) or [Piece(0, like)]
     if name == "lambda" and not others and (isinstance(body, Member) or _is_entry(body)):
         yield "mu" if isinstance(body, Member) else f"mu{body.key[0].start}"
-    if not scope and name in ("lambda", "nu") and any(map(_is_entry, walk([like]))):
+    has_entries = like.is_affine() and any(map(_is_entry, walk([like])))
+    if not scope and name in ("lambda", "nu") and (has_entries or lines > 2):
         yield from (f"{name}{k}" for k in count(1))
 
 

@@ -16,7 +16,7 @@ from cvxpy.constraints import Equality
 
 from margins.convex.loops import Index, Total, depends_on, instances
 from margins.convex.probing import evaluate
-from margins.convex.trees import Node, given_name, multiple_of_identity
+from margins.convex.trees import Lettered, Node, given_name, multiple_of_identity, walk
 
 Shape = tuple[int, ...]
 ONE = cp.Constant(1.0)
@@ -45,7 +45,8 @@ def _terms(e: cp.Expression) -> list[Piece]:
     if isinstance(e, Promote) and not e.args[0].shape:
         return _terms(e.args[0])
     if isinstance(e, cp.Constant) and isinstance(values := e.value, np.ndarray | np.generic):
-        is_number = (values == values.flat[0]).all() and (e is ONE or e.size > 1 or not given_name(e))
+        has_letter = isinstance(e, Lettered) or (e.size == 1 and given_name(e))
+        is_number = not has_letter and (values == values.flat[0]).all()
         return [Piece(float(values.flat[0]), ONE) if is_number else Piece(1, e)]
     if isinstance(e, cp.multiply | DivExpression):
         left, right = (_terms(part) for part in e.args)
@@ -102,8 +103,8 @@ def inner(a: cp.Expression, b: cp.Expression, shape: Shape) -> cp.Expression:
         scalar, array = (a, b) if not a.shape else (b, a)
         return times(scalar, gather(array, shape, ()))
     a, b = spread(a, shape), spread(b, shape)
-    if multiple_of_identity(a) == 1:
-        return cp.trace(b)
+    if (k := multiple_of_identity(a)) and not any(isinstance(part, Lettered) for part in walk([a])):
+        return join([Piece(k, cp.trace(b))])
     return a @ b if len(shape) == 1 else cp.sum(cp.multiply(a, b))
 
 
@@ -135,7 +136,9 @@ def symmetric_part(e: cp.Expression) -> cp.Expression:
         body = body.args[0] if isinstance(body, cp.transpose) and body.ndim == 2 else body
         return body if is_symmetric(body) else (body + body.T) / 2
 
-    return each(e, part)
+    # Terms that are each other's transposes, as in AΛ + ΛAᵀ, need no halves.
+    uneven = [piece for piece in split(e) if not is_symmetric(piece.body)]
+    return e if len(uneven) > 1 and is_symmetric(join(uneven)) else each(e, part)
 
 
 def is_symmetric(e: cp.Expression) -> bool:

@@ -11,7 +11,7 @@ from cvxpy.atoms.affine.wraps import Wrap
 
 from margins.convex.notation import terms
 from margins.convex.notation.calls import as_call
-from margins.convex.notation.products import side_by_side
+from margins.convex.notation.products import entry_by_entry, side_by_side
 from margins.convex.notation.terms import Binding, Term, call, fenced, form, joined, number, product, tight
 from margins.convex.notation.writer import RULES, Writer, entry, filled, is_matrix, rule
 from margins.convex.trees import Node
@@ -32,10 +32,19 @@ def _of_matrices(kind: type, write: Callable[..., Term]) -> None:
     RULES[kind] = write_whole
 
 
-def _times_log(x: Term, argument: Term) -> Term:
-    if x.value is not None:
-        return product([x, call("log", argument)])
-    return form("# #", r"#\,#", tight(x, Binding.PRODUCT), call("log", argument), binding=Binding.PRODUCT)
+@rule(cp.entr, cp.rel_entr, cp.kl_div)
+def _entropy(node: Node, writer: Writer, at: str) -> Term:
+    x, *others = writer.arguments(node, at)
+    log = call("log", terms.quotient(x, *others) if others else x)
+    if not at and not writer.is_filled(node.args[0]):
+        term = entry_by_entry(x, log)
+    elif x.value is not None:
+        term = product([x, log])
+    else:
+        term = form("# #", r"#\,#", tight(x, Binding.PRODUCT), log, binding=Binding.PRODUCT)
+    if type(node) is cp.kl_div:
+        return terms.total([term, terms.negative(x), *others])
+    return term if others else terms.negative(term)
 
 
 def _eigenvalue(Z: Term) -> Term:
@@ -63,9 +72,6 @@ entrywise(cp.maximum, lambda *parts: call("max", *_numbers_first(parts)))
 entrywise(cp.minimum, lambda *parts: call("min", *_numbers_first(parts)))
 entrywise(cp.logistic, lambda x: call("log", terms.total([ONE, call("exp", x)])))
 entrywise(cp.log1p, lambda x: call("log", terms.total([ONE, x])))
-entrywise(cp.entr, lambda x: terms.negative(_times_log(x, x)))
-entrywise(cp.rel_entr, lambda x, y: _times_log(x, terms.quotient(x, y)))
-entrywise(cp.kl_div, lambda x, y: terms.total([_times_log(x, terms.quotient(x, y)), terms.negative(x), y]))
 _of_matrices(cp.Trace, lambda Z: call("tr", Z))
 _of_matrices(cp.log_det, lambda Z: call("log det", Z))
 _of_matrices(cp.tr_inv, lambda Z: call("tr", terms.power(Z, number(-1))))

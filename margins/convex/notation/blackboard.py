@@ -15,7 +15,7 @@ from cvxpy.constraints import Equality, Inequality
 from scipy.sparse import issparse
 
 from margins.convex.notation import page, terms, typesetting
-from margins.convex.notation.constraints import reads_as_at_least
+from margins.convex.notation.constraints import cone_line, reads_as_at_least
 from margins.convex.notation.implicit import attributes, domains
 from margins.convex.notation.letters import spell
 from margins.convex.notation.terms import Term, call, fenced, joined, number, product, relation, total
@@ -215,6 +215,8 @@ class _Blackboard:
         if isinstance(constraint, cp.NonNeg | cp.NonPos | cp.Zero):
             sign = "≥" if isinstance(constraint, cp.NonNeg) else "≤" if isinstance(constraint, cp.NonPos) else "="
             return [relation(each, sign, number(0)) for each in self.entries(constraint.args[0]).flat]
+        if isinstance(constraint, cp.ExpCone | cp.PowCone3D):
+            return list(self._cones(constraint))
         if not isinstance(constraint, Inequality | Equality):
             return [self._with_whole_arguments(constraint)]
         left, right = (np.broadcast_to(self.entries(side), constraint.shape).flat for side in constraint.args)
@@ -223,6 +225,13 @@ class _Blackboard:
         return [
             relation(a, "=" if isinstance(constraint, Equality) else "≤", b) for a, b in zip(left, right, strict=True)
         ]
+
+    def _cones(self, cone: Node) -> Iterator[Term]:
+        """A line for each entry, since each is a cone of its own."""
+        columns = [self.entries(part).ravel() for part in cone.args]
+        for k, sides in enumerate(zip(*columns, strict=True)):
+            share = [np.ravel(cone.alpha.value)[k % cone.alpha.size]] if isinstance(cone, cp.PowCone3D) else []
+            yield cone_line(*sides, *map(number, share))
 
     def remarks(self) -> list[Term]:
         """The sizes of the symbols that are left, and which matrices are symmetric."""

@@ -93,15 +93,16 @@ def _semidefinite(node: Node, writer: Writer, at: str) -> Term:
     return relation(right, "⪯", left) if is_cap else relation(left, "⪰", right)
 
 
-@rule(cp.ExpCone)
-def _exponential_cone(node: Node, writer: Writer, at: str) -> Term:
-    x, y, z = (writer.write(part, at) for part in node.args)
-    return relation(product([y, call("exp", terms.quotient(x, y))]), "≤", z)
+@rule(cp.ExpCone, cp.PowCone3D, cp.PowCone3DApprox)
+def _cone(node: Node, writer: Writer, at: str) -> Term:
+    parts = [*node.args, node.alpha] if isinstance(node, cp.PowCone3D) else node.args
+    return cone_line(*(writer.write(part, at) for part in parts))
 
 
-@rule(cp.PowCone3D, cp.PowCone3DApprox)
-def _power_cone(node: Node, writer: Writer, at: str) -> Term:
-    x, y, z, share = (writer.write(part, at) for part in (*node.args, node.alpha))
+def cone_line(x: Term, y: Term, z: Term, share: Term | None = None) -> Term:
+    """Three single numbers in the exponential cone, or with a `share` in a power cone."""
+    if share is None:
+        return relation(product([y, call("exp", terms.quotient(x, y))]), "≤", z)
     rest = terms.total([ONE, terms.negative(share)]) if share.value is None else number(1 - share.value)
     return relation(product([terms.power(x, share), terms.power(y, rest)]), "≥", fenced(z, "|", "|"))
 

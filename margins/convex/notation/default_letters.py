@@ -63,6 +63,8 @@ def _letters(leaf: Node, place: str, multiplies: bool, loops: int) -> str:
         return spare_letters(leaf)
     matrix, factor, term = _LETTERS[place]
     if sum(length > 1 for length in leaf.shape[loops:]) > 1:
+        if multiplies and place == "cone":
+            return _SPARE_MATRICES
         return (matrix if multiplies or place != "equality" else "B") + _SPARE_MATRICES
     if place == "objective" and leaf.size == 1:
         return "pq" + _SPARE_VECTORS

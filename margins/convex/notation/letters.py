@@ -9,8 +9,10 @@ from margins.convex.notation.terms import (
     GREEK,
     Term,
     escaped,
+    fenced,
     negative,
     number,
+    product,
     subscripted,
     transposed,
     verbatim,
@@ -26,6 +28,7 @@ class Symbol:
     """An array's notation: as a `whole`, and its `entry` at some indices.
 
     A matrix of points has a `row` too, so that Xw is written w·xᵢ. `member` is what a loop takes from the array.
+    A multiple of I does not show its size, so it has a `sized` form too.
     """
 
     whole: Term
@@ -33,6 +36,7 @@ class Symbol:
     row: Write | None = None
     column: Write | None = None
     member: Write | None = None
+    sized: Term | None = None
 
     def at(self, indices: str) -> Term:
         return self.entry(indices) if indices else self.whole
@@ -63,6 +67,8 @@ def spell(name: str, indices: str = "") -> Term:
         return subscripted(Term(letter.text + text, f"{{{letter.latex}^{{{latex}}}}}"), indices)
     match = re.fullmatch(r"([^\W\d_]+)_?([0-9]*)", name)
     stem_text, digits = (GREEK.get(match[1], match[1]), match[2]) if match else ("", "")
+    if stem_text == "Σ":  # in text, Σu would read as a sum
+        return subscripted(Term("Sigma", escaped("Σ"), is_word=True), digits + indices)
     if stem_text in GREEK.values() or (len(stem_text) == 1 and stem_text.isascii()):
         return subscripted(Term(stem_text, escaped(stem_text)), digits + indices)
     # A name such as "x + 1" or "2" would read as mathematics.
@@ -76,6 +82,16 @@ def named(name: str) -> Symbol:
 def symbol_for(term: Term) -> Symbol:
     """For an array that is written as a term with no subscript, such as X[3]."""
     return Symbol(term, partial(subscripted, term))
+
+
+def identity(k: float, size: int) -> Symbol:
+    """For k times the identity matrix."""
+    whole, sized = spell("I"), subscripted(spell("I"), str(size))
+    return Symbol(
+        product([number(k), whole]),
+        lambda indices: product([number(k), subscripted(fenced(sized), indices)]),
+        sized=product([number(k), sized]),
+    )
 
 
 def uniform(value: float) -> Symbol:

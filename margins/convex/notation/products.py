@@ -1,5 +1,7 @@
 """Rules for products: entry by entry, of matrices, and quadratic forms."""
 
+from dataclasses import replace
+
 import cvxpy as cp
 from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.affine.wraps import Wrap
@@ -17,8 +19,13 @@ from margins.convex.trees import Node, is_leaf
 def _multiply(node: Node, writer: Writer, at: str) -> Term:
     factors, is_scalar = writer.arguments(node, at), [writer.is_filled(part) for part in node.args]
     if not at and not any(is_scalar):
-        return joined([tight(factor, Binding.PRODUCT) for factor in factors], " ∘ ", r" \circ ", Binding.DOT)
+        return entry_by_entry(*factors)
     return _in_order(factors[::-1] if is_scalar == [False, True] else factors)
+
+
+def entry_by_entry(*factors: Term) -> Term:
+    """A product of whole arrays. Side by side or with a dot, they would read as a matrix or an inner product."""
+    return joined([tight(factor, Binding.PRODUCT) for factor in factors], " ∘ ", r" \circ ", Binding.DOT)
 
 
 def _in_order(factors: list[Term]) -> Term:
@@ -38,7 +45,7 @@ def side_by_side(*factors: Term) -> Term:
     shown = [tight(factor, Binding.PRODUCT) for factor in factors]
     shown[1:] = [fenced(factor) if factor.text[0] in "0123456789½¼[" else factor for factor in shown[1:]]
     space = " " * any(factor.is_word for factor in factors)
-    return joined(shown, space, r"\," if space else " ", Binding.PRODUCT)
+    return replace(joined(shown, space, r"\," if space else " ", Binding.PRODUCT), is_word=shown[0].is_word)
 
 
 def _dot(left: Term, right: Term) -> Term:

@@ -1,7 +1,6 @@
 """What each variable, parameter and array of a problem is called."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from itertools import chain, count
 from typing import Any
 
@@ -13,11 +12,11 @@ from margins.convex.folding import Folded, fold
 from margins.convex.loops import Index
 from margins.convex.names import fingerprint, numbers_of
 from margins.convex.notation.default_letters import spare_letters, with_letters
-from margins.convex.notation.letters import Symbol, named, spell, symbol_for, uniform
-from margins.convex.notation.terms import Term, fenced, indexed, number, plain, power, subscripted
+from margins.convex.notation.letters import Symbol, identity, named, spell, symbol_for, uniform
+from margins.convex.notation.terms import Term, fenced, indexed, number, plain, power
 from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.statement import Statement
-from margins.convex.trees import Inverse, Node, given_name, is_leaf, walk
+from margins.convex.trees import Inverse, Lettered, Node, given_name, is_leaf, walk
 
 Found = tuple[Symbol, str | None]  # a symbol, and the name in it that the "where" line must explain
 
@@ -40,12 +39,15 @@ class Symbols:
         self._arrays: dict[Hashable, str] = {}
         self._tables: list[tuple[np.ndarray, Symbol, str | None]] = [(*each, None) for each in self.vocabulary.tables()]
         self._folded: dict[int, tuple[Folded, Statement]] = {}
+        self._stated = {id(node) for node in walk([sources[0].objective, *sources[0].constraints.values()])}
         for source in sources:
             self._name_all(source)
 
     def folded(self, f: Statement) -> Folded:
         if id(f) not in self._folded:
             self._folded[id(f)] = fold(f, lambda values: self._search(values + 0.0) is not None), f
+            if f.provenance.source is None:
+                self._stated.update(map(id, walk(self._folded[id(f)][0].roots)))
         return self._folded[id(f)][0]
 
     def of(self, leaf: Node) -> Symbol:
@@ -57,6 +59,10 @@ class Symbols:
     def peek(self, leaf: Node) -> Symbol:
         """The same, but it does not count as a use."""
         return self._find(leaf)[0]
+
+    def has_spare_letter(self, leaf: cp.Constant) -> bool:
+        """Whether it is written with the user's name, though it could do without one."""
+        return _without_letter(leaf.value) is not None and self._find(leaf)[1] is not None
 
     def is_free(self, name: str) -> bool:
         return spell(name).text not in self._taken
@@ -117,14 +123,12 @@ class Symbols:
             return found if found and found[0].whole.text == name else self._own_array(leaf, name)
         if leaf.size == 1 and np.isrealobj(values):
             return uniform(values.item()), None
-        if (found := self._search(values, parts=not is_uniform(values))) is not None:
-            return found
-        if is_uniform(values):
-            return uniform(values.flat[0]), None
-        if is_identity(values):
-            sized = subscripted(spell("I"), str(leaf.shape[0]))
-            return replace(named("I"), entry=symbol_for(fenced(sized)).entry, member=None), None
-        return self._own_array(leaf, self._free(letters), has_parts=False)
+        found, bare = self._search(values, parts=not is_uniform(values)), _without_letter(values)
+        # The 𝟏 or the I that a derivative brings in is not the user's array that happens to equal it.
+        is_derived = id(leaf) not in self._stated and not isinstance(leaf, Lettered)
+        if bare is not None and (found is None or (is_derived and found[1] is not None)):
+            return bare, None
+        return found or self._own_array(leaf, self._free(letters), has_parts=False)
 
     def _own(self, leaf: Node, name: str) -> Found:
         name = self.claim(name)
@@ -176,10 +180,14 @@ def is_uniform(values: Any) -> bool:
     return not issparse(values) and values.size > 0 and np.isrealobj(values) and bool((values == values.flat[0]).all())
 
 
-def is_identity(values: Any) -> bool:
-    if values.ndim != 2 or values.shape[0] != values.shape[1]:
-        return False
-    return bool((values != 0).sum() == values.shape[0] and (values.diagonal() == 1).all())
+def _without_letter(values: Any) -> Symbol | None:
+    """For an array that needs none: all one number, or a multiple of the identity."""
+    if is_uniform(values):
+        return uniform(values.flat[0])
+    if values.ndim != 2 or values.shape[0] != values.shape[1] or not values.size or np.iscomplexobj(values):
+        return None
+    k, size = values.diagonal()[0], values.shape[0]
+    return identity(k, size) if k and (values != 0).sum() == size and (values.diagonal() == k).all() else None
 
 
 def _views(values: Any) -> Iterator[tuple[Any, bool]]:

@@ -165,6 +165,8 @@ def product(terms: Iterable[Term]) -> Term:
         factors.insert(0, fractions.get(size) or number(size))
     if len(factors) == 1:
         return factors[0]
+    if (ratio := factors[-1].ratio) and ratio[0].value == 1 and all(f.binding > Binding.OPEN for f in factors[:-1]):
+        return quotient(number(size) if size != 1 and len(factors) == 2 else product(factors[:-1]), ratio[1])
     factors.sort(key=lambda factor: factor.text.startswith("Σ") and factor.binding == Binding.OPEN)
     shown = [tight(factor, Binding.PRODUCT) for factor in factors[:-1]] + [tight(factors[-1], Binding.OPEN)]
     pieces = shown[:1]

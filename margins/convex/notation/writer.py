@@ -89,8 +89,8 @@ class Writer:
         mask = self.indices.get(at)
         if mask is not None and leaf.shape != mask.shape and (symbol := self._unmasked(leaf, mask)) is not None:
             return symbol.at(at)
-        term = self.symbols.of(leaf).at(at)
-        return subscripted(term, str(leaf.shape[0])) if self._shows_size_of_identity and term.text == "I" else term
+        symbol = self.symbols.of(leaf)
+        return symbol.sized if self._shows_size_of_identity and symbol.sized and not at else symbol.at(at)
 
     def whole(self, node: Node) -> Term:
         """The whole array, with its size in sight. In a sum, t may stand for t𝟏, but not in a norm or a product."""
@@ -107,7 +107,9 @@ class Writer:
 
     def is_filled(self, node: Node) -> bool:
         """Whether it is written as one number, which stands for each of its entries."""
-        if node.size == 1 or isinstance(node, Promote):
+        if node.size == 1 or id(node) in self.stand_ins:
+            return bool(node.size == 1)
+        if isinstance(node, Promote):
             return True
         if isinstance(node, cp.Constant):
             term = self.symbols.peek(node).whole
@@ -117,7 +119,7 @@ class Writer:
         return isinstance(node, _ENTRYWISE) and not _needs_entries(node) and all(map(self.is_filled, node.args))
 
     def _shows_size(self, node: Node) -> bool:
-        if self.is_filled(node) or (isinstance(node, cp.Constant) and self.symbols.peek(node).whole.text == "I"):
+        if self.is_filled(node) or (isinstance(node, cp.Constant) and self.symbols.peek(node).sized):
             return False
         return not isinstance(node, _ENTRYWISE) or _needs_entries(node) or any(map(self._shows_size, node.args))
 
