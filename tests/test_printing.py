@@ -129,6 +129,7 @@ def test_an_svm_with_no_names(margins, expected):
 
 def test_a_regression_in_w_has_its_sample():
     assert lines(mg.models.ridge(X, X[:, 0] ** 2)) == ["½‖w‖² + ½Σ(yᵢ − b − w·xᵢ)²"]
+    assert str(mg.models.svr(X, X[:, 0] ** 2)).startswith("SVR on 12 points")
 
 
 def test_nothing_is_printed_that_the_problem_does_not_hold():

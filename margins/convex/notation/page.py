@@ -46,7 +46,7 @@ def writer_after(f: Statement) -> Writer:
 
 
 def title(f: Statement) -> str:
-    name = re.sub(r"\b(svm|lp|qp|socp|sdp)\b", lambda word: word[0].upper(), f.name.replace("_", " "))
+    name = re.sub(r"\b(svm|svr|svdd|lp|qp|socp|sdp)\b", lambda word: word[0].upper(), f.name.replace("_", " "))
     return name[:1].upper() + name[1:] + vocabulary_of(f).subtitle()
 
 
