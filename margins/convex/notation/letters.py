@@ -50,8 +50,8 @@ class Symbol:
         def minus(write: Write) -> Write:
             return lambda indices: negative(write(indices))
 
-        lines = (line and minus(line) for line in (self.row, self.column, self.member))
-        return Symbol(negative(self.whole), minus(self.entry), *lines)
+        row, column, member = (line and minus(line) for line in (self.row, self.column, self.member))
+        return Symbol(negative(self.whole), minus(self.entry), row, column, member)
 
 
 def spell(name: str, indices: str = "") -> Term:
