@@ -160,10 +160,22 @@ def test_slaters_condition_fails():
         cp.Problem(cp.Maximize(cp.sqrt(x)), [x <= 0]),
         cp.Problem(cp.Minimize(S[0, 1]), [S[0, 0] == 0]),
         cp.Problem(cp.Minimize(x), [x >= 1, x <= 0]),
-        cp.Problem(cp.Minimize(y), [cp.inv_pos(x) <= y, y <= 0]),
     ):
         found = mg.slater(problem)
         assert not found.holds and found.point is None, problem
+
+
+def test_slaters_condition_is_not_said_to_fail_where_the_point_may_be_out_of_reach():
+    """vᵢ = 3^(3^i), x = 1e27 and y = 1e87 are strictly feasible. The last has no such point, but looks the same."""
+    (x, y), v = scalars("xy"), cp.Variable(7)
+    for constraints in (
+        [v[0] >= 2, *(v[i + 1] >= v[i] ** 2 for i in range(6))],
+        [cp.log(x) >= 60],
+        [cp.exp(x) <= y, x >= 200],
+        [cp.inv_pos(x) <= y, y <= 0],
+    ):
+        with pytest.raises(mg.SolveError, match="could not be decided"):
+            mg.slater(cp.Problem(cp.Minimize(0), constraints))
 
 
 @pytest.mark.filterwarnings("ignore:At the shift -1:")  # one feasible point is left, so no multiplier exists

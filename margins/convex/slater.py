@@ -11,15 +11,18 @@ from margins.convex.arrays import EPS, listed
 from margins.convex.convexity import require_convex
 from margins.convex.restating import Restated, by_id, by_name, declared_bounds, on_new_variables
 from margins.convex.slack import EQUALITIES, INEQUALITIES, has_integers, largest_term, loosened, own_domain, slack_of
+from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
-from margins.convex.solving.conic.frames import Frame
-from margins.convex.solving.conic.interior import has_interior
-from margins.convex.solving.conic.program import Compiled
 from margins.convex.statement import Statement
 from margins.convex.trees import walk
 from margins.errors import ModelError, SolveError
 
-_UNDECIDED = "Slater's condition could not be decided in double precision. Rescale the problem."
+_UNDECIDED = (
+    "Slater's condition could not be decided in double precision: no strictly feasible point was found, and no proof "
+    "that there is none. If such a point would be very large or very small, rescale the problem."
+)
+_NO_SLACK = 1e-9
+_FAR = 1e6
 _CLEAR = 1000  # a slack is strict if it is this many times the rounding error and the miss of an affine constraint
 
 
@@ -59,11 +62,8 @@ def find_slater_point(original: Statement) -> Slater:
             found = solve_as_written(widest, None, None)
         except InfeasibleError:
             return Slater(False, None, "the problem has no feasible point at all.")
-        except SolveError:  # the best slack is approached and not reached, as where the constraints miss by nothing
-            compiled = Compiled(f.problem)
-            if has_interior(compiled, Frame.of(compiled.program).equilibrated().program, None):
-                raise SolveError(_UNDECIDED) from None
-            return Slater(False, None, "to the solver's precision, no point is strictly feasible.")
+        except SolveError:
+            raise SolveError(_UNDECIDED) from None
         point = {name: _any_value(x) if x.value is None else own_copy(x.value) for name, x in by_name(f).items()}
         tight = _not_strict(affine, strict, by_id(f, point))
         if not strict and found.certificate.status != "failed":
@@ -72,11 +72,22 @@ def find_slater_point(original: Statement) -> Slater:
             return Slater(True, point, "this point meets the affine constraints, and the others strictly.")
         if found.value < cap / 2:
             break
-    if found.certificate.ok and found.value < -1e-9:
+    if found.certificate.ok and found.value < -_NO_SLACK:
         return Slater(False, None, "the problem has no feasible point at all.")
-    if not tight or found.value > cap / 2:
+    if not tight or not _shows_no_slack(found):
         raise SolveError(_UNDECIDED)
     return Slater(False, None, f"to the solver's precision, no feasible point is strictly inside {listed(tight)}.")
+
+
+def _shows_no_slack(found: Answer) -> bool:
+    """Whether the best slack is 0. A solver that stops short of 0, or far away, may have missed a point further off.
+
+    Where a function's domain has no inside there is no certificate, and the KKT conditions must do.
+    """
+    if found.certificate.ok:
+        return found.value <= _NO_SLACK
+    is_near = all(np.abs(x).max() < _FAR for x in found.values.values())
+    return abs(found.value) <= _NO_SLACK and is_near and found.certificate.gap <= found.certificate.tolerance
 
 
 def _conditions(f: Statement) -> tuple[dict[str, cp.Constraint], dict[str, cp.Constraint]]:
