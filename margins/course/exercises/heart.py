@@ -1,5 +1,6 @@
 """Tutorial 5: a whole study of the Heart data."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from margins.kernels import Polynomial
 
 
 def sensitivity_and_specificity(answer: object) -> Mark:
-    train, (X, y) = _heart()
-    table = confusion_matrix(y, _linear(train).predict(X))
+    _, (X, y) = _heart()
+    table = confusion_matrix(y, _linear().predict(X))
     specificity, sensitivity = np.diag(table) / table.sum(axis=1)
     shares = np.array([sensitivity, specificity])
     mistakes = {
@@ -29,20 +30,13 @@ def sensitivity_and_specificity(answer: object) -> Mark:
 
 
 def error_of_degree_two(answer: object) -> Mark:
-    train, test = _heart()
-    gamma = 1 / train[0].shape[1]
-
-    def error(rows: Any = test, gamma: float = gamma, coef0: float = 1) -> float:
-        fit = SupportVectorMachine(Polynomial(2, gamma, coef0), cost=1, scale=True).fit(*train)
-        return float(1 - fit.score(*rows))
-
-    expected = error()
+    training, expected = _errors()
     mistakes = {
         "That is the share that it gets right.": 1 - expected,
         "Give a share between 0 and 1, not a percentage.": 100 * expected,
-        "That is the error on the training rows.": error(rows=train),
-        "Your kernel lacks the 1, and with it the linear terms.": error(coef0=0),
-        "Your kernel does not divide x·x′ by 17.": error(gamma=1),
+        "That is the error on the training rows.": training,
+        "Your kernel lacks the 1, and with it the linear terms.": _errors(coef0=0)[1],
+        "Your kernel does not divide x·x′ by 17.": _errors(gamma=1)[1],
     }
     hint = "Print your kernel to see its formula, and remember scale=True."
     return mark_number(answer, expected, hint=hint, mistakes=mistakes)
@@ -50,7 +44,7 @@ def error_of_degree_two(answer: object) -> Mark:
 
 def threshold_for_a_clinic(answer: object) -> Mark:
     threshold, ((X, y), _) = as_moderate(answer, ()), _heart()
-    f, ill, wanted = _linear((X, y)).decision_function(X), np.asarray(y == "Yes"), 0.95
+    f, ill, wanted = _linear().decision_function(X), np.asarray(y == "Yes"), 0.95
     if np.mean(f[ill] > threshold) < wanted:
         return wrong("Too many patients with the disease are missed. Only an f above the threshold is called back.")
     fewest = min(np.sum(f[~ill] >= value) for value in f[ill] if np.mean(f[ill] >= value) >= wanted)
@@ -75,13 +69,23 @@ def area_under_the_curve(answer: object) -> Mark:
     return mark_function(answer, auc, trials, hint=hint, mistakes=mistakes)
 
 
+@cache
+def _errors(gamma: float | None = None, coef0: float = 1) -> tuple[float, float]:
+    """Of the kernel of degree 2, on the training rows and on the test rows."""
+    train, test = _heart()
+    kernel = Polynomial(2, gamma or 1 / train[0].shape[1], coef0)
+    fit = SupportVectorMachine(kernel, cost=1, scale=True).fit(*train)
+    return float(1 - fit.score(*train)), float(1 - fit.score(*test))
+
+
 def _heart() -> tuple[Any, Any]:
     heart = datasets.heart()
     return heart.train, heart.test
 
 
-def _linear(train: Any) -> SupportVectorClassifier:
-    return SupportVectorClassifier(cost=0.1, scale=True).fit(*train)
+@cache
+def _linear() -> SupportVectorClassifier:
+    return SupportVectorClassifier(cost=0.1, scale=True).fit(*_heart()[0])
 
 
 EXERCISES = (sensitivity_and_specificity, error_of_degree_two, threshold_for_a_clinic, area_under_the_curve)

@@ -1,6 +1,6 @@
 """Tutorial 3: primal and dual."""
 
-from functools import partial
+from functools import cache, partial
 
 import cvxpy as cp
 import numpy as np
@@ -42,7 +42,7 @@ def bound_from_equal_prices(answer: object) -> Mark:
 
 def intercept_from_alpha(answer: object) -> Mark:
     def fitted(X: Array, y: Array, alpha: Array, cost: float) -> float:
-        return float(SupportVectorClassifier(cost=cost).fit(X, y).intercept_[0])
+        return next(b for (_, labels, *_), b in _fits() if np.array_equal(labels, y))
 
     def mean_over_support(X: Array, y: Array, alpha: Array, cost: float) -> float:
         return float(np.mean((y - X @ ((alpha * y) @ X))[alpha > 0]))
@@ -57,14 +57,23 @@ def intercept_from_alpha(answer: object) -> Mark:
         "A point with α at the cap may have slack, and then y·f is not 1.": mean_over_support,
         "The sign is wrong: f = b + w·x.": lambda *arguments: -fitted(*arguments),
     }
-    samples = [(*toy("overlapping"), 1.0), (*clouds(25, 3, apart=1), 0.5), (*clouds(20, 2, apart=2), 0.05)]
-    trials = [
-        (X, sign * y, np.array(SupportVectorClassifier(cost=cost).fit(X, y).alpha_), cost)
-        for X, y, cost in samples
-        for sign in (1, -1)  # the same α is optimal, and a point on the edge is now of the other class
-    ]
     hint = "Rebuild w. Which points does complementary slackness put exactly on an edge, and what is f there?"
-    return mark_function(answer, fitted, trials, hint=hint, mistakes=mistakes)
+    return mark_function(answer, fitted, [trial for trial, _ in _fits()], hint=hint, mistakes=mistakes)
+
+
+@cache
+def _fits() -> list[tuple[tuple[Array, Array, Array, float], float]]:
+    """Arguments (X, y, α, cost), each with its intercept.
+
+    With the labels swapped the same α is optimal, and a point on the edge is of the other class.
+    """
+    samples = [(*toy("overlapping"), 1.0), (*clouds(25, 3, apart=1), 0.5), (*clouds(20, 2, apart=2), 0.05)]
+    fits = [(X, y, cost, SupportVectorClassifier(cost=cost).fit(X, y)) for X, y, cost in samples]
+    return [
+        ((X, sign * y, np.array(fit.alpha_), cost), sign * float(fit.intercept_[0]))
+        for X, y, cost, fit in fits
+        for sign in (1, -1)
+    ]
 
 
 def dual_without_intercept(answer: object) -> Mark:

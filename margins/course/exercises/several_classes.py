@@ -1,6 +1,6 @@
 """Tutorial 6: several classes."""
 
-from functools import partial
+from functools import cache, partial
 from math import comb
 from typing import Any
 
@@ -31,15 +31,19 @@ def size_of_the_gram_matrices(answer: object) -> Mark:
 
 
 def least_slack_on_iris(answer: object) -> Mark:
-    X, y = datasets.iris().train
-    classifier = SupportVectorClassifier()
-    low, high = budget_range(classifier, X, y)
+    low, high = _budgets_on_iris()
     mistakes = {
         "That pair can be separated. Read the error that MaximalMarginClassifier raises.": 0,
         "That is the other end of the range of budgets.": high,
-        "Use all four columns, not the petals alone.": budget_range(classifier, X.iloc[:, 2:], y)[0],
+        "Use all four columns, not the petals alone.": _budgets_on_iris(first_column=2)[0],
     }
     return mark_number(answer, low, hint="Tutorial 2 found the lowest budget that has an answer.", mistakes=mistakes)
+
+
+@cache
+def _budgets_on_iris(first_column: int = 0) -> tuple[float, float]:
+    X, y = datasets.iris().train
+    return budget_range(SupportVectorClassifier(), X.iloc[:, first_column:], y)
 
 
 def margin_of_unit_vectors(answer: object) -> Mark:
