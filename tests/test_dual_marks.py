@@ -10,7 +10,8 @@ from dual_mutants import DUALS, changes, few_trials, mutants, stated  # noqa: F4
 import margins as mg
 from margins.models import hinge, l1_norm
 from margins.studies import check_dual as checking
-from margins.studies.optimal_values import bound_short_of
+from margins.studies import optimal_values
+from margins.studies.optimal_values import bound_short_of, optimum
 from margins.studies.trials import array_trials, given_trials
 
 X, Y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
@@ -169,6 +170,116 @@ def test_a_constraint_with_much_room_is_made_to_bind():
 
     # The limit counts only between 0.9 and 1, and only if the first entry of c is the lower.
     assert not mg.check_dual(share, without_the_limit, trials=[(np.array([1.2, 1]), 70)])
+
+
+def cut(W):
+    S = cp.Variable(W.shape, symmetric=True)
+    return cp.Problem(cp.Minimize(cp.trace(W @ S)), [cp.diag(S) == 1, S >> 0])
+
+
+def diagonal(W, nonneg=False):
+    y = cp.Variable(len(W), nonneg=nonneg)
+    return cp.Problem(cp.Maximize(-cp.sum(y)), [W + cp.diag(y) >> 0])
+
+
+@pytest.mark.usefixtures("without_hints")
+def test_a_zero_diagonal_does_not_hide_a_sign_on_the_multiplier_of_an_equality():
+    """Adding tI to W takes t from each yᵢ."""
+    trials = [(np.array([[0, 1, 2], [1, 0, -1], [2, -1, 0]]),)]
+    assert not mg.check_dual(cut, partial(diagonal, nonneg=True), trials=trials)
+    assert mg.check_dual(cut, diagonal, trials=trials)
+
+
+def test_own_trials_shift_what_no_scaling_moves():
+    given = given_trials([(np.array([[0.1, 0], [3, 0.2]]), np.array([0.0, 2]), 0)], lambda A, weights, r: None)
+    trials = [each.arguments for each in array_trials(given, lambda _: True, lambda _, name: name == "A")]
+    changes = [each["A"] - given[0].arguments["A"] for each in trials]
+    for entries in (np.ones((2, 2)), 2 * np.eye(2), np.array([[0, 1], [0, 0]])):
+        assert all(any(np.allclose(each, size * entries) for each in changes) for size in (6, -6))
+    assert max(each["weights"][0] for each in trials) == 4 and min(each["weights"].min() for each in trials) == 0
+    assert max(each["r"] for each in trials) >= 6 and min(each["r"] for each in trials) == 0
+
+
+def test_one_value_is_no_ground_for_a_pass_or_a_hint():
+    primal = partial(production, *PLANT[0])  # its value is 36, at (2, 6)
+
+    def constant(value):
+        t = cp.Variable()
+        return cp.Problem(cp.Minimize(t), [t >= value])
+
+    with pytest.raises(mg.SolveError, match=r"is 36 on every trial.*no mark.*make the problem's numbers arguments"):
+        mg.check_dual(primal, partial(constant, 36), trials=[()])
+    wrong = mg.check_dual(primal, partial(constant, 72), trials=[()])
+    assert not wrong and "Compare it with the derivation" in wrong.findings[1]
+
+
+@pytest.mark.usefixtures("few_trials")
+def test_an_optimum_that_is_always_zero_asks_for_another_trial():
+    def projection(a):
+        x = cp.Variable(len(a))
+        return cp.Problem(cp.Minimize(cp.sum_squares(x - a) / 2), [cp.sum(x) == 1])
+
+    def its_dual(a):
+        y = cp.Variable()
+        return cp.Problem(cp.Maximize(y * (a.sum() - 1) - len(a) * y**2 / 2))
+
+    with pytest.raises(mg.SolveError, match=r"is 0 on every trial.*Give another trial"):
+        mg.check_dual(projection, its_dual, trials=[(np.array([0.5, 0.3, 0.2]),)])
+    assert mg.check_dual(projection, its_dual, trials=[(np.array([0.5, 0.3, 0.2]),), (np.array([0.5, 3, 2]),)])
+
+
+def standard(A, b, c):
+    x = cp.Variable(len(c))
+    return cp.Problem(cp.Minimize(c @ x), [A @ x == b, x >= 0])
+
+
+def quadratic(q, G, h):
+    x = cp.Variable(len(q))
+    return cp.Problem(cp.Minimize(cp.sum_squares(x) / 2 + q @ x), [G @ x <= h])
+
+
+def in_y(objective, constraint):
+    def my_dual(*arguments):
+        y = cp.Variable(len(arguments[1]), name="y")
+        return cp.Problem(cp.Maximize(objective(y, *arguments)), [constraint(y, *arguments)])
+
+    return my_dual
+
+
+EQUATIONS = [(np.array([[1, 1, 1], [1, 2, 0]]), np.array([2, 1]), np.array([1, 2, 3]))]
+HALF_PLANES = [(np.array([-4, -9]), np.array([[1, 2], [-1, 1], [0, -1]]), np.array([1, 2, 3]))]
+
+
+@pytest.mark.usefixtures("few_trials")
+@pytest.mark.parametrize(
+    "primal, objective, constraint, trials, hint",
+    [
+        (standard, lambda y, A, b, c: b @ y, lambda y, A, b, c: A.T @ y + c >= 0, EQUATIONS,
+         "Its term b·y has the wrong sign."),
+        (standard, lambda y, A, b, c: -b @ y, lambda y, A, b, c: A.T @ y >= c, EQUATIONS,
+         "In your constraint Aᵀy ≥ c, the term c has the wrong sign."),
+        (quadratic, lambda y, q, G, h: -cp.sum_squares(G.T @ y - q) / 2 - h @ y, lambda y, *_: y >= 0, HALF_PLANES,
+         "In Gᵀy − q, the term −q has the wrong sign."),
+        # With y ≤ 0 this would have the right value, but the multiplier of an inequality is not negative.
+        (quadratic, lambda y, q, G, h: -cp.sum_squares(G.T @ y - q) / 2 + h @ y, lambda y, *_: y >= 0, HALF_PLANES,
+         "Compare it with the derivation"),
+        # It is unbounded, so it is not called too tight, though its constraint is also wrong.
+        (standard, lambda y, A, b, c: b @ y, lambda y, A, b, c: A.T @ y >= 3 * c, EQUATIONS,
+         "Compare it with the derivation"),
+    ],
+)  # fmt: skip
+def test_a_slip_of_sign_blames_no_line_that_is_right(primal, objective, constraint, trials, hint):
+    _, *found = mg.check_dual(primal, in_y(objective, constraint), trials=trials).findings
+    assert hint in found[-1] and all(each.startswith("At the dual's optimum") for each in found[:-1])
+
+
+def test_a_problem_that_comes_back_is_not_solved_again(monkeypatch):
+    first, again, other = (
+        mg.Formulation.from_problem(production(*PLANT[0][:2], np.array([3, k]))) for k in (5, 5, 5.001)
+    )
+    assert optimum(first).equals(36) and optimum(other).equals(36.006)
+    monkeypatch.setattr(optimal_values, "search", None)
+    assert optimum(again).equals(36) and again.problem.variables()[0].value == pytest.approx([2, 6])
 
 
 def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():

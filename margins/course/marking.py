@@ -23,7 +23,7 @@ from margins.errors import SolveError
 from margins.learning import dispatch
 from margins.learning.formulation import Formulation, as_formulation
 from margins.studies.examination import Examination
-from margins.studies.optimal_values import Optimum, is_zero, optimum, same_value, sense
+from margins.studies.optimal_values import Optimum, is_zero, optimum, same_value, sense, why_no_answer
 from margins.studies.trials import checked_trials
 
 Function = Callable[..., Any]
@@ -183,7 +183,7 @@ def _students_optimum(f: Formulation, trial: Trial, hint: str, slip: str) -> Opt
     except ValueError as error:
         refuse(str(error))
     if best.is_certified and np.isinf(best.value):
-        why = slip or f"{best.remark} {hint}".strip()
+        why = slip or f"{why_no_answer(f)} {hint}".strip()
         refuse(f"Your problem has no answer when it is given {described_trial(trial)}. {why}")
     return best
 

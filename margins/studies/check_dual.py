@@ -20,7 +20,7 @@ from margins.learning.dual import dual
 from margins.learning.model import Model
 from margins.studies.dual_faults import faults
 from margins.studies.examination import Examination, Question
-from margins.studies.optimal_values import bound_short_of, is_zero, optimum, same_value, sense
+from margins.studies.optimal_values import are_all_the_same, bound_short_of, is_zero, optimum, same_value, sense
 from margins.studies.trials import as_array
 
 
@@ -59,7 +59,7 @@ def check_dual(
     call. For functions of (X, y, …), give X, y as ±1, and the parameters instead; one whose first argument is called
     K is then given XXᵀ. Either way, they are tried on other arguments too.
 
-    Only certified values count. If too few can be had, this raises a SolveError and gives no mark.
+    Only certified values count. If too few can be had, or all are the same, this raises a SolveError: no mark.
     """
     if X is not None and y is not None and (trials is None or Model(model).takes("trials")):
         exam = Examination.on_sample(model, my_dual, X, y, params if trials is None else params | {"trials": trials})
@@ -99,14 +99,29 @@ def check_dual(
         return DualCheck(False, (errors[0],))
     if doubts or undecided > len(values):
         raise SolveError(f"Your dual's value cannot be certified, so it gets no mark. {''.join(doubts[:1])}".strip())
-    if all(map(is_zero, values)):
-        found = "is 0 wherever it can be certified" if values else "could not be certified on any trial"
-        raise SolveError(f"The model's own optimal value {found}, so there is nothing to compare with.")
+    if are_all_the_same(values):
+        raise SolveError(_why_nothing_to_compare(exam, values))
     whose = "Its value, with the sign changed," if is_negated else "Its value"
     others = ", with other arguments than yours too" * (len(values) > len(exam.given))
     passed = f"{whose} is the primal's in all {len(values)} trials{others}."
     skipped = f"In {undecided + len(errors)} more, it could not be stated or certified."
     return DualCheck(True, (passed, skipped) if undecided or errors else (passed,))
+
+
+def _why_nothing_to_compare(exam: Examination, values: Sequence[float]) -> str:
+    """Any problem that happens to have one value would pass."""
+    if not values:
+        return "The model's own optimal value could not be certified on any trial, so there is nothing to compare with."
+    is_varied = not all(question.trial.is_given for question in exam.questions())
+    return (
+        f"The model's own optimal value is {0 if is_zero(values[0]) else values[0]:.6g} on every trial that could be "
+        "used. Any problem with that value would pass, so your dual gets no mark. "
+    ) + (
+        "Give another trial, on which the optimal value is different."
+        if is_varied
+        else "No argument could be varied: make the problem's numbers arguments of both functions, as in "
+        "primal(A, b, c), and give them in trials=[(A, b, c)]."
+    )
 
 
 def _require_answers(exam: Examination) -> None:

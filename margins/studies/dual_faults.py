@@ -8,11 +8,14 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.atom import Atom
 from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.duality.linear import Piece, join, split, substitute
@@ -23,7 +26,7 @@ from margins.learning.formulation import Formulation
 from margins.studies import dual_repairs as changes
 from margins.studies.dual_repairs import Attempt, Reading, Repair
 from margins.studies.examination import Examination, Question
-from margins.studies.optimal_values import optimum, same_value, sense
+from margins.studies.optimal_values import are_all_the_same, optimum, same_value, sense
 from margins.studies.trials import numbers_in
 
 Values = Mapping[int, Any]  # by the variable's id
@@ -37,12 +40,13 @@ _REWRITINGS: dict[type, list[tuple[str, Callable[..., cp.Constraint]]]] = {
         ("bounds only one side", lambda left, right: cp.abs(left) <= right),
     ],
 }
-_TOO_TIGHT = "It is too tight, or should not be there."
+_TOO_TIGHT = "is too tight, or should not be there."
 _MOST_CONSTRAINTS = 3
 _MOST_REPAIRS = 4
 _MOST_READINGS = 4
 _MOST_PARTS = 8  # of a dual whose parts are changed one at a time
-_MOST_TRIED = 2  # repairs that mend one trial, and are tried on the others
+_MOST_TRIED = 6  # repairs that mend one trial, and are tried on the others
+_MOST_CONTINUED = 2  # of those, to which more repairs are added
 
 
 def faults(exam: Examination, failed: Question) -> list[str]:
@@ -52,6 +56,8 @@ def faults(exam: Examination, failed: Question) -> list[str]:
         first,
         *filter(_can_be_stated, (Attempt(exam, each) for each in exam.questions() if each is not failed)),
     ]
+    if are_all_the_same([attempt.question.value for attempt in attempts]):
+        return []  # a change could hit one value by chance
     repairs = _completed_repairs(attempts, first, [])
     for repair in repairs if len(repairs) > 1 else ():
         others = [each for each in repairs if each is not repair]
@@ -74,20 +80,48 @@ def _can_be_stated(attempt: Attempt) -> bool:
 
 
 def _completed_repairs(attempts: list[Attempt], wrong: Attempt, made: list[Repair]) -> list[Repair]:
-    """The repairs already `made`, and those that mend the `wrong` attempt and then all the others; or none."""
+    """The repairs already `made`, and those that mend the `wrong` attempt and then all the others; or none.
+
+    A proposal that mends all the attempts by itself is better than an earlier one that needs more repairs.
+    """
     proposals = (made + each for each in _proposals(wrong, made) if 0 < len(each) <= _MOST_REPAIRS - len(made))
-    for repairs in islice(filter(wrong.is_right, proposals), 1 if made else _MOST_TRIED):
+    mending = (each for each in proposals if wrong.is_right(each) and not _would_mislead(attempts[0], each))
+    unfinished = []
+    for repairs in islice(mending, 1 if made else _MOST_TRIED):
         verdicts = []
         for attempt in attempts:
             verdicts.append(attempt is wrong or attempt.is_right(repairs))
             if verdicts[-1] is False:
+                unfinished.append((attempt, repairs))
                 break
-        if verdicts[-1] is not False:
+        else:
             return repairs if verdicts.count(True) > verdicts.count(None) else []
+    for attempt, repairs in unfinished[:_MOST_CONTINUED]:
         with suppress(LookupError):  # a part that was repaired may not exist on a sample of another size
             if completed := _completed_repairs(attempts, attempt, repairs):
                 return completed
     return []
+
+
+def _would_mislead(attempt: Attempt, repairs: list[Repair]) -> bool:
+    """Some repairs give the right value, and yet teach something false.
+
+    An unbounded dual is not too tight. And an inequality's multiplier is not negative, though a dual can be so written.
+    """
+    loosens = any(hint.endswith(_TOO_TIGHT) for repair in repairs for hint in repair.hints)
+    try:
+        if loosens and optimum(attempt.mine).value == -sense(attempt.mine) * np.inf:
+            return True
+        return not _kept_negative(attempt.repaired(repairs)) <= _kept_negative(attempt.mine)
+    except (ValueError, LookupError):
+        return True
+
+
+def _kept_negative(f: Formulation) -> set[int]:
+    """The ids of the variables that have a constraint x ≤ 0."""
+    sums = [split(each.expr) for each in f.constraints.values() if isinstance(each, Inequality)]
+    alone = [pieces[0] for pieces in sums if len(pieces) == 1]
+    return {body.id for k, body in alone if k > 0 and isinstance(body, cp.Variable)}
 
 
 def _proposals(attempt: Attempt, made: list[Repair]) -> Iterator[list[Repair]]:
@@ -108,10 +142,9 @@ def _proposals(attempt: Attempt, made: list[Repair]) -> Iterator[list[Repair]]:
                 longer.append(repairs)
             else:
                 yield repairs
-    yield from ([repair] for repair in _rewritings(f))
-    yield from (repairs for repairs in longer if len(repairs) == 2)
-    yield from ([repair] for repair in _omissions_and_factors(f))
-    yield from (repairs for repairs in longer if len(repairs) > 2)
+    keys = _suspects(attempt, made)
+    yield from ([repair] for repair in chain(_rewritings(f, keys), _signs(f, keys), _omissions_and_factors(f, keys)))
+    yield from sorted(longer, key=len)
 
 
 def _readings(attempt: Attempt) -> list[Reading]:
@@ -121,22 +154,68 @@ def _readings(attempt: Attempt) -> list[Reading]:
     return [*(Reading(False, signed, unit) for unit in units for signed in (False, True)), Reading(negated=True)]
 
 
-def _rewritings(f: Formulation) -> Iterator[Repair]:
+def _suspects(attempt: Attempt, made: list[Repair]) -> list[str]:
+    """If the dual falls short of its target even without a constraint, no change to that one alone can mend it."""
+
+    def falls_short(repairs: list[Repair]) -> bool:
+        with suppress(ValueError):
+            best = optimum(f := attempt.repaired(repairs))
+            return best.falls_short_of(attempt.target, sense(f))
+        return False
+
+    keys = list(attempt.repaired(made).constraints)[:_MOST_PARTS]
+    if not falls_short(made):
+        return keys
+    return [key for key in keys if not falls_short([*made, Repair((), changes.without_constraint(key))])]
+
+
+def _rewritings(f: Formulation, keys: list[str]) -> Iterator[Repair]:
     """These changes, and the next, need no variable of the student's to be recognised."""
-    for key, constraint in islice(f.constraints.items(), _MOST_PARTS):
+    for key in keys:
+        constraint = f.constraints[key]
         for slip, rewrite in _REWRITINGS.get(type(constraint), []):
             hint = f"Your constraint {term_text(f, constraint)} {slip}."
             yield Repair((hint,), changes.with_constraint_rewritten(key, rewrite))
 
 
-def _omissions_and_factors(f: Formulation) -> Iterator[Repair]:
-    for key, constraint in islice(f.constraints.items(), _MOST_PARTS):
-        yield Repair(
-            (f"Your constraint {term_text(f, constraint)} is too tight, or should not be there.",),
-            changes.without_constraint(key),
-        )
+def _signs(f: Formulation, keys: list[str]) -> Iterator[Repair]:
+    """One term's sign: in the objective, in a constraint, or inside a function's argument."""
+    objective = f.objective.args[0]
+    for place, piece in enumerate(split(objective)[:_MOST_PARTS]):
+        yield Repair((_slip(f, piece, -1),), changes.term_times(place, -1))
+    for key, root in [(None, objective), *((key, f.constraints[key]) for key in keys)]:
+        for path, term, holder in islice(_signed_parts(root, is_outermost=key is None), _MOST_PARTS):
+            where = term_text(f, holder) if key is None else f"your constraint {term_text(f, root)}"
+            hint = f"In {where}, the term {term_text(f, term)} has the wrong sign."
+            yield Repair((hint,), changes.with_part_negated(key, path))
+
+
+def _signed_parts(node: Node, is_outermost: bool = False) -> Iterator[tuple[list[int], Node, Node]]:
+    """Each term of a sum, side of a constraint and argument of a curved function, with its path and what holds it.
+
+    The terms of an outermost sum are left out. The last come first, since a sum's first term is seldom the slip.
+    """
+    is_sum = isinstance(node, AddExpression | NegExpression)
+    for place, part in reversed(list(enumerate(node.args))):
+        if isinstance(node, AddExpression):
+            has_own_sign = not is_outermost
+        elif isinstance(node, cp.Constraint):
+            has_own_sign = all(map(split, node.args))  # against 0, it is the same as turning the constraint round
+        else:
+            has_own_sign = not (node.is_atom_affine() or part.is_constant())
+        if has_own_sign and not isinstance(part, AddExpression) and split(part):
+            yield [place], part, node
+        if isinstance(part, Atom):
+            for path, term, holder in _signed_parts(part, is_outermost and is_sum):
+                yield [place, *path], term, holder
+
+
+def _omissions_and_factors(f: Formulation, keys: list[str]) -> Iterator[Repair]:
+    for key in keys:
+        hint = f"Your constraint {term_text(f, f.constraints[key])} {_TOO_TIGHT}"
+        yield Repair((hint,), changes.without_constraint(key))
     for place, piece in enumerate(split(f.objective.args[0])[:_MOST_PARTS]):
-        yield from (Repair((_slip(f, piece, factor),), changes.term_times(place, factor)) for factor in _SLIPS)
+        yield from (Repair((_slip(f, piece, k),), changes.term_times(place, k)) for k in _SLIPS if k != -1)
 
 
 def _slip(f: Formulation, piece: Piece, factor: float) -> str:
@@ -183,7 +262,7 @@ def _constraints_too_many(f: Formulation, best: Values) -> Iterator[Repair]:
         change = (
             changes.without_kinds([f.constraints[key] for key in keys]) if many else changes.without_constraint(keys[0])
         )
-        yield Repair((f"{hint} {_TOO_TIGHT}",), change)
+        yield Repair((f"{hint} It {_TOO_TIGHT}",), change)
 
 
 def _objective_faults(attempt: Attempt, f: Formulation, best: Values, reading: Reading) -> Iterator[Repair]:

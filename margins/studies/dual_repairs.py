@@ -1,6 +1,6 @@
 """Changes to a student's dual. Each can be made on any trial, so that it can be tested on all of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.duality.cones import attribute_constraints
 from margins.convex.duality.linear import Piece, join, split, substitute
-from margins.convex.trees import Node, declared_attributes
+from margins.convex.trees import Node, declared_attributes, with_arguments
 from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation
 from margins.studies.examination import Examination, Question
@@ -124,6 +124,24 @@ def term_times(place: int, factor: float) -> Change:
         pieces = split(f.objective.args[0])
         pieces[place] = Piece(factor * pieces[place].k, pieces[place].body)
         return with_objective(f, join(pieces))
+
+    return change
+
+
+def with_part_negated(key: str | None, path: Sequence[int]) -> Change:
+    """The `path` leads from argument to argument, in the constraint of that key or else in the objective."""
+
+    def negated(node: Node, path: Sequence[int]) -> Node:
+        if not path:
+            return -node
+        arguments = list(node.args)
+        arguments[path[0]] = negated(arguments[path[0]], path[1:])
+        return with_arguments(node, arguments)
+
+    def change(_: Attempt, f: Formulation) -> Formulation:
+        if key is None:
+            return with_objective(f, negated(f.objective.args[0], path))
+        return replace(f, constraints={**f.constraints, key: negated(f.constraints[key], path)})
 
     return change
 

@@ -158,7 +158,7 @@ class Examination:
             return True
         try:
             stated = [self.teacher(each) for each in (trial, trial.varied("", {name: -array}))]
-            optimum(stated[1])  # raises if the problem is no longer convex
+            require_convex(stated[1])
         except ValueError:
             return False
         return not np.array_equal(_at_a_random_point(stated[0]), _at_a_random_point(stated[1]), equal_nan=True)

@@ -1,25 +1,37 @@
 """Optimal values that a mark can rest on."""
 
-from dataclasses import replace
+import pickle
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from hashlib import sha256
 from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
-from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
+from margins.convex.convexity import require_convex
+from margins.convex.slack import has_integers
+from margins.convex.solving.as_written import TOLERANCE, InfeasibleError, UnboundedError, certify, solve_as_written
+from margins.convex.solving.certificate import Certificate
+from margins.convex.solving.conic.program import Compiled
+from margins.convex.solving.conic.proof import Assessed
+from margins.convex.solving.conic.search import Infeasible, Unbounded, search
 from margins.errors import SolveError
 from margins.learning.formulation import Formulation
 
 # Two certified values may each be 1e-6 from the optimum, and an optimum of 0 has no digits to compare.
 _SAME_VALUE = 1e-5
 _ZERO = 1e-8
+_MOST_KEPT = 512
+_LATEST: OrderedDict[bytes, Assessed] = OrderedDict()
 
 
 class Optimum(NamedTuple):
     """As in convex analysis, the maximum over an empty set is −∞. The value is NaN if the solver gave none.
 
-    `remark` says why it is not certified, or why it is infinite.
+    `remark` says why it is not certified.
     """
 
     value: float
@@ -29,18 +41,53 @@ class Optimum(NamedTuple):
     def equals(self, value: float) -> bool:
         return self.is_certified and same_value(self.value, value)
 
+    def falls_short_of(self, target: float, sense: int) -> bool:
+        return self.is_certified and sense * (self.value - target) > 0 and not same_value(self.value, target)
+
 
 def optimum(f: Formulation) -> Optimum:
+    """The answer is left in the variables."""
     try:
-        answer = solve_as_written(f, None, None)
-    except InfeasibleError as error:
-        return Optimum(sense(f) * np.inf, True, str(error))
-    except UnboundedError as error:
-        return Optimum(-sense(f) * np.inf, True, str(error))
+        value, proof = _solved(f)
+    except (Infeasible, InfeasibleError):
+        return Optimum(sense(f) * np.inf, True)
+    except (Unbounded, UnboundedError):
+        return Optimum(-sense(f) * np.inf, True)
     except SolveError as error:
         return Optimum(np.nan, False, str(error))
-    proof = answer.certificate
-    return Optimum(answer.value, proof.ok, "" if proof.ok else f"The solver's answer has {proof.one_line()}.")
+    return Optimum(value, proof.ok, "" if proof.ok else f"The solver's answer has {proof.one_line()}.")
+
+
+def _solved(f: Formulation) -> tuple[float, Certificate]:
+    """As `solve_as_written`, but without its search for the constraints that conflict, which takes many solves."""
+    if has_integers(f.problem) or not f.problem.variables():
+        answer = solve_as_written(f, None, None)
+        return answer.value, answer.certificate
+    require_convex(f)
+    compiled = Compiled(f.problem)
+    found = _searched(compiled)
+    with np.errstate(all="ignore"):
+        f.problem.unpack(compiled.translate(found.point))
+        return certify(f, found)
+
+
+def _searched(compiled: Compiled) -> Assessed:
+    """A teacher's problems come back for every answer that is marked, so the latest cone programs' points are kept."""
+    parts = [getattr(compiled.program, field.name) for field in fields(compiled.program)]
+    key = sha256(pickle.dumps([parts, compiled.has_plain_interior])).digest()
+    found = _LATEST[key] = _LATEST.pop(key, None) or search(compiled, None, TOLERANCE)
+    if len(_LATEST) > _MOST_KEPT:
+        _LATEST.popitem(last=False)
+    return found
+
+
+def why_no_answer(f: Formulation) -> str:
+    """Which constraints conflict, or which variables run off."""
+    try:
+        solve_as_written(f, None, None)
+    except SolveError as error:
+        return str(error)
+    return ""
 
 
 def bound_short_of(f: Formulation, target: float) -> float | None:
@@ -56,7 +103,7 @@ def bound_short_of(f: Formulation, target: float) -> float | None:
 
     for room in (1e-3, 1e-5):
         best = optimum(replace(f, constraints={key: loosened(each, room) for key, each in f.constraints.items()}))
-        if best.is_certified and sense(f) * (best.value - target) > 0 and not same_value(best.value, target):
+        if best.falls_short_of(target, sense(f)):
             return best.value
     return None
 
@@ -68,6 +115,10 @@ def sense(f: Formulation) -> int:
 
 def same_value(a: float, b: float) -> bool:
     return bool(np.isclose(a, b, rtol=_SAME_VALUE, atol=0)) or (is_zero(a) and is_zero(b))
+
+
+def are_all_the_same(values: Sequence[float]) -> bool:
+    return all(same_value(each, values[0]) for each in values)
 
 
 def is_zero(value: float) -> bool:

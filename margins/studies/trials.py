@@ -43,6 +43,7 @@ class Trial:
 
 
 Test = Callable[[Trial], bool]
+Change = Callable[[Array, float], tuple[str, Array]]  # an argument at some point of a path, and the words for it
 
 
 def given_trials(trials: Iterable[Sequence[Any]], function: Callable[..., Any]) -> list[Trial]:
@@ -169,15 +170,17 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
     base = largest
     arrays = {name: array for name in free[base] if (array := as_array(base.arguments[name])) is not None}
 
+    unit = max(map(_largest, arrays.values()), default=0) or 1
+
     def scaled(place: str, factors: Mapping[str, Any]) -> Trial:
         changes = {name: _like(base.arguments[name], arrays[name] * factor) for name, factor in factors.items()}
         return base.varied(f"{base.place} with {place}", changes)
 
-    def along(name: str, factor: Callable[[float], float]) -> Trial:
+    def along(name: str, change: Change) -> Trial:
         def moved(start: Trial, t: float) -> Trial:
-            value = start.arguments[name]
-            changed = _like(value, factor(t) * np.asarray(value)) if name in arrays else factor(t) * value
-            return start.varied(f"{start.place} with {name} times {factor(t):.4g}", {name: changed})
+            how, changed = change(np.asarray(value := start.arguments[name]), t)
+            changed = _like(value, changed) if name in arrays else float(changed)
+            return start.varied(f"{start.place} with {name} {how}", {name: changed})
 
         return replace(moved(base, 1), paths=[partial(moved, start) for start in (base, *starts)])
 
@@ -187,9 +190,11 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
     for name in free[base]:
         is_labels = name in arrays and _holds_labels(arrays[name])
         if name in signed[base]:
-            yield scaled(f"{name} negated", {name: -1}) if is_labels else along(name, _through_zero)
+            yield scaled(f"{name} negated", {name: -1}) if is_labels else along(name, _times(_through_zero))
         if not (is_labels or (name in arrays and _holds_shares(arrays[name]))):
-            yield from (along(name, lambda t: 0.1**t), along(name, lambda t: 10**t))
+            value = np.asarray(base.arguments[name], dtype=float)
+            scalings = [_times(lambda t: 0.1**t), _times(lambda t: 10**t)] if value.any() else []
+            yield from (along(name, each) for each in (*scalings, *_shifts(value, name in signed[base], unit)))
     # Negating a row of A together with its entry of b keeps Ax = b feasible, and turns its multiplier round.
     for length in sorted({length for array in arrays.values() for length in array.shape}):
         names = [name for name in arrays if name in signed[base] and length in arrays[name].shape]
@@ -197,6 +202,37 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
             signs = np.resize([first, -first], length)
             factors = {name: _along(arrays[name], signs) for name in names}
             yield scaled(f"some signs changed in {' and '.join(names)}", factors)
+
+
+def _times(factor: Callable[[float], float]) -> Change:
+    return lambda value, t: (f"times {factor(t):.4g}", factor(t) * value)
+
+
+def _shifts(value: Array, is_signed: bool, unit: float) -> Iterator[Change]:
+    """No scaling moves a 0, or turns the multiplier of an equality such as Σx = 1 or diag(X) = 1 round.
+
+    Each shift is large enough to outweigh the entries that are there. An argument that is all 0 moves by the `unit`.
+    """
+
+    def shift(where: str, entries: Array, size: float) -> Change:
+        way = "raised" if size > 0 else "lowered"
+        return lambda start, t: (f"{way} by {abs(size) * t:.4g} {where}".strip(), start + size * t * entries)
+
+    if not is_signed and (is_semidefinite(value) or is_semidefinite(-value)):
+        return  # it keeps its rank, and the random trials fill its zeros
+    parts = {"": np.ones(value.shape)} if value.ndim or not value.any() else {}
+    if value.ndim == 2 and value.shape[0] == value.shape[1] > 1:
+        parts["on its diagonal"] = np.eye(len(value))
+    if not value.all() and not any(np.array_equal(value == 0, each != 0) for each in parts.values()):
+        parts["where it was 0"] = 1.0 * (value == 0)
+    for where, entries in parts.items():
+        size = 2 * (_largest(value) or unit) * (len(value) if where == "on its diagonal" else 1)  # past a whole row
+        for sign in (1, -1) if is_signed else (-1 if value.min() < 0 else 1,):
+            yield shift(where, entries, sign * size)
+
+
+def _largest(array: Array) -> float:
+    return float(np.abs(array[np.isfinite(array)]).max(initial=0))
 
 
 def _through_zero(t: float) -> float:
