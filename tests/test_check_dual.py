@@ -42,11 +42,16 @@ def in_other_variables(X, y, cost):
     return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 - cost * cp.sum(share)), constraints)
 
 
+def test_a_right_dual_passes_every_trial():
+    """It is given XXᵀ, and on some samples the budget is too small."""
+    assert mg.check_dual(canonical_primal, kernel_dual, X, Y, budget=8)
+
+
+@pytest.mark.usefixtures("few_trials")  # benchmarks/mutants.py tries such rewritings on all of them
 @pytest.mark.parametrize(
     "model, my_dual, params",
     [
         (hinge, in_other_variables, {"cost": 2}),
-        (canonical_primal, kernel_dual, {"budget": 8}),
         (l1_norm, attempt(lambda a, v, cost: cp.Maximize(cp.sum(a)), "sign, cap, balance, norm inf"), {}),
     ],
 )

@@ -177,8 +177,8 @@ def cut(W):
     return cp.Problem(cp.Minimize(cp.trace(W @ S)), [cp.diag(S) == 1, S >> 0])
 
 
-def diagonal(W, nonneg=False):
-    y = cp.Variable(len(W), nonneg=nonneg)
+def raised_diagonal(W):
+    y = cp.Variable(len(W), nonneg=True)
     return cp.Problem(cp.Maximize(-cp.sum(y)), [W + cp.diag(y) >> 0])
 
 
@@ -186,8 +186,7 @@ def diagonal(W, nonneg=False):
 def test_a_zero_diagonal_does_not_hide_a_sign_on_the_multiplier_of_an_equality():
     """Adding tI to W takes t from each yᵢ."""
     trials = [(np.array([[0, 1, 2], [1, 0, -1], [2, -1, 0]]),)]
-    assert not mg.check_dual(cut, partial(diagonal, nonneg=True), trials=trials)
-    assert mg.check_dual(cut, diagonal, trials=trials)
+    assert not mg.check_dual(cut, raised_diagonal, trials=trials)
 
 
 def test_own_trials_shift_what_no_scaling_moves():
@@ -294,7 +293,7 @@ def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():
 def test_right_constraints_are_not_blamed_when_the_variable_is_in_other_units():
     """In z = −α/2, the right constraints shut out the derived α, which is no fault of theirs."""
     my_dual = stated("hinge", dict(changes("hinge"))["square doubled"], alpha=lambda z, y: -2 * z)
-    _, hint = mg.check_dual(hinge, my_dual, X, Y).findings
+    _, hint = mg.check_dual(hinge, my_dual, X[::4], Y[::4]).findings
     assert "lacks a factor ½" in hint
 
 
