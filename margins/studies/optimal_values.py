@@ -75,7 +75,7 @@ def _searched(compiled: Compiled) -> Assessed:
     """A teacher's problems come back for every answer that is marked, so the latest cone programs' points are kept."""
     parts = [getattr(compiled.program, field.name) for field in fields(compiled.program)]
     key = sha256(pickle.dumps([parts, compiled.has_plain_interior])).digest()
-    found = _LATEST[key] = _LATEST.pop(key, None) or search(compiled, None, TOLERANCE)
+    found = _LATEST[key] = _LATEST.pop(key) if key in _LATEST else search(compiled, None, TOLERANCE)
     if len(_LATEST) > _MOST_KEPT:
         _LATEST.popitem(last=False)
     return found

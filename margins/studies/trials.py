@@ -179,8 +179,8 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
     def along(name: str, change: Change) -> Trial:
         def moved(start: Trial, t: float) -> Trial:
             how, changed = change(np.asarray(value := start.arguments[name]), t)
-            changed = _like(value, changed) if name in arrays else float(changed)
-            return start.varied(f"{start.place} with {name} {how}", {name: changed})
+            argument = _like(value, changed) if name in arrays else float(changed)
+            return start.varied(f"{start.place} with {name} {how}", {name: argument})
 
         return replace(moved(base, 1), paths=[partial(moved, start) for start in (base, *starts)])
 
@@ -220,7 +220,7 @@ def _shifts(value: Array, is_signed: bool, unit: float) -> Iterator[Change]:
 
     if not is_signed and (is_semidefinite(value) or is_semidefinite(-value)):
         return  # it keeps its rank, and the random trials fill its zeros
-    parts = {"": np.ones(value.shape)} if value.ndim or not value.any() else {}
+    parts: dict[str, Array] = {"": np.ones(value.shape)} if value.ndim or not value.any() else {}
     if value.ndim == 2 and value.shape[0] == value.shape[1] > 1:
         parts["on its diagonal"] = np.eye(len(value))
     if not value.all() and not any(np.array_equal(value == 0, each != 0) for each in parts.values()):
