@@ -23,6 +23,12 @@ def test_the_example_in_the_notes(open_page):
     expect(playground.root.locator(".dual")).to_contain_text("=1")  # these α sum to 1
 
 
+def test_an_example_on_an_empty_board_is_in_the_middle(open_page):
+    playground = open_page().press("Clear").type_points("1 1 -1; 3 3 1")
+    (x, y), (u, v) = playground.place_of(0), playground.place_of(1)
+    assert ((x + u) / 2, (y + v) / 2) == approx(centre(playground.root.locator(".border")), abs=2)
+
+
 def test_what_can_be_typed_or_pasted(open_page):
     offer = make_offer([[0, 0], [4, 0]], ["no", "yes please"])
     playground = open_page(offer, "table=true", permissions=["clipboard-read", "clipboard-write"])

@@ -105,6 +105,15 @@ def test_saving_the_models_file_refits_the_page_and_shows_an_error_with_its_line
         save("weight=0.1", f"weight * {HINGE}")
         expect(margin).to_have_text("2.5")
         assert playground.settled().enter("weight", 1).figure("margin") == 2
+    # The saved file alone would not open, since it holds no code.
+    expect(playground.banner).to_contain_text("run the same command again")
+
+
+def test_after_a_regression_the_axes_have_one_scale_again(open_page):
+    playground = open_page(address="model=svr&points=0_0_1*4_0_1*0_1_1").press("Fit to the points")
+    playground.choose("Model", "Smallest ball")
+    origin, across, up = (playground.place_of(i) for i in range(3))
+    assert across[0] - origin[0] == pytest.approx(4 * (origin[1] - up[1]), rel=0.02)
 
 
 def test_regression_has_its_tube_and_one_class_its_region(open_page):

@@ -136,6 +136,31 @@ def test_a_small_example_has_fractions(changes, value, alpha):
     ]
 
 
+SPELLINGS = {
+    "sorted by class": lambda f, y: [cp.multiply(np.sort(y), f[np.argsort(y)]) >= 1],
+    "a constraint for each class": lambda f, y: [f[y < 0] <= -1, f[y > 0] >= 1],
+    "a loop, backwards": lambda f, y: [y[i] * f[i] >= 1 for i in reversed(range(len(y)))],
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_alpha_goes_to_its_own_point_however_the_constraints_are_listed(spelling):
+    def mine(X, y):
+        theta = cp.Variable(3)
+        return cp.Problem(cp.Minimize(cp.sum_squares(theta[:2])), SPELLINGS[spelling](X @ theta[:2] - theta[2], y))
+
+    # The edges are x₁ = 0 and x₁ = 2, so w = (1, 0). With 2w = Σαᵢyᵢxᵢ and Σαᵢyᵢ = 0, that settles α.
+    scene = ask(offer=make_offer(model=mine), points=[[2, 1, 1], [4, 0, 1], [0, 0, -1], [2, -3, 1]])
+    assert [each["alpha"] for each in column(scene, "exact")] == ["3/4", "0", "1", "1/4"]
+    close(column(scene, "alpha"), [0.75, 0, 1, 0.25])
+    assert (scene["exact"]["w"], scene["exact"]["b"]) == (["1", "0"], "−1")
+
+
+def test_a_regression_through_every_point_has_no_error():
+    scene = ask(points=[[0, 0, 1], [2, 2, 1]], model="quantile")
+    assert scene["figures"]["error"] == 0 and column(scene, "score") == [0, 0]
+
+
 def test_only_a_small_example_is_written_out():
     primal, dual = ask(points=NOTES, setting="budget", params={"budget": 0})["writtenOut"]
     assert primal[1]["text"] == "3w₁ + 3w₂ + b ≥ 1" and "α₁ + α₂ − α₃ = 0" in [line["text"] for line in dual]

@@ -169,6 +169,14 @@ def test_the_points_that_release_0_2_saved_open_as_they_were_drawn(start, tmp_pa
     assert start(f"{file} --no-browser --target kind").opening["scale"] and "standardised" in capsys.readouterr().out
 
 
+def test_saved_points_that_have_no_classes_open_again(start, tmp_path):
+    (file := tmp_path / "points.csv").write_text("\ufeffx,y,class\n0,0.5,1\n4,0,1\n", encoding="utf-8")
+    for flags, model in [("", "svr"), ("--model svdd", "svdd"), ("--model ridge", "ridge")]:
+        opening = start(f"{file} --no-browser {flags}").opening
+        assert (opening["model"], opening["columns"], opening["scale"]) == (model, ["x", "y"], False)
+        assert opening["points"] == [[0, 0.5, 1], [4, 0, 1]]
+
+
 def test_the_command_takes_the_other_tasks(start):
     assert start("wave --cost 3 --no-browser").opening["model"] == "svr"
     opening = start("iris.csv --target Petal.Width --column Sepal.Length --task regression --no-browser").opening

@@ -76,7 +76,9 @@ def _source(arguments: argparse.Namespace) -> Offer | ModelFile:
 
 
 def _offer(arguments: argparse.Namespace, points: Points | str, scale: bool) -> Offer:
-    return make_offer(points, task=_task(arguments), **_model(arguments, scale))
+    has_no_classes = isinstance(points, Points) and len(set(points.signs)) == 1
+    usual = "regression" if has_no_classes and arguments.model is None else None
+    return make_offer(points, task=_task(arguments) or usual, **_model(arguments, scale))
 
 
 def _reopened(arguments: argparse.Namespace, file: Path) -> Offer:
@@ -102,7 +104,8 @@ def _points(arguments: argparse.Namespace, file: Path) -> tuple[Points | str, bo
     if not (columns or arguments.classes) and (saved := saved_points(file)) is not None:
         is_of_a_sample = [*saved.columns, saved.target] == _SAMPLE_NAMES
         if options == FileOptions() or (is_of_a_sample and options == FileOptions(target=saved.target)):
-            print(f"Read {file} as points that the playground saved: in their own units, labelled by {saved.target!r}.")
+            labels = f"labelled by {saved.target!r}" if len(set(saved.signs)) == 2 else "with no classes"
+            print(f"Read {file} as points that the playground saved: in their own units, {labels}.")
             return saved, False
     points = _read(file, options, columns, arguments.classes, _task(arguments) or "classification")
     if not arguments.no_scale:

@@ -15,8 +15,8 @@ from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import solve_as_written
 from margins.errors import SolveError
 from margins.kernels import Polynomial
+from margins.playground.alphas import per_point
 from margins.playground.fits import Fitted
-from margins.playground.formulas import per_point
 from margins.playground.offer import MOST_ON_A_BLACKBOARD, Json
 from margins.playground.state import State
 
@@ -86,13 +86,16 @@ def _from_itself(state: State, fit: Fitted, derived: Answer | None) -> Fractions
     exact, alpha = solve_as_written(state.formulation, None, None).exact(), None
     with suppress(ValueError, SolveError):
         in_alpha = exact if state.choice.model.takes_gram else derived and derived.exact()
-        alpha = per_point(in_alpha.values, len(fit.slack))[1] if in_alpha else None
+        alpha = per_point(in_alpha.values, state, fit)[1] if in_alpha else None
     if fit.w is None or state.choice.task == "one-class":
         return Fractions(exact.value, alpha)
-    found = [np.asarray(each, dtype=object) / exact.values.get("rho", 1) for each in exact.values.values()]
-    w = _matching((np.ravel(each) for each in found), fit.w)
-    b = _matching((np.ravel(each)[0] for each in found if np.size(each) == 1), fit.solution.b)
-    return Fractions(exact.value, alpha, w, b)
+    # A model may pack w and b into one variable, split them into scalars, or subtract b.
+    entries = [entry for value in exact.values.values() for entry in np.ravel(value)]
+    edge = exact.values.get("rho", 1)
+    edge = edge if np.ndim(edge) == 0 and edge else 1
+    found = [sign * Fraction(entry) / edge for entry in entries for sign in (1, -1)]
+    *w, b = (_matching(found, each) for each in (*fit.w, fit.solution.b))
+    return Fractions(exact.value, alpha, None if None in w else np.array(w), b)
 
 
 def _matching(candidates: Iterable[Any], shown: Any) -> Any:

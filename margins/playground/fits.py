@@ -83,6 +83,7 @@ def _of_classifier(state: State, estimator: Any, f: Array) -> tuple[Array, Figur
 
 def _of_regressor(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:
     residuals, outside = state.points.xy[:, 1] - f, int((estimator.points()["position"] == "outside").sum())
+    residuals = np.where(abs(residuals) > 1e-9 * np.ptp(state.points.xy[:, 1]), residuals, 0)  # or only rounding error
     return residuals, {"tube": estimator.tube_, "outside": outside, "error": float(np.mean(residuals**2))}
 
 

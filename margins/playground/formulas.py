@@ -1,14 +1,9 @@
 """The problem as it is written and the one derived from it, typeset; and the derived one's own answer."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
-
-import numpy as np
 
 from margins.convex.notation.page import rows
-from margins.convex.notation.symbols import spell
 from margins.convex.notation.writer import Writer
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import solve_as_written
@@ -69,13 +64,6 @@ class Problems:
     @cached_property
     def _derived(self) -> Formulation:
         return dual(self._state.formulation)
-
-
-def per_point(values: Mapping[str, Any], count: int) -> tuple[str, Any]:
-    """The letter and the values of a dual's α or, if it has none, of its only variable with an entry for each point."""
-    found = {name: value for name, value in values.items() if np.shape(value) == (count,)}
-    name = next(iter(found)) if len(found) == 1 and count > 2 else "alpha"  # with two points, it could be a w
-    return spell(name).text, found.get(name)
 
 
 def _lines(f: Formulation, writer: Writer) -> list[Json]:

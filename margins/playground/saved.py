@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from margins.playground.offer import VERSION, Json, Offer
-from margins.playground.samples import OWN, Points, points_of, source_of
+from margins.playground.samples import OWN, Points, points_of, source_of, unlabelled_points
 from margins.playground.state import BadRequest, read_state
 
 _LARGEST_FILE = 1_000_000  # bytes; the most points, with every digit, take a twentieth of it
@@ -72,7 +72,11 @@ def saved_points(file: Path) -> Points | None:
     except (ValueError, csv.Error):
         return None
     labels = pd.Series([_unguarded(line[2]) for line in lines], name=target)
-    if labels.nunique() != 2 or not np.isfinite(X).all(axis=None):
+    if not np.isfinite(X).all(axis=None):
+        return None
+    if set(labels) == {"1"}:  # as the page saves points that have no classes
+        return unlabelled_points(X, None)
+    if labels.nunique() != 2:
         return None
     numbers = pd.to_numeric(labels, errors="coerce")
     points = points_of(X, numbers if numbers.nunique() == 2 and (numbers % 1 == 0).all() else labels)

@@ -8,9 +8,10 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.errors import SolveError
 from margins.playground import blackboard
+from margins.playground.alphas import per_point
 from margins.playground.convex_hulls import hulls_of_fit, whole_hulls
 from margins.playground.fits import Fitted, fit_state, range_of_budgets
-from margins.playground.formulas import Problems, per_point
+from margins.playground.formulas import Problems
 from margins.playground.intercepts import other_intercepts
 from margins.playground.offer import Json
 from margins.playground.reasons import refusal
@@ -45,7 +46,7 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
         if (answer := problems.derived_answer()) is not None:
             scene["dualValue"] = answer.value
             if alpha is None and not state.choice.model.takes_gram:
-                scene["alphaName"], alpha = per_point(answer.values, len(points.rows))
+                scene["alphaName"], alpha = per_point(answer.values, state, fit)
         fractions = blackboard.fractions_of(state, fit, answer)
         alpha = alpha if fractions.alpha is None else fractions.alpha.astype(float)  # α may not be unique
         scene["intercepts"] = other_intercepts(state, fit, is_hinge=scene["range"] is not None)
@@ -78,7 +79,7 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
 def _alpha_of_fit(state: State, fit: Fitted) -> Any:
     """The α of the dual on the page, where the fit holds it already. `alpha_` will not do: it is on the scale of f."""
     if state.choice.model.takes_gram:
-        return per_point(fit.solution.values, len(fit.slack))[1]
+        return per_point(fit.solution.values, state, fit)[1]
     return None if state.model == OWN else fit.solution.multipliers.get("margin")
 
 

@@ -162,7 +162,10 @@ class App {
     const [{ t, scene, requests, player }, { place }, notice] = [this, this.#carrier, this.#notice];
     const said = () => [notice.tone, notice.sentences.map((each) => t(...each)).join(" ")];
     if (notice?.tone === "alert") return said();
-    if (requests.connection === "gone") return ["alert", t(`gone.${place}`)];
+    if (requests.connection === "gone") {
+      const holdsCode = place === "tab" && [this.state.model, this.state.kernel].includes("own");
+      return ["alert", t(holdsCode ? "gone.own" : `gone.${place}`)];
+    }
     if (requests.connection === "waiting" && !player.playing) return ["plain", t(`waiting.${place}`)];
     if (scene.reason) return ["reason", t(`title.${scene.reason.kind}`)];
     return notice ? said() : ["plain", player.caption];

@@ -33,7 +33,10 @@ export function chooseModel(app, model) {
   const { low, high } = next.sliders.find(({ name }) => name === needed) ?? {};
   const isUsable = needed === "cost" ? low <= value && value <= high : value >= 0;
   if (isUsable) params[needed] = value;
-  app.fitting.editAndMend({ model, params, setting }, (was) => tellMended(app, was));
+  // A regression's axes have scales of their own, on which a ball would look like an ellipse.
+  const fitted = frameOf({ ...state, model }, app.offer);
+  const isStretched = app.model.task === "regression" && next.task !== "regression" && fitted[4] !== state.frame[4];
+  app.fitting.editAndMend({ model, params, setting, frame: isStretched ? fitted : state.frame }, (was) => tellMended(app, was));
   if (isUsable) app.tell("sameFit", { name: () => labelOf(needed, app.t), value: shown(value) }, "plain");
 }
 

@@ -274,6 +274,10 @@ const WORDS = {
     "The server has gone. To keep your work, Save everything; then run “margins playground playground.json”.",
     "服务器已断开。要保留当前内容，请先“保存”全部内容，再运行 margins playground playground.json。",
   ],
+  "gone.own": [
+    "The server has gone. To keep your work, Save everything; then run the same command again, and open that file from the same menu.",
+    "服务器已断开。要保留当前内容，请先“保存”全部内容，再重新运行原来的命令，并从同一菜单打开该文件。",
+  ],
   "gone.notebook": [
     "The kernel has gone. To keep your work, Save everything; then run the cell again, and open that file from the same menu.",
     "内核已断开。要保留当前内容，请先“保存”全部内容，再重新运行单元格，并从同一菜单打开该文件。",
