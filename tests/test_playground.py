@@ -369,6 +369,10 @@ def test_a_formula_is_cut_only_outside_brackets():
     assert list(map(text_of, pieces)) == ["−a", "+‖b−c‖2", "≤(d+e)2", "−1"]
 
 
+def test_a_vector_of_ones_is_not_shown_as_the_number():
+    assert list(map(text_of, pieces_of(r"b\mathbf{1} - 1"))) == ["b𝟏", "−1"]
+
+
 def test_the_widget_reads_back_the_state_of_the_page():
     X = pd.DataFrame({"a": [0.0, 2], "name": ["u", "v"], "b": [0.0, 0]})
     widget = mg.Playground(X, ["no", "yes"], "hard_margin", columns=["a", "b"])

@@ -20,6 +20,7 @@ _ATTRIBUTES = {
     "scriptlevel", "stretchy", "width",
 }  # fmt: skip
 _OPENING, _CLOSING, _SIGNS = set("([{⟨"), set(")]}⟩"), set("+−=≤≥")
+_BOLD = str.maketrans("01", "𝟎𝟏")
 
 Tree = list[Any]
 
@@ -49,6 +50,8 @@ def pieces_of(latex: str) -> list[Tree]:
 def _tree(element: Element) -> Tree:
     attributes = {name: value for name, value in element.attrib.items() if name in _ATTRIBUTES}
     text = [unescape(element.text)] if element.text else []  # the library writes symbols as character references
+    if attributes.get("mathvariant") == "bold":  # Chromium ignores this, and would show a vector of ones as a number
+        text = [each.translate(_BOLD) for each in text]
     return [element.tag if element.tag in _TAGS else "mrow", attributes, *text, *map(_tree, element)]
 
 
