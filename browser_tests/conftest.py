@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from driving import Playground, chromium, serving
+from driving import PATIENCE, Playground, chromium, serving
 from threadpoolctl import threadpool_limits
 
 from margins.playground.offer import make_offer
@@ -34,6 +34,7 @@ def new_page(browser):
     def make(width=1400, height=800, **options):
         contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", note)

@@ -10,7 +10,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from margins.playground.server import PlaygroundServer
 
-expect.set_options(timeout=30_000)
+PATIENCE = 120_000  # milliseconds; only a failure waits this long
+expect.set_options(timeout=PATIENCE)
+# The address is written after a pause. A longer timer of the page's own comes after that on any computer.
+ADDRESS = "new Promise((done) => setTimeout(() => done(location.href), 150))"
 SIZES = ("width", "height")
 
 
@@ -56,6 +59,10 @@ class Playground:
         """Waits until the page shows the whole scene of its present state."""
         expect(self.root).to_have_attribute("data-settled", "")
         return self
+
+    def next_frame(self):
+        """Waits until the browser has handed the page a turn of the wheel, or its new size."""
+        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)

@@ -88,7 +88,7 @@ def test_zoom_pan_and_fit(open_page):
     playground.page.keyboard.down("Control")
     mouse.wheel(0, -300)
     playground.page.keyboard.up("Control")
-    playground.page.wait_for_timeout(100)
+    playground.next_frame()
     assert unit() == approx(2 * first, rel=0.01) and playground.place_of(2) == approx((x, y), abs=2)
 
     x, y = playground.place_of(2)

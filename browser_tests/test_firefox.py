@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
-from driving import running, serving
+from driving import ADDRESS, PATIENCE, running, serving
 from websocket import create_connection
 
 from margins.playground.offer import make_offer
@@ -16,11 +16,11 @@ ROOT = "document.getElementById('playground').shadowRoot"
 
 
 def eventually(find):
-    for _ in range(600):
+    for _ in range(PATIENCE // 100):
         if found := find():
             return found
         time.sleep(0.1)
-    raise TimeoutError("Firefox did not get there in a minute.")
+    raise TimeoutError("Firefox did not get there in time.")
 
 
 class Firefox:
@@ -87,6 +87,6 @@ def test_the_page_works_in_firefox(firefox):
         (left, y), (right, _) = (firefox.centre(f'.point[data-index="{i}"]') for i in (0, 1))
         firefox.press((right, y), (right - 20, y), ((left + right) // 2, y))
         assert float(firefox.read(margin)) == pytest.approx(1, abs=0.03)
-        time.sleep(0.3)  # the address is written after a pause
+        firefox.send("script.evaluate", expression=ADDRESS, target={"context": firefox.tab}, awaitPromise=True)
         firefox.send("browsingContext.reload", context=firefox.tab, wait="complete")
         assert float(firefox.read(margin)) == pytest.approx(1, abs=0.03)

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import site
 import sys
 import time
 
@@ -18,7 +17,7 @@ def test_the_command_serves_a_file_and_the_page_says_when_it_has_gone(installed,
     flags = "plants.csv --target kind --columns height width --no-scale --model hard_margin --no-browser"
     # -S leaves out the hook by which an editable install would supply any file that the wheel lacks.
     command = [sys.executable, "-S", "-m", "margins", "playground", *flags.split()]
-    with running(command, tmp_path, PYTHONPATH=os.pathsep.join([str(installed), *site.getsitepackages()])) as process:
+    with running(command, tmp_path, PYTHONPATH=os.pathsep.join([str(installed), *sys.path])) as process:
         page = new_page()
         page.goto(process.stdout.readline().split()[-1])
         playground = Playground(page).settled()
@@ -53,14 +52,14 @@ def test_the_widget_in_jupyterlab(installed, new_page, tmp_path):
         page = new_page(height=2600)
         page.goto(f"http://127.0.0.1:{port_in(own)}/lab/tree/lesson.ipynb?token={token}")
         cells, playground = page.locator(".jp-CodeCell"), Playground(page)
-        expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
+        expect(page.get_by_text("| Idle")).to_be_visible()
 
         def run(k):
             cells.nth(k).locator(".cm-content").click()
             page.keyboard.press("Control+Enter")
 
         run(0)
-        expect(cells.first).to_contain_text(str(installed), timeout=90_000)
+        expect(cells.first).to_contain_text(str(installed))
         assert playground.settled().figure("margin") == 2
         playground.picture.scroll_into_view_if_needed()
         unit = (playground.place_of(1)[0] - playground.place_of(0)[0]) / 4

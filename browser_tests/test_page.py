@@ -157,7 +157,7 @@ def test_an_address_that_cannot_be_read_says_which_parts(open_page):
 
 def test_every_word_has_its_chinese(open_page):
     playground = open_page(locale="zh-CN")
-    symbols = {"margins", "English", "cost", "ISLR", "PNG", "SVG", "CSV", "SVM", "Delete"}
+    symbols = {"margins", "English", "cost", "ISLR", "PNG", "SVG", "CSV", "SVM", "SVR", "Delete"}
     playground.root.locator(".formulas").evaluate_all("all => all.forEach((each) => each.remove())")
     texts = playground.root.locator("*:not(:has(*))").all_text_contents()
     assert set(re.findall("[A-Za-z]{3,}", " ".join(texts))) <= symbols

@@ -20,7 +20,7 @@ def test_hiding_the_controls_or_resizing_keeps_all_points_in_view(open_page):
             playground.page.keyboard.press("h")
         else:
             playground.page.set_viewport_size({"width": size[0], "height": size[1]})
-        playground.page.wait_for_timeout(200)
+        playground.next_frame()
         assert playground.settled().points_out_of_view() == []
 
 
@@ -78,5 +78,5 @@ def test_on_a_phone_the_axes_are_readable_and_the_page_scrolls(open_page):
     assert playground.settled().place_of(1) == approx((x, y - 60), abs=2) and page.evaluate("scrollY") == 0
     drawing = playground.drawing()
     touch(*[[(plot["x"] + 20, plot["y"] + 200 - up)] for up in range(0, 150, 25)])
-    page.wait_for_timeout(300)
-    assert page.evaluate("scrollY") > 50 and playground.drawing() == drawing
+    page.wait_for_function("() => scrollY > 50")
+    assert playground.drawing() == drawing

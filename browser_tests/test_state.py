@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pandas as pd
 import pytest
-from driving import Playground, serving
+from driving import ADDRESS, Playground, serving
 from playwright.sync_api import expect
 from pytest import approx
 
@@ -49,8 +49,7 @@ def offer_of(monkeypatch):
 
 
 def address_of(playground):
-    playground.page.wait_for_timeout(200)  # it is written after a pause
-    return urlsplit(playground.page.evaluate("location.href")).fragment
+    return urlsplit(playground.page.evaluate(ADDRESS)).fragment
 
 
 def random_state(rng, offer):
