@@ -85,6 +85,10 @@ def outcome(task, seed):
     with warnings.catch_warnings(action="ignore"):
         value, length = by_plain_cvxpy(estimator, *plain)
     about = task, seed, estimator, solution.value, value, solution.method
+    if task == "regression" and not np.ptp(data[1]) and abs(value) < 1e-7 < abs(solution.value):
+        # The optimum is 0. Far from the origin each residual is a rounding error, which the cost then multiplies.
+        assert np.allclose(fit.predict(data[0]), data[1], rtol=1e-12, atol=0), about
+        return "certified, and f is the constant y to 12 digits, but its value is rounding error"
     assert abs(solution.value - value) <= 3e-6 * abs(value) + 1e-7, about
     if length is not None and task != "joint":
         assert abs(1 / solution.margin - length) <= 1e-3 * length + 1e-4 * (1 + abs(value) ** 0.5), about

@@ -64,7 +64,8 @@ def test_reproduce_fails_when_printed_values_are_altered(capsys, monkeypatch):
     monkeypatch.setitem(printed.PRINTED["iris"], "radial, tuned: training table", [[50, 0, 0], [0, 48, 2], [0, 0, 50]])
     monkeypatch.setitem(printed.PRINTED["iris"], "radial, γ 0.01, cost 1: support vectors", [19, 49, 40])
     tuning, read = datasets.packaged("printed_tuning.csv"), datasets.packaged
-    tuning.loc[tuning["study"].eq("iris_radial").idxmax(), "dispersion"] += 1e-6
+    tuning = tuning.query("study == 'iris_radial' and cost == 10 and gamma == 0.1")  # the best row alone, for speed
+    tuning = tuning.assign(dispersion=tuning["dispersion"] + 1e-6)
     monkeypatch.setattr(datasets, "packaged", lambda file: tuning if "tuning" in file else read(file))
     assert main(["reproduce", "iris"]) == 1
     assert "Mismatches: 3." in capsys.readouterr().out

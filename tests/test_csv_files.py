@@ -1,6 +1,8 @@
 """margins compare FILE, on files as people save them."""
 
 import re
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 
 import pandas as pd
 import pytest
@@ -26,15 +28,25 @@ def lines(header, rows):
     return "\n".join([header, *rows]) + "\n"
 
 
-@pytest.fixture
-def run(tmp_path, capsys):
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("csv") / "in.csv"
+
+
+@pytest.fixture(scope="module")
+def run(file):
     def run(text, *flags, encoding="utf-8", target="kind"):
-        (tmp_path / "in.csv").write_bytes(text.encode(encoding))
-        status = main(["compare", str(tmp_path / "in.csv"), "--target", target, *flags])
-        out, err = capsys.readouterr()
-        return status, re.sub(r"seconds.*", "", out), err
+        file.write_bytes(text.encode(encoding))
+        with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
+            status = main(["compare", str(file), "--target", target, *flags])
+        return status, re.sub(r"seconds.*", "", out.getvalue()), err.getvalue()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def clean_result(run):
+    return run(CLEAN)
 
 
 SAME = {
@@ -54,10 +66,9 @@ SAME = {
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_gives_the_clean_result(run, name):
-    expected = run(CLEAN)
-    assert expected[0] == 0 and "Cross-validated error" in expected[1] and "predicted" in expected[1]
-    assert run(SAME[name][0], *SAME[name][1]) == expected
+def test_gives_the_clean_result(run, name, clean_result):
+    assert clean_result[0] == 0 and "Cross-validated error" in clean_result[1] and "predicted" in clean_result[1]
+    assert run(SAME[name][0], *SAME[name][1]) == clean_result
 
 
 INCOMES = lines("income;" + HEADER.replace(",", ";"), [
@@ -159,6 +170,6 @@ def test_scaling_is_the_default(run):
     assert margin(larger) == margin(CLEAN) != margin(CLEAN, "--no-scale")
 
 
-def test_the_data_are_never_overwritten(run, tmp_path):
-    assert "replace the data" in run(CLEAN, "--points", str(tmp_path / "in.csv"))[2]
-    assert (tmp_path / "in.csv").read_text() == CLEAN
+def test_the_data_are_never_overwritten(run, file):
+    assert "replace the data" in run(CLEAN, "--points", str(file))[2]
+    assert file.read_text() == CLEAN

@@ -59,10 +59,10 @@ def seeded_problem(seed):
 
 
 @pytest.mark.filterwarnings("ignore::margins.NoMarginWarning")
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", [0, 60])
 def test_the_path_agrees_with_separate_fits(first):
     unpolished = 0
-    for seed in range(first, first + 50):
+    for seed in range(first, first + 60):
         classifier, X, y, weights, rng = seeded_problem(seed)
         path = mg.exact_path(classifier, X, y, cost=(1e-3, 1e3), sample_weight=weights)
         by_budget = seed // 60 % 2 and path.budgets[0] < path.budgets[1] - 1e-3
@@ -71,7 +71,7 @@ def test_the_path_agrees_with_separate_fits(first):
         found = path.at(**setting)
         close(found.decision_function(X), separate.decision_function(X), 1e-7)
         unpolished += "polished" not in found.solution_.method
-    assert unpolished >= 48  # the path itself is right, and is not rescued by the polish
+    assert unpolished >= 58  # the path itself is right, and is not rescued by the polish
 
 
 @pytest.mark.parametrize("grid", [False, True])

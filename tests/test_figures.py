@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.path import Path
 from sklearn.svm import SVC
 from support import ROOT, close, drawn, overflow
@@ -144,12 +145,18 @@ def test_10_areas_under_the_curves():
     close(areas, [0.9257, 0.9186], 5e-5)
 
 
-@pytest.mark.parametrize(("flags", "start"), [([], b"\x89PNG"), (["--format", "svg"], b"<?xml")])
-def test_the_command_writes_ten_files(tmp_path, flags, start):
-    assert main(["figures", str(tmp_path / "new"), *flags]) == 0
+def test_the_command_takes_a_format(tmp_path, monkeypatch):
+    for name in list(FIGURES)[1:]:
+        monkeypatch.setitem(FIGURES, name, Figure)  # blank, for speed
+    assert main(["figures", str(tmp_path), "--format", "svg"]) == 0
+    assert [file.read_bytes()[:5] for file in tmp_path.iterdir()] == [b"<?xml"] * 10
+
+
+def test_the_command_writes_ten_files(tmp_path):
+    assert main(["figures", str(tmp_path / "new")]) == 0
     files = list((tmp_path / "new").iterdir())
     assert {file.name.partition("-")[0] for file in files} == {f"17.{k}" for k in range(1, 11)}
-    assert all(file.read_bytes().startswith(start) for file in files)
+    assert all(file.read_bytes().startswith(b"\x89PNG") for file in files)
 
 
 def test_the_script_makes_the_stored_samples(tmp_path):

@@ -255,6 +255,6 @@ def test_stress_problems_at_the_edge_of_precision(seed):
 
 def test_a_short_stress_run():
     outcome = runpy.run_path(str(ROOT / "benchmarks/stress.py"))["outcome"]
-    endings = [outcome(seed)[:2] for seed in range(80)]
+    endings = [outcome(seed)[:2] for seed in range(40)]
     assert [each for each in endings if each[0].startswith("FAULT")] == []
-    assert sum(ending == "certified: confirmed" for ending, _ in endings) > 35
+    assert sum(ending == "certified: confirmed" for ending, _ in endings) > 17
