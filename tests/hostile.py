@@ -24,7 +24,8 @@ def draw(task, seed):
     X = [X, X.round(), X[rng.integers(n // 3, size=n)]][rng.choice(3, p=[0.6, 0.2, 0.2])]
     weights = [None, rng.integers(0, 3, n) + 1.0 * (np.arange(n) < 3), rng.uniform(0.1, 3, n)][rng.integers(3)]
     name = rng.choice([name for name, own in mg.models.TASKS.items() if own == task])
-    kernel = [None, Radial(0.5 / (X.var() or 1)), Polynomial(2, 1 / (X.var() or 1))][rng.choice(3, p=[0.5, 0.35, 0.15])]
+    variance = X.var() if np.ptp(X) else 1  # that of equal numbers is a rounding error
+    kernel = [None, Radial(0.5 / variance), Polynomial(2, 1 / variance)][rng.choice(3, p=[0.5, 0.35, 0.15])]
     kernel = None if name == "lasso" or (n > 60 and task != "regression" and name != "one_class") else kernel
     params = {"cost": rng.choice([1e-3, 0.1, 1, 1, 100]), "nu": rng.choice([1e-3, 1 / n, 0.3, 0.5, 0.999, 1])}
     params |= {

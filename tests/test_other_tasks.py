@@ -100,6 +100,8 @@ def test_a_joint_machine_written_as_a_loop_and_as_a_preset():
     assert ours.score(FLOWERS, SPECIES) > 0.85
     with pytest.raises(ValueError, match="has a cost"):
         mg.SupportVectorClassifier(budget=3, multiclass="joint").fit(FLOWERS, SPECIES)
+    with pytest.raises(mg.ModelError, match="All the rows are 0"):
+        preset.fit(np.zeros((3, 2)), [0, 1, 2])
     with pytest.raises(mg.LimitError, match="joint machine is solved whole"):
         preset.fit(np.ones((7000, 100)), np.arange(7000) % 3)
 

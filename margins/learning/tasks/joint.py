@@ -46,6 +46,8 @@ class Joint(Task):
 
     def read_table(self, table: Table, X: Array, y: Array, weights: Array) -> JointMeaning:
         (_, p), count = X.shape, y.shape[1]
+        if not X.any():
+            raise Unreadable("All the rows are 0, so no term holds a class's w.")
         proposals = []
         for variable in table.variables:
             columns = table.columns_of[variable.id].reshape(variable.shape)
