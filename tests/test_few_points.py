@@ -82,6 +82,11 @@ def test_all_points_at_the_origin(classifier):
         assert classifier.fit([[0], [0], [0]], [1, 1, -1]).predict([[5]]) == [1]
 
 
+def test_at_the_origin_a_model_with_no_names_is_refused():
+    with pytest.raises(mg.ModelError, match="All the rows are 0"):
+        mg.ConvexClassifier(in_a_loop).fit([[0], [0], [0]], [1, 1, -1])
+
+
 def test_single_numbers_on_equal_rows_are_refused():
     def scalars(X, y):
         b, w = cp.Variable(), cp.Variable()

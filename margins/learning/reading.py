@@ -122,7 +122,8 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
         if any(each.scores.is_w[w].any() for each in found):
             continue
         if w[0] not in in_blocks and not shows_w(X, classes) and _could_be_other(table, w, X):
-            refusal = Unreadable("The rows are too few, or too alike, to tell w from a slack or the intercept.", len(y))
+            doubt = Unreadable("The rows are too few, or too alike, to tell w from a slack or the intercept.", 1)
+            refusal = refusal if refusal.evidence else doubt
             continue
         meanings: list[Meaning] = []
         for scores in proposed_scores(table, w, X, classes, weights > 0):
@@ -132,8 +133,11 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
                 refusal = error if error.evidence > refusal.evidence else refusal
             if meanings and not tries_both_signs:
                 break
+        if meanings and tries_both_signs and not X.any():
+            meanings = [each for each in meanings if _is_named(table, each)]
+            refusal = Unreadable("All the rows are 0, so only the names w and b could show the sign of f.", len(y))
         # The wrong sign swaps the intercept with the edge, and then the classes are pushed to no side.
-        found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors, each.sign < 0))[:1]
+        found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors))[:1]
         if found and not in_blocks - {int(columns[0]) for each in found for columns, _ in each.scores.blocks}:
             break
     if len(found) > 1:
@@ -144,6 +148,11 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
     if not found:
         raise refusal
     return found[0]
+
+
+def _is_named(table: Table, meaning: Meaning) -> bool:
+    intercept = {name_of(table, column): factor for column, factor in meaning.intercept.factors.items()}
+    return meaning.sign > 0 and intercept in ({"b": 1}, {"beta0": 1})
 
 
 def _could_be_other(table: Table, w: Indices, X: Array) -> bool:
