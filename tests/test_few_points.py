@@ -94,3 +94,7 @@ def test_single_numbers_on_equal_rows_are_refused():
 
     with pytest.raises(mg.ModelError, match="too alike"):
         mg.ConvexClassifier(scalars).fit([[1], [1], [1]], [1, 1, -1])
+
+
+def test_a_column_that_equals_y_is_still_printed_as_x():
+    assert "w·xᵢ" in str(mg.models.svr(np.array([[0.0], [2]]), np.array([0.0, 2])))

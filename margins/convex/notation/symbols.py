@@ -161,7 +161,7 @@ class Symbols:
         return None
 
     def _exactly(self, values: Any, known: list[tuple[np.ndarray, Symbol]]) -> Found | None:
-        for array, symbol in known:
+        for array, symbol in sorted(known, key=lambda each: each[0].shape != values.shape):  # X before y as a column
             if np.array_equal(array, values) or (array.ndim == 1 and np.array_equal(array[:, None], values)):
                 return symbol, None
         name = self._arrays.get(fingerprint(values)) if self._arrays else None
