@@ -44,11 +44,15 @@ def test_two_points(points):
         mg.SupportVectorClassifier(budget=0.5): 0.75,
         mg.ConvexClassifier(in_a_loop): 1,
         mg.ConvexClassifier(by_class): 1,
-        mg.ConvexClassifier(dual_in_other_units): 1,
+        mg.ConvexClassifier(mg.formulations.kernel_dual, {"cost": 10}): 1,
     }
     for fit, share in fits.items():
         alpha = 2 * share / (step @ step)
         close([*fit.fit(points, [-1, 1]).alpha_, *fit.coef_[0]], [alpha, alpha, *(alpha * step)])
+
+
+def test_a_dual_in_other_units_on_points_at_right_angles():
+    close(mg.ConvexClassifier(dual_in_other_units).fit([[0, -2], [1, 0]], [-1, 1]).coef_[0], [0.4, 0.8])
 
 
 def test_a_dual_in_other_units_is_refused_where_k_is_the_identity():
@@ -60,6 +64,11 @@ def test_a_dual_in_other_units_is_refused_where_k_is_the_identity():
 
     with pytest.raises(mg.ModelError, match="units of α"):
         mg.ConvexClassifier(mine).fit([[0, -1], [1, 0]], [-1, 1])
+
+
+def test_two_points_with_their_squares():
+    """The features are 0 and (2, 4), so M is half of √20, over 1 − C/2."""
+    close(mg.QuadraticClassifier(budget=0.5).fit([[0], [2]], [-1, 1]).margin_, 5**0.5 / 0.75)
 
 
 def test_the_two_sides_of_w_are_no_slack():
@@ -83,7 +92,7 @@ def test_all_points_at_the_origin(classifier):
 
 
 def test_at_the_origin_a_model_with_no_names_is_refused():
-    with pytest.raises(mg.ModelError, match="All the rows are 0"):
+    with pytest.raises(mg.ModelError, match="All the rows are the same"):
         mg.ConvexClassifier(in_a_loop).fit([[0], [0], [0]], [1, 1, -1])
 
 

@@ -143,7 +143,8 @@ def _matched(Q: Array, K: Array, usual: float) -> tuple[float, Array]:
             k = plain  # the diagonal has more digits
     else:
         k = float((ours[theirs > 0] / theirs[theirs > 0]).min(initial=np.inf))
-        if k > usual * (1 + _ROUNDING) and (are_close(theirs, theirs[0]) or not are_close(ours, k * theirs)):
+        is_shown = not are_close(theirs[theirs > 0], theirs.max()) and are_close(ours, k * theirs)
+        if k > usual * (1 + _ROUNDING) and not is_shown:
             if usual != 1 and theirs.any():
                 raise Unreadable("K is diagonal, so nothing shows the units of α. Write the first term as Σαᵢ.", n)
             k = usual

@@ -133,9 +133,11 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
                 refusal = error if error.evidence > refusal.evidence else refusal
             if meanings and not tries_both_signs:
                 break
-        if meanings and tries_both_signs and not X.any():
+        if meanings and task.has_classes and _are_alike(X):
             meanings = [each for each in meanings if _is_named(table, each)]
-            refusal = Unreadable("All the rows are 0, so only the names w and b could show the sign of f.", len(y))
+            refusal = Unreadable(
+                "All the rows are the same, so only the names w and b could show the sign of f.", len(y)
+            )
         # The wrong sign swaps the intercept with the edge, and then the classes are pushed to no side.
         found += sorted(meanings, key=lambda each: (not each.sign, not each.intercept.factors))[:1]
         if found and not in_blocks - {int(columns[0]) for each in found for columns, _ in each.scores.blocks}:
@@ -156,8 +158,18 @@ def _is_named(table: Table, meaning: Meaning) -> bool:
 
 
 def _could_be_other(table: Table, w: Indices, X: Array) -> bool:
-    """Whether these columns are part of a variable with an entry for each row, or the rows are all the same."""
-    return any(table.owner_of(int(column)).size == len(X) for column in w) or not np.ptp(X, axis=0).any()
+    """Whether these columns are part of a variable that has room for slack, or the rows are all the same.
+
+    The name w settles it.
+    """
+    sizes = {table.owner_of(int(column)).size for column in w}
+    if sizes == {len(w)} and {name_of(table, int(column)) for column in w} <= {"w", "beta"}:
+        return False
+    return len(X) in sizes or max(sizes) > len(w) + 1 or _are_alike(X)
+
+
+def _are_alike(X: Array) -> bool:
+    return all(np.array_equal(row, X[0]) for row in X)
 
 
 def _refuse_broadcasts(f: Formulation, n: int) -> None:
