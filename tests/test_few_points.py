@@ -71,6 +71,12 @@ def test_two_points_with_their_squares():
     close(mg.QuadraticClassifier(budget=0.5).fit([[0], [2]], [-1, 1]).margin_, 5**0.5 / 0.75)
 
 
+@pytest.mark.parametrize("kind", [mg.SupportVectorClassifier, mg.SupportVectorMachine])
+def test_the_cost_that_a_hard_margin_implies_allows_for_the_weights(kind):
+    """Both α are 2, and each is at most the cost times its weight."""
+    close(kind(budget=0).fit([[0], [1]], [-1, 1], sample_weight=[0.5, 3]).cost_, 4)
+
+
 def test_the_two_sides_of_w_are_no_slack():
     def sparse(X, y):
         u, v, b = cp.Variable(3, nonneg=True), cp.Variable(3, nonneg=True), cp.Variable()

@@ -146,7 +146,10 @@ def _decision(reading: Reading, answer: BoxAnswer, stated: Restored, hinge: Hing
         found = hinge_decision(reading.task, hinge, reading.y, float(np.sign(factor)))
         spent = hinge.budget if reading.hinge.budget is not None else float(reading.weights @ hinge.slack)
         budget, cost = value_of(f.budget), value_of(f.cost)
-        return replace(found, budget=spent if budget is None else budget, cost=hinge.cost if cost is None else cost)
+        implied, s = hinge.cost, reading.weights
+        if reading.hinge.budget == 0:  # with no slack the problem does not show its weights, but αᵢ ≤ cost·sᵢ
+            implied = float(np.max(hinge.alpha[s > 0] / s[s > 0]))
+        return replace(found, budget=spent if budget is None else budget, cost=implied if cost is None else cost)
     if isinstance(meaning, DualMeaning):
         b = sum(each.coefficients[0] * z for each, z in zip(box.scalars, answer.scalars, strict=True))
         found = decisions.from_dual(reading, a, float(b), answer.g, answer.w, answer.edge_width)
