@@ -141,6 +141,7 @@ def test_output_in_an_encoding_that_lacks_the_symbols(encoding, spelt):
     assert "subject to" in out and spelt in out and "\\" not in out
 
 
+@pytest.mark.slow
 def test_a_tutorial_whose_output_is_redirected():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252", "MPLBACKEND": "Agg"}
     tutorial = min((ROOT / "tutorials").glob("01*.py"))

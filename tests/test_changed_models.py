@@ -37,6 +37,7 @@ def test_a_term_added_to_the_objective():
     close([*solution.w, solution.value], [2 / 7, 114 / 49])
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_file_reaches_the_classifiers(tmp_path):
     shutil.copytree(ROOT / "margins", tmp_path / "margins")
     file, line = tmp_path / "margins" / "formulations.py", "objective = cp.sum_squares(w) / 2"

@@ -53,6 +53,7 @@ def test_compare_writes_points_and_a_plot(tmp_path):
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_reproduce(capsys):
     assert main(["reproduce"]) == 0
     out = capsys.readouterr().out

@@ -130,6 +130,7 @@ def test_the_primals_multipliers_are_cvxpys(name):
 # The last six mislead a change of units or the polish:
 # with the optimum 0, a rounding error as a coefficient, or a cone at its apex.
 @pytest.mark.parametrize("seed", [*range(4), 449, 280, 808, 1765, 184, 861])
+@pytest.mark.slow
 def test_random_problems(seed):
     assert all(error <= 1e-6 for error in errors(seed).values())
 

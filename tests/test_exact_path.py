@@ -60,6 +60,7 @@ def seeded_problem(seed):
 
 @pytest.mark.filterwarnings("ignore::margins.NoMarginWarning")
 @pytest.mark.parametrize("first", [0, 60])
+@pytest.mark.slow
 def test_the_path_agrees_with_separate_fits(first):
     unpolished = 0
     for seed in range(first, first + 60):

@@ -152,6 +152,7 @@ def test_the_command_takes_a_format(tmp_path, monkeypatch):
     assert [file.read_bytes()[:5] for file in tmp_path.iterdir()] == [b"<?xml"] * 10
 
 
+@pytest.mark.slow
 def test_the_command_writes_ten_files(tmp_path):
     assert main(["figures", str(tmp_path / "new")]) == 0
     files = list((tmp_path / "new").iterdir())

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interacti
 
 @pytest.mark.filterwarnings("ignore:For versicolor against the rest")
 @pytest.mark.parametrize("tutorial", sorted((ROOT / "tutorials").glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_tutorial(tutorial, capsys):
     runpy.run_path(str(tutorial), run_name="__main__")
     out = capsys.readouterr().out
@@ -28,6 +29,7 @@ def test_tutorial(tutorial, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+@pytest.mark.slow
 def test_page(page, tmp_path, monkeypatch, capsys):
     """Python blocks share one namespace, and a text block holds what the block before it prints."""
     text = page.read_text(encoding="utf-8")

@@ -63,6 +63,7 @@ def test_n_jobs_spreads_the_machines_and_changes_nothing(monkeypatch):
         close(machine.alpha_, in_turn.machines_[pair].alpha_)
 
 
+@pytest.mark.slow
 def test_machines_come_back_from_other_processes():
     spread, in_turn = (mg.SupportVectorClassifier(n_jobs=n_jobs).fit(X, y) for n_jobs in (2, None))
     close(spread.machines_[0, 1].coef_, in_turn.machines_[0, 1].coef_)

@@ -135,6 +135,7 @@ def test_what_a_model_lacks_is_explained():
 @pytest.mark.filterwarnings("ignore::margins.NoMarginWarning")  # the checks fit random labels
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(("name", "params"), [("squared_hinge", None), ("robust", {"radius": 0.01})])
+@pytest.mark.slow
 def test_estimator_checks(name, params):
     # parametrize_with_checks would name each test after the model's address, which differs between test processes.
     results = check_estimator(mg.ConvexClassifier(getattr(mg.models, name), params))

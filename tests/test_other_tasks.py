@@ -267,6 +267,7 @@ def test_the_equation_is_in_the_tables_units():
     [mg.SupportVectorRegressor(), mg.OneClassMachine(), mg.SupportVectorClassifier(multiclass="joint")],
     ids=str,
 )
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator):
     # A joint machine is solved as written, and there weights and repeated rows give the same f only to about 1e-8.
     excused = {"check_sample_weight_equivalence_on_dense_data": "digits"} if hasattr(estimator, "multiclass") else {}

@@ -387,6 +387,7 @@ def test_a_tie_between_decision_values_goes_to_the_first_class():
         assert fit.predict([[0.3, 0.3]]).tolist() == ["a"]
 
 
+@pytest.mark.slow
 def test_a_fit_in_several_processes_of_a_scripts_model_pickles():
     script = """
 import pickle, cvxpy as cp, margins as mg

@@ -25,11 +25,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::margins.NoMarginWarning")
         mg.SupportVectorMachine(Radial()),
     ]
 )
+@pytest.mark.slow
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
 @parametrize_with_checks([mg.MaximalMarginClassifier()])
+@pytest.mark.slow
 def test_estimator_checks_whose_data_separate(estimator, check):
     try:
         check(estimator)

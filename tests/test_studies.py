@@ -117,10 +117,12 @@ def tuned(**options):
     return mg.tune(mg.SupportVectorMachine(Polynomial()), X, y, degree=[1, 2], **options).table
 
 
+@pytest.mark.slow
 def test_tune_is_seeded_and_the_same_in_parallel():
     assert tuned().equals(tuned(n_jobs=2)) and not tuned().equals(tuned(seed=1))
 
 
+@pytest.mark.slow
 def test_tune_on_a_dask_cluster():
     from dask.distributed import Client
 
