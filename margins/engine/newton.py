@@ -97,7 +97,7 @@ class InGram:
         return dw, db
 
     def _by_factoring(self, band: Indices, h: Any, right: Array, groups: Groups) -> tuple[Array, Array]:
-        hessian = self._K[band].take(band, axis=1)
+        hessian = self._K[np.ix_(band, band)]
         hessian.flat[:: len(band) + 1] += h
         solved = _solve(hessian, np.vstack([right, groups.of == np.arange(groups.count)[:, None]]).T)
         sums = groups.sums(solved)

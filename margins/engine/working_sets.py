@@ -21,7 +21,7 @@ from margins.engine.spaces import Features, Space
 SET, _KEPT_FREE = 160, 0.4  # without some free entries of the set before, the steps zigzag
 _LARGEST_SET = 600
 _SORTED = 0.3  # the KKT violation at which most entries are in their final positions
-_MOST_REFINED = 4_500  # their Gram matrix takes 160 MB
+_USUALLY_REFINED, _MOST_REFINED = 2_500, 4_500  # their Gram matrices take 50 MB and 160 MB
 
 
 def features_to_guess_on(space: Space, size: int, cost: float, factoring: bool = True) -> Array | None:
@@ -81,7 +81,10 @@ def refinements(point: Iterate, ticker: Ticker) -> Iterator[int]:
             goal = min(goal, max(ON_EDGE * span, point.rounding()))
         ticker.tick(f"KKT violation {violation:.1e}")
         record, idle = (violation, 0) if violation < record / 2 else (record, idle + 1)
-        most = n if isinstance(problem.space, Features) else min(n, _MOST_REFINED)
+        free = point.free()
+        # The larger matrix is for many free entries, whose number only a first round shows, or for slow progress.
+        is_crowded = rounds and (len(free) > 0.9 * _USUALLY_REFINED or idle or least_size > _USUALLY_REFINED)
+        most = n if isinstance(problem.space, Features) else min(n, _MOST_REFINED if is_crowded else _USUALLY_REFINED)
         finished = (
             violation <= goal
             or goal > max(1e-3 * span, problem.tol)
@@ -91,7 +94,6 @@ def refinements(point: Iterate, ticker: Ticker) -> Iterator[int]:
             yield rounds
         if finished:
             return
-        free = point.free()
         least_size = size = min(most, max(2 * point.in_doubt() + 200, least_size * (1 + (idle > 0))))
         rows = point.worst(size, free if len(free) < 0.8 * size else free[:0])
         if not point.refine(rows, violation, goal):
