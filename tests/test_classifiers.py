@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
+from margins.convex.solving import backend
 from margins.kernels import Polynomial, Radial
 
 SOFT = [mg.SupportVectorClassifier(), mg.QuadraticClassifier(), mg.SupportVectorMachine(Radial())]
@@ -166,3 +167,13 @@ def test_a_point_on_the_boundary_gets_the_first_class(classifier):
     classifier.fit(np.r_[below, below[:, ::-1]], list("aaabbb"))
     diagonal = np.linspace(0, 3, 31)[:, None] * [1, 1]
     assert not classifier.decision_function(diagonal).any() and set(classifier.predict(diagonal)) == {"a"}
+
+
+def test_overlapping_classes_are_refused_without_trying_every_solver(monkeypatch):
+    solvers, run = [], backend.run
+    monkeypatch.setattr(
+        backend, "run", lambda problem, name, **options: solvers.append(name) or run(problem, name, **options)
+    )
+    with pytest.raises(mg.NotSeparableError):
+        mg.MaximalMarginClassifier().fit([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1])
+    assert solvers == ["CLARABEL", "HIGHS"]

@@ -178,11 +178,19 @@ class HingeSolver:
         found = _first_good(search_costs(problem, fit_at, start, highest_cost))
         return found and replace(found, method=f"{found.method}; budget met by a search on the cost")
 
+    def _rules_out(self, problem: HingeProblem) -> bool:
+        """Whether a point in both hulls shows that the budget is too small. It must be exact to rounding."""
+        if self.rows.kernel is not None or problem.budget is None:
+            return False
+        (least, u), space = self._least_slack, problem.space
+        apart = abs(u @ problem.y) + np.abs(space.combine(u * problem.y)[1]).max()
+        return bool(problem.budget < least * (1 - 1e-6) and apart <= 100 * space.rounding_error * least)
+
     def _by_budget(self, problem: HingeProblem, budget: float, ticker: Ticker) -> Candidate:
         fit = None
         if 0 <= budget < self.high:
             if self._small:
-                fit = _first_good(self._whole.attempts(problem))
+                fit = _first_good(self._whole.attempts(problem, partial(self._rules_out, problem)))
             else:
                 fit = self._search(problem, ticker, _USUAL_COST)
             if fit is not None and fit.is_good_enough:

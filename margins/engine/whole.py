@@ -26,10 +26,15 @@ class WholeDual:
         self._programs: dict[tuple[Statement, bool], backend.Program] = {}
         self.failure = "The solver gave no answer."
 
-    def attempts(self, problem: HingeProblem) -> Iterator[Candidate]:
-        """Polished answers, the likeliest first. The caller stops at one that is good enough."""
+    def attempts(self, problem: HingeProblem, is_infeasible: Callable[[], bool] = lambda: False) -> Iterator[Candidate]:
+        """Polished answers, the likeliest first. The caller stops at one that is good enough.
+
+        `is_infeasible` takes time, so it is asked only once a solver has failed.
+        """
         cost = problem.cost
-        for state, (solver, options) in self._ways(problem):
+        for tried, (state, (solver, options)) in enumerate(self._ways(problem)):
+            if tried and is_infeasible():
+                return
             program = self._program(state, problem)
             self._setting.value = problem.budget if cost is None else 1 / cost if state in _IN_SHARES else cost
             try:
