@@ -180,7 +180,8 @@ class HingeSolver:
 
     def _rules_out(self, problem: HingeProblem) -> bool:
         """Whether a point in both hulls shows that the budget is too small. It must be exact to rounding."""
-        if self.rows.kernel is not None or problem.budget is None:
+        assert problem.budget is not None
+        if self.rows.kernel is not None:
             return False
         (least, u), space = self._least_slack, problem.space
         apart = abs(u @ problem.y) + np.abs(space.combine(u * problem.y)[1]).max()

@@ -149,7 +149,7 @@ class Gram(Space):
         self.rounding_error = max(rounding / self.unit, EPS)
 
     def block(self, rows: Indices) -> Array:
-        return self.K[rows].take(rows, axis=1)
+        return self.K[np.ix_(rows, rows)]
 
     def sums(self, rows: Indices, a: Array) -> Array:
         return a @ self.K[rows]

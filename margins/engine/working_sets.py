@@ -82,9 +82,8 @@ def refinements(point: Iterate, ticker: Ticker) -> Iterator[int]:
         ticker.tick(f"KKT violation {violation:.1e}")
         record, idle = (violation, 0) if violation < record / 2 else (record, idle + 1)
         free = point.free()
-        # The larger matrix is for many free entries, whose number only a first round shows, or for slow progress.
-        is_crowded = rounds and (len(free) > 0.9 * _USUALLY_REFINED or idle or least_size > _USUALLY_REFINED)
-        most = n if isinstance(problem.space, Features) else min(n, _MOST_REFINED if is_crowded else _USUALLY_REFINED)
+        in_gram = _rows_in_gram(len(free), least_size, is_stalled=idle > 0)
+        most = n if isinstance(problem.space, Features) else min(n, in_gram)
         finished = (
             violation <= goal
             or goal > max(1e-3 * span, problem.tol)
@@ -100,3 +99,11 @@ def refinements(point: Iterate, ticker: Ticker) -> Iterator[int]:
             yield rounds
             return
         rounds += 1
+
+
+def _rows_in_gram(free: int, last_size: int, is_stalled: bool) -> int:
+    """The most rows for the next round's Gram matrix. Once the larger matrix has been needed, it stays."""
+    if not last_size:  # only a first round shows how many entries are free
+        return _USUALLY_REFINED
+    needs_more = is_stalled or free > 0.9 * _USUALLY_REFINED or last_size > _USUALLY_REFINED
+    return _MOST_REFINED if needs_more else _USUALLY_REFINED
