@@ -8,7 +8,7 @@ from time import process_time
 from unittest.mock import patch
 
 import margins as mg
-from margins.convex.solving.conic import search
+from margins.convex.conic import search
 
 MODELS = ("hinge", "squared_hinge", "l1_norm", "elastic_net", "nu_svm", "least_squares", "logistic", "robust")
 

@@ -16,7 +16,7 @@ from unittest.mock import patch
 import margins as mg
 from margins.course import mark_exercise
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "generators"))
 from dual_mutants import DUALS, mutants
 from near_misses import NEAR_MISSES
 
@@ -54,5 +54,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    with nullcontext() if "--hints" in sys.argv else patch("margins.studies.check_dual.faults", return_value=[]):
+    with nullcontext() if "--hints" in sys.argv else patch("margins.marking.check_dual.faults", return_value=[]):
         sys.exit(main())

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from margins.playground.offer import make_offer
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "browser_tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "browser"))
 from driving import Playground, chromium, serving  # noqa: E402
 
 TARGET = 60  # milliseconds, at the median

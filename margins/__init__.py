@@ -31,9 +31,9 @@ from margins.learning.dispatch import solve
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation
 from margins.learning.solution import Solution
+from margins.marking.check_dual import check_dual
 from margins.printing import transliterate_on_narrow_streams
 from margins.studies.budget_range import budget_range
-from margins.studies.check_dual import check_dual
 from margins.studies.compare import compare
 from margins.studies.duality_tools import sensitivity, slater
 from margins.studies.exact_path import exact_path

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from margins.cli.duals import first_dual, kernel_problem
-from margins.convex.kkt import kkt_table
+from margins.convex.analysis.kkt import kkt_table
 from margins.convex.notation import page
 from margins.convex.notation.terms import Term, fenced, joined, number, relation, verbatim, words
 from margins.convex.notation.typesetting import Block, Row, Table, document

@@ -13,26 +13,34 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.concatenate import Concatenate
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.sum import Sum
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.atom import Atom
-from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
-from cvxpy.expressions.leaf import Leaf
 
 from margins.convex.affine import Affine, added, stacked
 from margins.convex.arrays import Array, Indices
-from margins.convex.probing import evaluate
+from margins.convex.internals import (
+    AddExpression,
+    Atom,
+    Concatenate,
+    DivExpression,
+    Equality,
+    Hstack,
+    Inequality,
+    Leaf,
+    MulExpression,
+    NegExpression,
+    NonNeg,
+    NonPos,
+    Promote,
+    Sum,
+    Vstack,
+    Wrap,
+    Zero,
+    diag_mat,
+    diag_vec,
+    index,
+    special_index,
+)
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, declared_attributes
+from margins.convex.trees import Node, declared_attributes, evaluate
 
 _REARRANGING = (
     index, special_index, cp.reshape, cp.transpose, cp.broadcast_to, Hstack, Vstack, Concatenate, diag_vec, diag_mat

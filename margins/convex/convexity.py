@@ -5,12 +5,10 @@ from typing import Any, Literal
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.quad_form import QuadForm
-from cvxpy.constraints import Inequality
 from scipy.sparse import csr_array, issparse
 
 from margins.convex.arrays import EPS
+from margins.convex.internals import DivExpression, Inequality, MulExpression, QuadForm
 from margins.convex.notation import term_text
 from margins.convex.statement import Statement
 from margins.convex.trees import Node, walk

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index as cvxpy_index
 from scipy.sparse import issparse
 
+from margins.convex.internals import AddExpression, Hstack
+from margins.convex.internals import index as cvxpy_index
 from margins.convex.loops import Index, Stacked, Total, has_loop, member
 from margins.convex.statement import Statement
 from margins.convex.trees import Node, given_name, is_leaf, walk, with_arguments

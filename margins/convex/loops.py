@@ -9,14 +9,18 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.constraints import Equality, Inequality
 
+from margins.convex.internals import (
+    AddExpression,
+    AffAtom,
+    DivExpression,
+    Elementwise,
+    Equality,
+    Inequality,
+    MulExpression,
+    NegExpression,
+    Promote,
+)
 from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
 
 _ARITHMETIC = (AddExpression, NegExpression, cp.multiply, DivExpression)

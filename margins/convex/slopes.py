@@ -12,7 +12,7 @@ import numpy as np
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import Part, Place, Table
-from margins.convex.solving.conic.program import Compiled, Point
+from margins.convex.conic.program import Compiled, Point
 from margins.convex.trees import Node
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from margins.studies.examination import Examination
-from margins.studies.optimal_values import is_zero, optimum, same_value
-from margins.studies.trials import Trial, as_array, numbers_in
+from margins.marking.examination import Examination
+from margins.marking.optimal_values import is_zero, optimum, same_value
+from margins.marking.trials import Trial, as_array, numbers_in
 
 Unit = Callable[[Trial], float]
 _CONFIRMATIONS = 4

@@ -22,9 +22,9 @@ from margins.course.slips import slip_in
 from margins.errors import SolveError
 from margins.learning import dispatch
 from margins.learning.formulation import Formulation, as_formulation
-from margins.studies.examination import Examination
-from margins.studies.optimal_values import Optimum, is_zero, optimum, same_value, sense, why_no_answer
-from margins.studies.trials import checked_trials
+from margins.marking.examination import Examination
+from margins.marking.optimal_values import Optimum, is_zero, optimum, same_value, sense, why_no_answer
+from margins.marking.trials import checked_trials
 
 Function = Callable[..., Any]
 Trial = Sequence[Any]

@@ -8,8 +8,8 @@ import numpy as np
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import ROUNDING, are_close
-from margins.convex.epigraph import OtherForm
 from margins.convex.progress import Ticker
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving import backend
 from margins.convex.solving.certificate import checked_tolerance
 from margins.engine.box import Box, BoxAnswer, Scalar

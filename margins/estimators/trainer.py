@@ -10,7 +10,7 @@ import numpy as np
 from margins import formulations
 from margins.convex.arrays import Array, is_number
 from margins.convex.convexity import require_convex
-from margins.convex.epigraph import OtherForm
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import require_parameter_values
 from margins.engine.hinge import SMALL_ROWS, HingeSolver
 from margins.engine.rows import Rows

@@ -11,8 +11,7 @@ import numpy as np
 from margins.convex.affine import Affine, stacked
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
-from margins.convex.epigraph import Conditions, OtherForm, conditions_of
-from margins.convex.program import Program
+from margins.convex.quadratic import Conditions, OtherForm, Program, conditions_of
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.penalty import Objective, objective_of
 from margins.learning.row_entries import naming_pivots, shared_columns

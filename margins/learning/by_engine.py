@@ -7,10 +7,9 @@ import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.coefficients import Place, are_close
-from margins.convex.epigraph import OtherForm
-from margins.convex.restating import by_name
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving.certificate import Certificate, relative
-from margins.convex.statement import value_of
+from margins.convex.statement import by_name, value_of
 from margins.engine.box import BoxAnswer
 from margins.engine.box_solver import solve_box
 from margins.engine.hinge import HingeAnswer, HingeSolver

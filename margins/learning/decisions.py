@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margins.convex.arrays import EPS, Array, Mask
-from margins.convex.probing import evaluate
 from margins.convex.slopes import entry_multipliers
 from margins.convex.solving.answer import Answer
 from margins.convex.statement import value_of
-from margins.convex.trees import is_named
+from margins.convex.trees import evaluate, is_named
 from margins.errors import ModelError, UnavailableError
 from margins.inputs.arrays import as_points, as_weights
 from margins.learning.formulation import Formulation

@@ -8,15 +8,13 @@ from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.solution import Solution as CvxpySolution
-from cvxpy.reductions.solution import failure_solution
 
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
-from margins.convex.epigraph import OtherForm
-from margins.convex.restating import as_it_stands
+from margins.convex.internals import CvxpySolution, failure_solution
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
-from margins.convex.statement import Statement, value_of
+from margins.convex.statement import Statement, as_it_stands, value_of
 from margins.engine.ranges import high_budget
 from margins.engine.rows import Rows
 from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError

@@ -16,9 +16,9 @@ from margins.convex.duality.lagrangian import Lagrangian, free_key
 from margins.convex.duality.linear import Piece, join, split, spread, substitute, tidy
 from margins.convex.duality.notes import notes_on
 from margins.convex.loops import instances, unrolled
-from margins.convex.probing import evaluate
 from margins.convex.solving.as_written import own_copy, solve_as_written
 from margins.convex.statement import Provenance
+from margins.convex.trees import evaluate
 from margins.errors import CertificateWarning
 from margins.learning import vocabulary  # noqa: F401  (importing it registers a Formulation's notation)
 from margins.learning.formulation import Derived, Formulation, as_formulation

@@ -6,14 +6,13 @@ from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.lin_ops.lin_utils import ID_COUNTER
 
 from margins.convex import notation
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
-from margins.convex.names import names_in
+from margins.convex.internals import ID_COUNTER
 from margins.convex.notation.blackboard import WrittenOut, written_out
-from margins.convex.statement import Constraints, Setting, Statement, value_of
+from margins.convex.statement import Constraints, Setting, Statement, names_in, value_of
 from margins.convex.trees import walk
 from margins.kernels.quadratic import Expansion
 from margins.learning.sample_data import find_sample

@@ -5,10 +5,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Inequality
 
 from margins.convex.arrays import Array
 from margins.convex.duality.linear import ONE, join, mentions, split
+from margins.convex.internals import Inequality
 from margins.convex.trees import Node, constant_value, declared_attributes, matrix_times
 from margins.learning.formulation import Formulation
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.quad_over_lin import quad_over_lin
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import Part, Place, Table, are_close
+from margins.convex.internals import quad_over_lin
 from margins.convex.trees import Node, is_euclidean_norm
 from margins.learning.scores import Scores, marked
 

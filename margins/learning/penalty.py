@@ -8,7 +8,7 @@ import numpy as np
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array
 from margins.convex.coefficients import Place, Table
-from margins.convex.epigraph import OtherForm, Squares, is_length, take_squares
+from margins.convex.quadratic import OtherForm, Squares, is_length, take_squares
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,13 @@ import numpy as np
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import NotReal, Table
-from margins.convex.epigraph import OtherForm
+from margins.convex.quadratic import OtherForm
 from margins.convex.trees import walk
 from margins.engine.box import Hinge
 from margins.learning.box_dual import PrimalBox
+from margins.learning.dual_box import DualBox
 from margins.learning.formulation import Formulation
-from margins.learning.kernel_duals import DualBox, DualMeaning
+from margins.learning.kernel_duals import DualMeaning
 from margins.learning.row_entries import Unreadable, name_of
 from margins.learning.scores import has_class_at_origin, proposed_columns, proposed_scores, shows_w
 from margins.learning.tasks.joint import Joint, JointMeaning

@@ -5,10 +5,9 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.quad_form import QuadForm
 
 from margins.convex.arrays import Array
+from margins.convex.internals import AddExpression, QuadForm
 from margins.convex.trees import Node, constant_value, matrix_times, walk
 
 

@@ -8,10 +8,9 @@ from weakref import WeakKeyDictionary
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import MulExpression
 
 from margins.convex.duality.linear import split
+from margins.convex.internals import AffAtom, MulExpression
 from margins.convex.loops import Member, free_indices
 from margins.convex.notation.letters import Symbol, named, spell
 from margins.convex.notation.terms import (

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from margins import formulations
 from margins.convex.arrays import Array
-from margins.convex.restating import as_it_stands
+from margins.convex.statement import as_it_stands
 from margins.engine.ranges import high_budget
 from margins.errors import BudgetError
 from margins.estimators import voting

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from margins.convex.analysis.uniqueness import Range, not_unique
 from margins.convex.arrays import listed
 from margins.convex.display import html_report
 from margins.convex.notation.page import writer_after
 from margins.convex.trees import is_named
-from margins.convex.uniqueness import Range, not_unique
 from margins.estimators.machine import Machine
 from margins.learning.solution import Solution
 from margins.learning.tasks.two_classes import NO_MARGIN

@@ -4,8 +4,8 @@ import cvxpy as cp
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from margins.convex.sensitivity import sensitivity_table
-from margins.convex.slater import Slater, find_slater_point
+from margins.convex.analysis.sensitivity import sensitivity_table
+from margins.convex.analysis.slater import Slater, find_slater_point
 from margins.learning.formulation import Formulation, as_formulation
 
 

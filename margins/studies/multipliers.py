@@ -6,15 +6,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import pandas as pd
-from cvxpy.constraints import Equality, Inequality
 from scipy.sparse import eye_array
 
 from margins.convex.arrays import EPS, Array, Indices, Mask
 from margins.convex.duality.linear import substitute
+from margins.convex.internals import Equality, Inequality
 from margins.convex.notation.page import writer_after
-from margins.convex.probing import curved_terms, evaluate
 from margins.convex.solving import backend
 from margins.convex.solving.as_written import solve_as_written
+from margins.convex.trees import curved_terms, evaluate
 from margins.errors import SolveError
 from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from margins.convex.coefficients import Place
-from margins.convex.restating import by_name
 from margins.convex.solving import backend
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.certificate import Certificate
+from margins.convex.statement import by_name
 from margins.errors import SolveError, UnavailableError
 from margins.estimators.machine import Machine
 from margins.estimators.specification import Specification

@@ -8,18 +8,23 @@ from functools import singledispatch
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.affine.wraps import Wrap
 from scipy.sparse import csc_array
 
 from margins.convex.duality.linear import ONE, gather, spread, times
+from margins.convex.internals import (
+    AddExpression,
+    DivExpression,
+    Hstack,
+    MulExpression,
+    NegExpression,
+    Promote,
+    Vstack,
+    Wrap,
+    diag_mat,
+    diag_vec,
+    index,
+    special_index,
+)
 from margins.convex.trees import Node, is_ones
 
 _PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import cvxpy as cp
-from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.duality.cones import Multiplier, attribute_constraints
 from margins.convex.duality.elimination import Reduction, arranged
@@ -12,6 +11,7 @@ from margins.convex.duality.entries import in_one_piece, part_by_part, parts_of
 from margins.convex.duality.lagrangian import Lagrangian, Tangents
 from margins.convex.duality.linear import inner, join, mentions, split, spread, substitute, tidy
 from margins.convex.duality.rewriting import simplified
+from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Total, free_indices
 from margins.convex.notation import page, terms
 from margins.convex.notation.letters import spell

@@ -6,9 +6,9 @@ from functools import singledispatch
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.duality.linear import spread, symmetric_part
+from margins.convex.internals import Equality, Inequality
 from margins.convex.notation.constraints import reads_as_at_least
 from margins.convex.trees import constant_value
 

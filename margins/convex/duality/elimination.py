@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import cvxpy as cp
-from cvxpy.constraints import Equality, Inequality
 
 from margins.convex.duality.entries import in_one_piece, part_by_part
 from margins.convex.duality.lagrangian import Lagrangian, free_key
 from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
 from margins.convex.duality.rewriting import simplified
+from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Member, free_indices, stacked
 from margins.convex.trees import given_name
 

@@ -7,12 +7,10 @@ from typing import TypeAlias
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import MulExpression
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.constraints import Equality, Inequality
 from scipy.sparse import issparse
 
 from margins.convex.duality.linear import Piece, join, split, spread, tidy
+from margins.convex.internals import Equality, Hstack, Inequality, MulExpression
 
 Key: TypeAlias = int | slice | np.ndarray
 Places: TypeAlias = tuple[int, ...]

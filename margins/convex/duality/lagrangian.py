@@ -17,10 +17,6 @@ from typing import Any, TypeAlias
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.index import index
-from cvxpy.constraints import Equality, Inequality
-from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 
 from margins.convex.duality import cones, conjugates, rewriting
 from margins.convex.duality.adjoints import adjoint, operands
@@ -41,6 +37,7 @@ from margins.convex.duality.linear import (
     tidy,
 )
 from margins.convex.folding import Folded, as_stated
+from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, index
 from margins.convex.loops import (
     Index,
     Member,

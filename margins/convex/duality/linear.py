@@ -8,15 +8,10 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.constraints import Equality
 
+from margins.convex.internals import AddExpression, DivExpression, Equality, NegExpression, Promote
 from margins.convex.loops import Index, Total, depends_on, instances
-from margins.convex.probing import evaluate
-from margins.convex.trees import Lettered, Node, given_name, multiple_of_identity, walk
+from margins.convex.trees import Lettered, Node, evaluate, given_name, multiple_of_identity, walk
 
 Shape = tuple[int, ...]
 ONE = cp.Constant(1.0)

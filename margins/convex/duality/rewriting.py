@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality
 
 from margins.convex.duality.linear import ONE, Piece, are_equal, join, split, spread, tidy
+from margins.convex.internals import Equality
 from margins.convex.loops import Index, Member, Stacked, free_indices, member
 from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
 

@@ -4,11 +4,8 @@ from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.vstack import Vstack
 
+from margins.convex.internals import Hstack, Vstack, diag_mat, diag_vec, index, special_index
 from margins.convex.loops import Member, Stacked, Total
 from margins.convex.notation import terms
 from margins.convex.notation.calls import as_call, keyword, setting

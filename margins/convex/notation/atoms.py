@@ -3,12 +3,8 @@
 from collections.abc import Callable
 
 import cvxpy as cp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.wraps import Wrap
 
+from margins.convex.internals import AddExpression, DivExpression, NegExpression, Promote, Wrap
 from margins.convex.notation import terms
 from margins.convex.notation.calls import as_call
 from margins.convex.notation.products import entry_by_entry, side_by_side

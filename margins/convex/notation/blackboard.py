@@ -8,12 +8,9 @@ from typing import Self
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.constraints import Equality, Inequality
 from scipy.sparse import issparse
 
+from margins.convex.internals import AffAtom, DivExpression, Elementwise, Equality, Inequality, MulExpression
 from margins.convex.notation import page, terms, typesetting
 from margins.convex.notation.constraints import cone_line, reads_as_at_least
 from margins.convex.notation.implicit import attributes, domains

@@ -4,9 +4,8 @@ from inspect import Parameter, signature
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.concatenate import Concatenate
-from cvxpy.atoms.elementwise.elementwise import Elementwise
 
+from margins.convex.internals import Concatenate, Elementwise
 from margins.convex.notation.terms import Term, call, fenced, form, joined, number, verbatim
 from margins.convex.notation.writer import Writer, entry, rule
 from margins.convex.trees import Node, constant_value, given_name

@@ -1,12 +1,8 @@
 """Rules for constraints and objectives."""
 
 import cvxpy as cp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.index import index
-from cvxpy.atoms.suppfunc import SuppFuncAtom
-from cvxpy.constraints import Equality, Inequality
-from cvxpy.transforms.partial_optimize import PartialProblem
 
+from margins.convex.internals import AddExpression, Equality, Inequality, PartialProblem, SuppFuncAtom, index
 from margins.convex.loops import Member
 from margins.convex.notation import terms
 from margins.convex.notation.atoms import ONE, addends, entrywise

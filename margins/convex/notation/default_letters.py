@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import cvxpy as cp
-from cvxpy.atoms.affine.binary_operators import MulExpression
-from cvxpy.constraints import Equality, Inequality
 
+from margins.convex.internals import Equality, Inequality, MulExpression
 from margins.convex.loops import Member
 from margins.convex.trees import Node, is_leaf
 

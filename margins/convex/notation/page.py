@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Inequality
 
 from margins.convex.folding import Folded
+from margins.convex.internals import Inequality
 from margins.convex.notation import arrangement, constraints, reductions  # noqa: F401  (they fill the table of rules)
 from margins.convex.notation.implicit import Line, attributes, between, domains, space
 from margins.convex.notation.letters import spell

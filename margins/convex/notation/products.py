@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import cvxpy as cp
-from cvxpy.atoms.affine.binary_operators import MulExpression
-from cvxpy.atoms.affine.wraps import Wrap
 
+from margins.convex.internals import MulExpression, Wrap
 from margins.convex.loops import Member
 from margins.convex.notation import terms
 from margins.convex.notation.calls import as_call

@@ -10,12 +10,11 @@ from scipy.sparse import issparse
 
 from margins.convex.folding import Folded, fold
 from margins.convex.loops import Index
-from margins.convex.names import fingerprint, numbers_of
 from margins.convex.notation.default_letters import spare_letters, with_letters
 from margins.convex.notation.letters import Symbol, identity, named, spell, symbol_for, uniform
 from margins.convex.notation.terms import Term, fenced, indexed, number, plain, power
 from margins.convex.notation.vocabulary import vocabulary_of
-from margins.convex.statement import Statement
+from margins.convex.statement import Statement, fingerprint, numbers_of
 from margins.convex.trees import Inverse, Lettered, Node, given_name, is_leaf, walk
 
 Found = tuple[Symbol, str | None]  # a symbol, and the name in it that the "where" line must explain

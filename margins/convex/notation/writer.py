@@ -10,15 +10,19 @@ from math import prod
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.constraints import Equality, Inequality
 
+from margins.convex.internals import (
+    AddExpression,
+    DivExpression,
+    Elementwise,
+    Equality,
+    Inequality,
+    NegExpression,
+    Promote,
+    Wrap,
+    index,
+    special_index,
+)
 from margins.convex.loops import Index, Member, Stacked, free_indices
 from margins.convex.notation.letters import Symbol, Write, spell
 from margins.convex.notation.symbols import Symbols

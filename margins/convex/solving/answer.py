@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from margins.convex.analysis.exact import Exact, exact_answer
+from margins.convex.analysis.kkt import kkt_table
 from margins.convex.arrays import Array
-from margins.convex.exact import Exact, exact_answer
-from margins.convex.kkt import kkt_table
 from margins.convex.solving.causes import FEW_DIGITS, INTEGER
 from margins.convex.solving.certificate import Certificate
 from margins.convex.statement import Statement

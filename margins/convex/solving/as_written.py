@@ -5,21 +5,20 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.solution import failure_solution
 
+from margins.convex.analysis.slack import has_integers, loosened, slack_of
 from margins.convex.arrays import Array, listed
+from margins.convex.conic.cones import Cones
+from margins.convex.conic.integer import solve_integer
+from margins.convex.conic.program import Compiled, Point
+from margins.convex.conic.proof import Assessed, scale_of
+from margins.convex.conic.search import Infeasible, Unbounded, search
 from margins.convex.convexity import require_convex
-from margins.convex.restating import as_it_stands, by_name
-from margins.convex.slack import has_integers, loosened, slack_of
+from margins.convex.internals import failure_solution
 from margins.convex.solving import backend, causes, diagnosis
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.certificate import ERROR_BOUND, Certificate, checked_tolerance, relative
-from margins.convex.solving.conic.cones import Cones
-from margins.convex.solving.conic.integer import solve_integer
-from margins.convex.solving.conic.program import Compiled, Point
-from margins.convex.solving.conic.proof import Assessed, scale_of
-from margins.convex.solving.conic.search import Infeasible, Unbounded, search
-from margins.convex.statement import Statement
+from margins.convex.statement import Statement, as_it_stands, by_name
 from margins.convex.trees import Node, walk
 from margins.errors import ModelError, SolveError
 

@@ -3,15 +3,14 @@
 import cvxpy as cp
 import numpy as np
 
+from margins.convex.analysis.slack import has_integers
 from margins.convex.arrays import Array
+from margins.convex.conic.integer import solve_integer
+from margins.convex.conic.program import Compiled, Point
+from margins.convex.conic.search import Infeasible, Unbounded, search
 from margins.convex.notation import term_text
-from margins.convex.probing import evaluate
-from margins.convex.slack import has_integers
-from margins.convex.solving.conic.integer import solve_integer
-from margins.convex.solving.conic.program import Compiled, Point
-from margins.convex.solving.conic.search import Infeasible, Unbounded, search
 from margins.convex.statement import Statement
-from margins.convex.trees import declared_attributes
+from margins.convex.trees import declared_attributes, evaluate
 from margins.errors import SolveError
 
 _SHOWN = 12

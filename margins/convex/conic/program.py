@@ -1,0 +1,267 @@
+"""A cone program, a proposed answer to it, and the way to and from a cvxpy problem.
+
+    minimise ½xᵀPx + c·x + offset   subject to   Ax + s = b,   s in the cones
+
+Its dual has a multiplier z for each row, in the dual cones, with Px + c + Aᵀz = 0.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from margins.convex.analysis.slack import has_integers, is_polyhedral, own_domain
+from margins.convex.arrays import Array, Indices, Mask
+from margins.convex.conic.cones import Cones, cones_of
+from margins.convex.conic.equilibration import equilibrate
+from margins.convex.internals import CLARABEL
+from margins.convex.trees import walk
+from margins.errors import ModelError, SolveError
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    x: Array
+    s: Array
+    z: Array
+    polished: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A change of units: x is measured in `columns`, each row in `rows`, and the objective in `objective`."""
+
+    columns: Array
+    rows: Array
+    objective: float
+
+    def apply(self, point: Point) -> Point:
+        return replace(point, x=point.x / self.columns, s=point.s / self.rows, z=point.z * self.rows / self.objective)
+
+    def undo(self, point: Point) -> Point:
+        return replace(point, x=point.x * self.columns, s=point.s * self.rows, z=point.z / self.rows * self.objective)
+
+
+@dataclass(frozen=True, eq=False)
+class Upright:
+    """A program's rows, with each rotated second-order cone in its own coordinates.
+
+    cvxpy writes uv ≥ ‖w‖² as ‖(u − v, 2w)‖ ≤ u + v, where the smaller of u and v is lost beside the larger. `turn`
+    takes those two rows to their sum and difference, and `back` undoes that. `rotated` marks the rows of such cones.
+    """
+
+    A: sp.csr_array
+    absolute_A: sp.csr_array
+    b: Array
+    rotated: Mask
+    turn: sp.csr_array
+    back: sp.csr_array
+
+    def terms(self, sizes: Array) -> Array:
+        return np.asarray(self.absolute_A @ sizes + np.abs(self.b))
+
+
+@dataclass(frozen=True, eq=False)
+class ConeProgram:
+    """`variable_starts` holds the first column of each of cvxpy's variables.
+
+    `column_offset` is how far a column of a stated constraint lies from 0, over its range, at most. Such a column is
+    nearly a multiple of an intercept's, and stationarity understates an error by that factor.
+    """
+
+    P: sp.csr_array
+    c: Array
+    offset: float
+    A: sp.csr_array
+    b: Array
+    cones: tuple[Cones, ...]
+    variable_starts: Indices
+    column_offset: float = 1.0
+
+    def by_cone(self) -> Iterator[tuple[Cones, slice]]:
+        start = 0
+        for cones in self.cones:
+            yield cones, slice(start, start := start + cones.count * cones.size)
+
+    def rows_of(self, *kinds: str) -> Mask:
+        sizes = [cones.count * cones.size for cones in self.cones]
+        return np.repeat(np.array([cones.kind in kinds for cones in self.cones], dtype=bool), sizes)
+
+    @cached_property
+    def linear_rows(self) -> Mask:
+        return self.rows_of("zero", "nonnegative")
+
+    @cached_property
+    def group_starts(self) -> Indices:
+        """The first row of each group: a whole linear constraint, or one cone of another kind."""
+        starts = [range(rows.start, rows.stop, c.count if c.is_linear else c.size) for c, rows in self.by_cone()]
+        return np.array([start for run in starts for start in run], dtype=np.intp)
+
+    @cached_property
+    def absolute_A(self) -> sp.csr_array:
+        return abs(self.A)
+
+    @cached_property
+    def absolute_P(self) -> sp.csr_array:
+        return abs(self.P)
+
+    @cached_property
+    def upright(self) -> Upright:
+        m, lengths = len(self.b), np.diff(self.group_starts, append=len(self.b))
+        is_rotated = self.rows_of("second-order")[self.group_starts] & (lengths > 2)
+        if len(first := self.group_starts[is_rotated]):
+            unlike = abs(self.absolute_A[first] - self.absolute_A[first + 1]).sum(axis=1)
+            is_rotated[is_rotated] = (unlike == 0) & (np.abs(self.b[first]) == np.abs(self.b[first + 1]))
+        rotated, first = np.repeat(is_rotated, lengths), self.group_starts[is_rotated]
+        if not len(first):
+            same = sp.eye_array(m, format="csr")
+            return Upright(self.A, self.absolute_A, self.b, rotated, same, same)
+        diagonal, beside = np.ones(m), np.zeros(m - 1)
+        diagonal[first + 1], beside[first] = -1, 1
+        turn = sp.diags_array([beside, diagonal, beside], offsets=[-1, 0, 1], format="csr")
+        A = turn @ self.A
+        return Upright(A, abs(A), turn @ self.b, rotated, turn, sp.diags_array(1 / abs(turn).sum(axis=1)) @ turn)
+
+    def holds(self, vector: Array, sizes: Array, by: float, dual: bool = False, among: Mask | None = None) -> bool:
+        """Whether an upright vector lies in the cones, if each entry may move `by` this share of its size.
+
+        If `by` is negative, it must stay strictly inside however they move.
+        """
+        for cones, rows in self.by_cone():
+            rotated = self.upright.rotated[rows][:: cones.size]
+            inside = cones.contain(vector[rows], abs(by) * sizes[rows], by < 0, dual, rotated)
+            if not (inside if among is None else inside[among[rows][:: cones.size]]).all():
+                return False
+        return True
+
+    @cached_property
+    def logarithms_of_units(self) -> tuple[Array, Array, Array, float]:
+        """Of the columns; of the upright rows, as a part that a cone's rows share and the rest; of the objective."""
+        return self._equilibrated(stretch=True)
+
+    def _equilibrated(self, stretch: bool) -> tuple[Array, Array, Array, float]:
+        common, uneven = [sp.csr_array((0, 0))], [sp.csr_array((0, 0))]
+        for cones, rows in self.by_cone():
+            free = self.upright.rotated[rows][:: cones.size] | (cones.kind != "second-order")
+            common.append(sp.kron(sp.eye_array(cones.count), np.ones((cones.size, 1))))
+            uneven.append(sp.kron(sp.diags_array(free * float(stretch)), sp.coo_array(cones.stretches)))
+        parts = (sp.block_diag(blocks, format="csr") for blocks in (common, uneven))
+        return equilibrate(self.upright.A, self.upright.b, self.c, self.P.diagonal(), *parts)
+
+    def common_units(self) -> Scaling:
+        """Units that the coefficients suggest, if no cone may be stretched."""
+        columns, common, _, objective = self._equilibrated(stretch=False)
+        return Scaling(np.exp(columns), np.exp(common), np.exp(objective))
+
+    def sizes_of_variables(self, x: Array) -> Array:
+        """Their magnitudes, with a floor for those that are next to 0."""
+        return _floored(x, np.exp(self.logarithms_of_units[0]))
+
+    def sizes_of_multipliers(self, z: Array) -> Array:
+        """The same for upright multipliers."""
+        _, common, uneven, objective = self.logarithms_of_units
+        return _floored(z, np.exp(objective - common - uneven))
+
+    def excess(self, vector: Array, dual: bool = False) -> Array:
+        return np.concatenate([[], *(cones.excess(vector[rows], dual) for cones, rows in self.by_cone())])
+
+    def scaled(self, scaling: Scaling) -> "ConeProgram":
+        columns, rows, objective = scaling.columns, scaling.rows, scaling.objective
+        return replace(
+            self,
+            P=_times(self.P, columns / objective, columns),
+            c=self.c * columns / objective,
+            offset=self.offset / objective,
+            A=_times(self.A, 1 / rows, columns),
+            b=self.b / rows,
+        )
+
+
+def _column_offset(program: ConeProgram) -> float:
+    worst = 1.0
+    for _, rows in program.by_cone():
+        part = program.absolute_A[rows].tocsc() if rows.stop - rows.start > 2 else None
+        if part is not None and part.nnz:
+            starts = np.unique(part.indptr)
+            low, high = (end.reduceat(part.data, starts[:-1]) for end in (np.minimum, np.maximum))
+            varies = (np.diff(starts) > 2) & (high - low > 1e-12 * high)
+            worst = (low[varies] / (high - low)[varies]).max(initial=worst)
+    return float(worst)
+
+
+def _floored(values: Array, units: Array) -> Array:
+    return np.asarray(np.abs(values) + 1e-3 * units * min(1, (np.abs(values) / units).max(initial=0)))
+
+
+def _times(matrix: sp.csr_array, left: Array, right: Array) -> sp.csr_array:
+    entries = matrix.data * np.repeat(left, np.diff(matrix.indptr)) * right[matrix.indices]
+    return sp.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
+
+
+class _ClarabelFormat(CLARABEL):
+    """Has cvxpy compile an integer problem to Clarabel's form too, so that there is one form to check."""
+
+    MIP_CAPABLE = True
+    MI_SUPPORTED_CONSTRAINTS = CLARABEL.SUPPORTED_CONSTRAINTS
+
+    def name(self) -> str:
+        return "CLARABEL_FORMAT"
+
+
+class Compiled:
+    """A cvxpy problem as a cone program."""
+
+    def __init__(self, problem: cp.Problem) -> None:
+        self.problem = problem
+        target = _ClarabelFormat() if has_integers(problem) else cp.CLARABEL
+        try:
+            with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by 0
+                parts = problem.get_problem_data(target, ignore_dpp=True, solver_opts={})
+        except cp.SolverError as error:
+            raise SolveError(f"cvxpy cannot turn this problem into a cone program: {error}") from None
+        self._data, self._chain, self._inverse = parts
+        data, stuffed = self._data, self._data["param_prob"]
+        c = np.asarray(data["c"], dtype=float)
+        program = ConeProgram(
+            P=sp.csr_array(data.get("P", (len(c), len(c))), dtype=float),
+            c=c,
+            offset=float(np.sum(self._inverse[-1]["offset"])),
+            A=sp.csr_array(data["A"]),
+            b=np.asarray(data["b"], dtype=float),
+            cones=cones_of(data["dims"], [constraint.size for constraint in stuffed.constraints]),
+            variable_starts=np.unique(list(stuffed.var_id_to_col.values())),
+        )
+        # An infinite bound is no constraint, and a finite one that is never reached says the same.
+        program.b[program.rows_of("nonnegative") & (program.b == np.inf)] = 1e20
+        if not all(np.isfinite(part).all() for part in (program.P.data, c, program.A.data, program.b)):
+            raise ModelError("The problem's data hold NaN or infinite numbers. Look for a division by zero.")
+        self.program = replace(program, column_offset=_column_offset(program))
+        self.boolean_columns = np.ravel(stuffed.x.boolean_idx).astype(np.intp)
+        self.integer_columns = np.union1d(self.boolean_columns, np.ravel(stuffed.x.integer_idx)).astype(np.intp)
+
+    @cached_property
+    def has_plain_interior(self) -> bool:
+        """Whether the curved cones only bound terms of the objective that are finite everywhere."""
+        problem = self.problem
+        if any(x.attributes["PSD"] or x.attributes["NSD"] for x in problem.variables()):
+            return False
+        return all(map(is_polyhedral, problem.constraints)) and not any(map(own_domain, walk([problem.objective])))
+
+    def call_clarabel(self, program: ConeProgram, options: dict[str, Any]) -> Any:
+        """Have cvxpy solve this program in other units or with more linear rows, and return the solver's own answer."""
+        data = self._data | {"P": program.P.tocsc(), "c": program.c, "A": program.A.tocsc(), "b": program.b}
+        data["dims"] = dimensions = copy(data["dims"])
+        dimensions.zero, dimensions.nonneg = (int(program.rows_of(kind).sum()) for kind in ("zero", "nonnegative"))
+        # With no cache, the user's problem keeps no solver object, and so it can still be pickled.
+        return self._chain.solver.solve_via_data(data, False, False, options, None)
+
+    def translate(self, point: Point) -> Any:
+        """The point as cvxpy's own record of a solution: values and multipliers, by the ids of the stated objects."""
+        raw = SimpleNamespace(status="Solved", x=point.x, z=point.z, obj_val=0.0, solve_time=0.0, iterations=0)
+        return self._chain.invert(raw, self._inverse)

@@ -1,0 +1,222 @@
+"""A teacher's function and a student's, and the trials on which the teacher's has a certified optimum."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from itertools import chain, islice
+from typing import Any, NamedTuple, Protocol
+
+import cvxpy as cp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from margins.convex.coefficients import same_problem
+from margins.convex.convexity import require_convex
+from margins.convex.trees import evaluate
+from margins.errors import ModelError
+from margins.inputs import limits
+from margins.inputs.arrays import as_sample
+from margins.learning.formulation import Formulation
+from margins.learning.model import Model, failure_in
+from margins.marking.optimal_values import is_zero, optimum, same_value
+from margins.marking.trials import (
+    Trial,
+    array_trials,
+    as_array,
+    given_trials,
+    holds_sample,
+    is_semidefinite,
+    may_change_sign,
+    numbers_in,
+    sample_trials,
+)
+
+Function = Callable[..., Any]
+_SEARCH_STEPS = 9
+_FARTHEST = 4
+_MOST_PATHS = 8
+
+
+class Stater(Protocol):
+    """States a function's problem on a trial, or raises a ValueError. With symbols, it prints the arguments' names."""
+
+    def __call__(self, trial: Trial, with_symbols: bool = False) -> Formulation: ...
+
+
+class Question(NamedTuple):
+    """A trial, the teacher's problem on it, and that problem's certified optimal value."""
+
+    trial: Trial
+    f: Formulation
+    value: float
+
+
+class Examination:
+    """The `given` trials are the teacher's. The others are made and solved only when they are reached."""
+
+    def __init__(self, teacher: Stater, student: Stater, given: Sequence[Trial]) -> None:
+        self.teacher, self.student, self.given = teacher, student, given
+        self._own: Iterable[Trial] = ()
+        self._waiting: Iterator[Trial] | None = None
+        self._questions: list[Question] = []
+
+    @classmethod
+    def on_sample(
+        cls, teacher: Function, student: Function, X: ArrayLike, y: ArrayLike, params: dict[str, Any]
+    ) -> "Examination":
+        """For two models of (X, y, …)."""
+        first, second = Model(teacher), Model(student)
+        points, signs, weights = as_sample(X, y, params.pop("weights", None))
+        limits.check_comparison(*points.shape)
+        with_weights = first.takes_weights and second.takes_weights
+        if (weights != 1).any() and not with_weights:
+            raise ModelError("To check a dual with weights, both functions need an argument named weights.")
+        settings = first.complete(params)
+        second.complete({name: value for name, value in settings.items() if name in params or second.takes(name)})
+        arguments = {"the rows": points, "the labels": signs, **settings} | (
+            {"weights": weights} if with_weights else {}
+        )
+        given = Trial("your sample", arguments, True)
+        made = cls(_as_model(first), _as_model(second), [given])
+        made._own = sample_trials(given, list(filter(second.takes, numbers_in(given))), made._runs)
+        return made
+
+    @classmethod
+    def on_trials(cls, teacher: Function, student: Function, trials: Iterable[Sequence[Any]]) -> "Examination":
+        """For any two functions of the same arguments."""
+        for function in (teacher, student):
+            if not callable(function):
+                raise ModelError(f"Pass each function itself, without calling it. This is a {type(function).__name__}.")
+        made = cls(_as_function(teacher), _as_function(student), given_trials(trials, teacher))
+        made._own = array_trials(made.given, made._runs, made._has_sign)
+        if holds_sample(first := made.given[0]):
+            gram = is_semidefinite(np.asarray(next(iter(first.arguments.values())), dtype=float))
+            made._own = chain(made._own, sample_trials(first, numbers_in(first), made._runs, gram))
+        return made
+
+    def questions(self) -> Iterator[Question]:
+        self._waiting = self._waiting or chain(self.given, self._own)
+        place = 0
+        while place < len(self._questions) or self._add_question(self._waiting):
+            yield self._questions[place]
+            place += 1
+
+    def _add_question(self, trials: Iterator[Trial]) -> bool:
+        for trial in trials:
+            first = self._where_it_counts(trial.paths) if trial.paths else self._question(trial)
+            substitutes = filter(None, map(self._question, trial.substitutes))
+            if first is None or is_zero(first.value):
+                first = next((each for each in substitutes if not is_zero(each.value)), first)
+            if first is not None:
+                self._questions.append(first)
+                return True
+        return False
+
+    def _where_it_counts(self, paths: Sequence[Callable[[float], Trial]]) -> Question | None:
+        """A constraint with room to spare binds only between the place where it is reached and that of no answer.
+
+        On one path those two can be the same place. Then the next path is tried.
+        """
+        unmoved, starts = None, ((path, self._question(path(0))) for path in paths)
+        for path, start in islice(((path, start) for path, start in starts if start), _MOST_PATHS):
+            low, t, high = 0.0, 1.0, np.inf
+            for _ in range(_SEARCH_STEPS):
+                question = self._question(path(t))
+                if question is None:
+                    high = t
+                elif same_value(question.value, start.value):
+                    low, unmoved = t, unmoved or question
+                else:
+                    return question
+                t = (low + high) / 2 if high < np.inf else 2 * t
+                if t > _FARTHEST:
+                    return unmoved
+        return unmoved
+
+    def _question(self, trial: Trial) -> Question | None:
+        try:
+            best = optimum(f := self.teacher(trial))
+        except ValueError:
+            return None
+        return Question(trial, f, best.value) if best.is_certified and np.isfinite(best.value) else None
+
+    def _runs(self, trial: Trial) -> bool:
+        try:
+            for state in (self.teacher, self.student):
+                require_convex(state(trial))
+        except ValueError:
+            return False
+        return True
+
+    def _has_sign(self, trial: Trial, name: str) -> bool:
+        """Weights d that enter only as |dⱼxⱼ| have none, and a student may take them to be positive."""
+        array = as_array(trial.arguments[name])
+        if array is None or not may_change_sign(array):
+            return False
+        if array.min() < 0 < array.max() and not (is_semidefinite(array) or is_semidefinite(-array)):
+            return True
+        try:
+            stated = [self.teacher(each) for each in (trial, trial.varied("", {name: -array}))]
+            require_convex(stated[1])
+        except ValueError:
+            return False
+        return not np.array_equal(_at_a_random_point(stated[0]), _at_a_random_point(stated[1]), equal_nan=True)
+
+
+def _at_a_random_point(f: Formulation) -> Any:
+    rng = np.random.default_rng(0)
+    point = {x.id: rng.uniform(0.5, 1.5, x.shape) for x in f.problem.variables()}
+    sides = [side for root in (f.objective, *f.constraints.values()) for side in root.args]
+    return np.concatenate([evaluate(side, point).ravel() for side in sides])
+
+
+def _as_model(model: Model) -> Stater:
+    def state(trial: Trial, with_symbols: bool = False) -> Formulation:
+        (_, X), (_, y), *rest = trial.arguments.items()
+        own = {name: value for name, value in rest if name != "weights" and model.takes(name)}
+        weights = trial.arguments.get("weights", np.ones(len(y)))
+        return model.state_with_symbols(
+            X @ X.T if model.takes_gram else X, y, weights, own, own if with_symbols else ()
+        )
+
+    return state
+
+
+def _as_function(function: Function) -> Stater:
+    name = getattr(function, "__name__", "")
+    subject = f"The function {name}" if name.isidentifier() else "The function"
+
+    def state(trial: Trial, with_symbols: bool = False) -> Formulation:
+        best = numeric = called(trial)
+        symbols: dict[str, cp.Constant] = {}
+        for name in numbers_in(trial) if with_symbols else ():
+            symbol = {name: cp.Constant(trial.arguments[name], name=name)}
+            with suppress(ValueError):  # a number that the function tests, or uses as a size, stays a number
+                named = called(trial.varied(trial.place, symbols | symbol))
+                if named.problem.is_dcp() and same_problem(named, numeric):
+                    best, symbols = named, symbols | symbol
+        return best
+
+    def called(trial: Trial) -> Formulation:
+        arguments = {
+            key: each if isinstance(each, cp.Constant) else deepcopy(each) for key, each in trial.arguments.items()
+        }
+        try:
+            with warnings.catch_warnings():
+                if not trial.is_given:  # such as NumPy's, at the root of a number that we made negative
+                    warnings.simplefilter("ignore")
+                stated = function(*arguments.values())
+        except Exception as error:
+            file = getattr(getattr(function, "__code__", None), "co_filename", None)
+            raise ModelError(f"{subject} failed. {failure_in(error, file)}") from error
+        if isinstance(stated, cp.Problem):
+            return Formulation.from_problem(stated, names=trial.arguments)
+        if not isinstance(stated, Formulation):
+            found = "nothing" if stated is None else f"a {type(stated).__name__}"
+            raise ModelError(
+                f"{subject} returns {found}. It must end with `return cp.Problem(objective, constraints)`."
+            )
+        return stated
+
+    return state
