@@ -1,6 +1,5 @@
 """Samples and helpers that several test files share."""
 
-import inspect
 from pathlib import Path
 
 import numpy as np
@@ -37,15 +36,3 @@ def overflow(figure):
     figure.draw_without_rendering()
     box, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
     return max(-box.x0, -box.y0, box.x1 - width, box.y1 - height)
-
-
-def require_signature(function, written):
-    """Its arguments keep their names, places and defaults, and any new one is optional."""
-    then = inspect.signature(eval(f"lambda {written}: None")).parameters
-    now = inspect.signature(function).parameters
-    for place, (key, old) in enumerate(then.items()):
-        assert old.default is old.empty or now[key].default == old.default
-        if old.kind is old.POSITIONAL_OR_KEYWORD:
-            assert list(now)[place] == key and now[key].kind is old.kind
-    added = [new for key, new in now.items() if key not in then and new.kind is not new.VAR_KEYWORD]
-    assert all(new.default is not new.empty for new in added)
