@@ -1,5 +1,6 @@
 """Everything that the package takes from inside cvxpy, beyond the names that `cvxpy` itself exports."""
 
+import cvxpy as cp
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression, MulExpression
@@ -14,7 +15,6 @@ from cvxpy.atoms.affine.vstack import Vstack
 from cvxpy.atoms.affine.wraps import Wrap, nonneg_wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.atoms.elementwise.huber import HuberAtom
 from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.atoms.quad_over_lin import quad_over_lin
 from cvxpy.atoms.suppfunc import SuppFuncAtom
@@ -29,6 +29,7 @@ from cvxpy.reductions.solvers.defines import INSTALLED_MI_SOLVERS
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 
+HuberAtom = type(cp.huber(0))
 __all__ = [
     "AddExpression",
     "AffAtom",
