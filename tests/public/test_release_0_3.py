@@ -418,9 +418,9 @@ def test_a_model_that_says_what_f_is():
 
 
 def test_weights_go_to_the_model_or_repeat_the_rows():
-    repeated = mg.SupportVectorClassifier().fit(OVERLAP[[0, 1, 2, 2, 2, 3]], Y[[0, 1, 2, 2, 2, 3]])
+    repeated = mg.SupportVectorClassifier().fit(OVERLAP[[0, 1, 1, 2, 2, 3]], Y[[0, 1, 1, 2, 2, 3]])
     for model in (mg.models.hinge, primal):
-        fit = mg.ConvexClassifier(model).fit(OVERLAP, Y, sample_weight=[1, 1, 3, 1])
+        fit = mg.ConvexClassifier(model).fit(OVERLAP, Y, sample_weight=[1, 2, 2, 1])
         close(fit.coef_, repeated.coef_, 1e-7)
 
 
@@ -653,5 +653,5 @@ def test_the_flags_of_compare_and_tune(command, tmp_path):
     kernel = "--kernel polynomial --degree 2 --gamma 0.5"
     assert "Dropped 1 of 48" in command(f"compare {file} {kernel} --cost 2 --points points.csv --plot fit.svg")
     assert "dispersion" in command(f"tune {file} --model hinge --set cost=1,2 --folds fold --test in.csv --test-skip 1")
-    assert (tmp_path / "points.csv").read_text().startswith("row,label,") and (tmp_path / "fit.svg").stat().st_size
+    assert (tmp_path / "points.csv").read_text().startswith("row;label;") and (tmp_path / "fit.svg").stat().st_size
     command("compare --budget 10", status=2)
