@@ -1,10 +1,16 @@
-"""What a stated problem holds: cvxpy's objects by name."""
+"""A stated problem: a cvxpy problem whose constraints have names, with what its user calls its arrays.
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+    f = Statement("least_norm", cp.Minimize(cp.norm(x)), {"fit": A @ x == b}, names=locals())
+
+Everything under `convex/` prints, dualises, solves or analyses a Statement. It never changes, so a problem that is
+needed in another form is stated anew, as `with_leaves` does.
+"""
+
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any, NoReturn, TypeAlias
 
 import cvxpy as cp
@@ -12,44 +18,36 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
-from margins.convex.trees import Node, is_leaf, is_named, walk
+from margins.convex.trees import Node, declared_limits, evaluate, is_leaf, is_named, substitute, walk
 
-Setting: TypeAlias = float | cp.Parameter
+Setting: TypeAlias = float | cp.Parameter  # a budget or a cost
+
+# A sparse array with more entries than this stays sparse when it is compared with others. Dense, it would pass 8 MB.
+_LARGEST_DENSE = 10**6
 
 
-class Constraints(Mapping[str, cp.Constraint]):
+class Constraints(dict[str, cp.Constraint]):
     """Constraints by name. They are read-only, because an edit in place would not reach the cvxpy problem."""
 
-    def __init__(self, named: Mapping[str, cp.Constraint]) -> None:
-        self._named = dict(named)
-
-    def __getitem__(self, key: str) -> cp.Constraint:
-        return self._named[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._named)
-
-    def __len__(self) -> int:
-        return len(self._named)
-
-    def __repr__(self) -> str:
-        return repr(self._named)
-
-    def __setitem__(self, *_: object) -> NoReturn:
+    def _refuse(self, *_: object, **named: object) -> NoReturn:
         raise TypeError(
             "A formulation's constraints cannot be changed in place. To add one, use f.subject_to(…). For any other "
             'change, state a new one: Formulation("mine", f.objective, {"margin": f.constraints["margin"], …}).'
         )
 
-    __delitem__ = __setitem__
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constraints, (dict(self),)  # a dict is otherwise copied and unpickled an item at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Provenance:
-    """What the notation needs to know of a problem that was derived from a `source`, whose letters it keeps.
+    """How a problem was derived from a `source`, as a dual is from its primal. It keeps the source's letters.
 
     `origins` says, by key, where a constraint came from: a label, a variable, an atom, or a variable and one of its
     attributes. `loops` pairs a line that has an index with the constraints, or the objective, that it stands for.
+    `notes` are printed under the problem.
     """
 
     source: "Statement | None" = None
@@ -58,12 +56,15 @@ class Provenance:
     notes: tuple[str, ...] = ()
 
 
+NOT_DERIVED = Provenance()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Statement:
-    """A named problem with named constraints. The notation is written from these.
+    """A named problem with named constraints. `problem` is the same as a `cvxpy.Problem`.
 
     `blocks` names parts of a variable, and `added` lists the constraints that came from `subject_to`. `names` has
-    the names that arrays, variables and parameters have in the user's program.
+    the names that arrays, variables and parameters have in the user's program, as `names_in` gives them.
     """
 
     name: str
@@ -73,16 +74,30 @@ class Statement:
     blocks: dict[str, cp.Expression] = field(default_factory=dict)
     added: tuple[str, ...] = ()
     names: Mapping[str, Any] = field(default_factory=dict)
-    provenance: Provenance = field(default_factory=Provenance)
+    provenance: Provenance = NOT_DERIVED
     problem: cp.Problem = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "problem", cp.Problem(self.objective, list(self.constraints.values())))
+
+    @property
+    def roots(self) -> list[Node]:
+        """The objective, and then each constraint."""
+        return [self.objective, *self.constraints.values()]
 
     @property
     def variables(self) -> dict[str, cp.Expression]:
-        """The variables by name, and for the quadratic form the two blocks of β."""
-        called = {
-            name: leaf for name, leaf in self.names.items() if isinstance(leaf, cp.Variable) and not is_named(leaf)
-        }
-        return called | {variable.name(): variable for variable in self.problem.variables()} | self.blocks
+        """The variables and the blocks by name. A variable that has no name of its own is also under the program's."""
+        called = {name: x for name, x in self.names.items() if isinstance(x, cp.Variable) and not is_named(x)}
+        return called | {x.name(): x for x in self.problem.variables()} | self.blocks
+
+
+Restated = Statement
+
+
+def sense(f: Statement) -> int:
+    """1 for a minimum, and −1 for a maximum: f minimises sense × its objective."""
+    return 1 if isinstance(f.objective, cp.Minimize) else -1
 
 
 def value_of(setting: Setting | None) -> float | None:
@@ -91,43 +106,12 @@ def value_of(setting: Setting | None) -> float | None:
     return None if value is None else float(value)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Restated(Statement):
-    """A problem that was made from another one."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "problem", cp.Problem(self.objective, list(self.constraints.values())))
+def free_key(key: str, taken: Container[str]) -> str:
+    """The first of key, key_2, key_3, … that is not taken."""
+    return next(name for name in chain([key], (f"{key}_{k}" for k in count(2))) if name not in taken)
 
 
-def with_leaves(f: Statement, leaves: Mapping[int, cp.Expression]) -> Restated:
-    """The problem with some variables and parameters replaced. They are given by id."""
-    made: dict[int, Node] = {}
-
-    def copied(node: Node) -> Node:
-        if isinstance(node, cp.Variable | cp.Parameter | cp.Constant):
-            return node if isinstance(node, cp.Constant) else leaves.get(node.id, node)
-        if isinstance(node, cp.Problem):  # as inside partial_optimize
-            return cp.Problem(copied(node.objective), list(map(copied, node.constraints)))
-        if id(node) not in made:
-            made[id(node)] = node.copy(list(map(copied, node.args)))
-        return made[id(node)]
-
-    return Restated(f.name, copied(f.objective), {key: copied(each) for key, each in f.constraints.items()})
-
-
-def on_new_variables(f: Statement) -> Restated:
-    return with_leaves(f, {x.id: cp.Variable(x.shape, x.name(), **x.attributes) for x in f.problem.variables()})
-
-
-def as_it_stands(f: Statement) -> Callable[[], Statement]:
-    """A function that gives this problem at its parameters' present values, even if they change. It can be pickled."""
-    return partial(_at, f, [deepcopy(parameter.value) for parameter in f.problem.parameters()])
-
-
-def _at(f: Statement, values: list[Any]) -> Statement:
-    pairs = zip(f.problem.parameters(), values, strict=True)
-    changed = {each.id: cp.Constant(value) for each, value in pairs if not np.array_equal(each.value, value)}
-    return with_leaves(f, changed) if changed else f
+# A problem's variables
 
 
 def by_name(f: Statement) -> dict[str, cp.Variable]:
@@ -135,8 +119,7 @@ def by_name(f: Statement) -> dict[str, cp.Variable]:
     variables, named = f.problem.variables(), dict[str, cp.Variable]()
     own = {x.name() for x in variables}
     for x in variables:
-        others = (name for k in count(2) if (name := f"{x.name()}_{k}") not in own and name not in named)
-        named[next(others) if x.name() in named else x.name()] = x
+        named[free_key(x.name(), own | set(named)) if x.name() in named else x.name()] = x
     return named
 
 
@@ -147,25 +130,54 @@ def by_id(f: Statement, values: Mapping[str, Any]) -> dict[int, Any]:
 
 def declared_bounds(x: cp.Variable) -> tuple[Any, Any]:
     """The lower and upper bound of each entry, from attributes such as nonneg=True. Where there is none it is ±∞."""
-    given = x.attributes["bounds"] or (-np.inf, np.inf)
-    low, high = (np.broadcast_to(getattr(side, "value", side), x.shape) for side in given)
-    if x.attributes["nonneg"] or x.attributes["pos"]:
-        low = np.maximum(low, 0)
-    if x.attributes["nonpos"] or x.attributes["neg"]:
-        high = np.minimum(high, 0)
+    low, high = np.full(x.shape, -np.inf), np.full(x.shape, np.inf)
+    for _, sign, limit in declared_limits(x):
+        if sign > 0:
+            low = np.maximum(low, evaluate(limit, {}))
+        else:
+            high = np.minimum(high, evaluate(limit, {}))
     return low, high
 
 
-_LARGEST_DENSE = 10**6
+# The same problem, stated anew
+
+
+def with_leaves(f: Statement, leaves: Mapping[int, cp.Expression]) -> Statement:
+    """The problem with some variables and parameters replaced. They are given by id."""
+    new = substitute(cp.Problem(f.objective, list(f.constraints.values())), leaves)
+    return Statement(f.name, new.objective, dict(zip(f.constraints, new.constraints, strict=True)))
+
+
+def on_new_variables(f: Statement) -> Statement:
+    """A copy that can be solved while the user's variables keep their values."""
+    return with_leaves(f, {x.id: cp.Variable(x.shape, x.name(), **x.attributes) for x in f.problem.variables()})
+
+
+def as_it_stands(f: Statement) -> Callable[[], Statement]:
+    """A function that gives this problem at its parameters' present values, even if they change. It can be pickled."""
+    return partial(_at_values, f, [deepcopy(parameter.value) for parameter in f.problem.parameters()])
+
+
+def _at_values(f: Statement, values: list[Any]) -> Statement:
+    pairs = zip(f.problem.parameters(), values, strict=True)
+    changed = {each.id: cp.Constant(value) for each, value in pairs if not np.array_equal(each.value, value)}
+    return with_leaves(f, changed) if changed else f
+
+
+# The names in the user's program
 
 
 def names_in(problem: cp.Problem, names: Mapping[str, Any]) -> dict[str, Node]:
-    """Each as a leaf. An array is copied into a Constant, so that a later change to it cannot make a line false."""
+    """Those of a program's names, such as `locals()`, that stand for something in the problem, each as a leaf.
+
+    A variable or a parameter is found as the very object. cvxpy copies arrays, so they are matched by their values,
+    up to sign. Each is copied into a Constant, so that a later change to it cannot make a printed line false.
+    """
     if not isinstance(names, Mapping):
         raise TypeError(f'names is a mapping, such as locals() or {{"A": A}}, not a {type(names).__name__}.')
     if not names:
         return {}
-    leaves = [node for node in walk([problem.objective, *problem.constraints]) if is_leaf(node)]
+    leaves = list(filter(is_leaf, walk([problem.objective, *problem.constraints])))
     own = {id(leaf) for leaf in leaves if not isinstance(leaf, cp.Constant)}
     held = {fingerprint(abs(numbers_of(leaf))) for leaf in leaves if isinstance(leaf, cp.Constant)}
     found = {}
@@ -174,59 +186,56 @@ def names_in(problem: cp.Problem, names: Mapping[str, Any]) -> dict[str, Node]:
             continue
         if id(value) in own:
             found[name] = value
-        elif (array := _as_array(value)) is not None and _is_held(abs(array), held):
-            found[name] = cp.Constant(array.copy())
+        elif (array := _as_constant(value)) is not None and _is_held(abs(numbers_of(array)), held):
+            found[name] = array
     return found
 
 
 def numbers_of(leaf: cp.Constant) -> Any:
-    """An array, which is sparse only if it is too large to be dense."""
-    return _dense_if_small(leaf.value)
+    """A constant's numbers as floats, in an array that is sparse only if it is too large to be dense."""
+    values = leaf.value * 1.0
+    if issparse(values) and leaf.size > _LARGEST_DENSE:
+        return values
+    return values.toarray() if issparse(values) else np.asarray(values)
 
 
 def fingerprint(values: Any) -> Hashable:
-    """The same for equal arrays. A column counts as a vector."""
+    """A key that is the same for equal arrays. A column counts as a vector."""
     if issparse(values):
         rows = csr_array(values, copy=True)
         rows.sum_duplicates()
-        return rows.shape, *(fingerprint(part) for part in (rows.data, rows.indices, rows.indptr))
+        return rows.shape, *map(fingerprint, (rows.data, rows.indices, rows.indptr))
     shape = values.shape[:1] if values.shape[1:] == (1,) else values.shape
     return shape, (values + np.float64(0)).tobytes()  # adding 0 makes −0 into 0, and whole numbers into floats
 
 
-def _dense_if_small(values: Any) -> Any:
-    if issparse(values):
-        return (
-            values.astype(np.result_type(values.dtype, float))
-            if np.prod(values.shape) > _LARGEST_DENSE
-            else values.toarray() + 0.0
-        )
-    return np.asarray(values) + 0.0
-
-
-def _as_array(value: object) -> Any:
+def _as_constant(value: Any) -> cp.Constant | None:
+    """A copy of the value, if it is an array of several numbers, or a list that would make one."""
     value = value.value if isinstance(value, cp.Constant) else value
     if issparse(value):
-        return _dense_if_small(value)
+        return cp.Constant(value * 1.0)
     if isinstance(value, list | tuple):
         is_numeric = all(isinstance(item, int | float | np.number | np.ndarray) for item in value)
-        if not is_numeric or len({np.shape(item) for item in value}) != 1:
+        if not is_numeric or len(set(map(np.shape, value))) != 1:
             return None
     elif not isinstance(value, np.ndarray | pd.DataFrame | pd.Series):
         return None
     array = np.asarray(value)
-    return array + 0.0 if array.dtype.kind in "iufc" and array.size > 1 else None
+    return cp.Constant(array * 1.0) if array.dtype.kind in "iufc" and array.size > 1 else None
 
 
-def _is_held(sizes: Any, held: set[Hashable]) -> bool:
-    """Whether the problem holds the array, a row or a column of it, or each of its entries."""
-    if any(fingerprint(view) in held for view in _views(sizes)):
+def _is_held(array: Any, held: set[Hashable]) -> bool:
+    """Whether the problem holds the array, a row or a column of it, or each of its entries, as a loop would."""
+    if any(fingerprint(view) in held for view in _views(array)):
         return True
-    return not issparse(sizes) and sizes.any() and all(fingerprint(np.asarray(k)) in held for k in sizes[sizes != 0])
+    return not issparse(array) and array.any() and all(fingerprint(np.asarray(k)) in held for k in array[array != 0])
 
 
 def _views(array: Any) -> Iterator[Any]:
+    """The array, its transpose, and its members: its rows and columns, or the matrices of a stack, either way round."""
     yield from (array, array.T)
-    if not issparse(array):
-        yield from [array[None, :]] if array.ndim == 1 else array
-        yield from array.T if array.ndim == 2 else array.swapaxes(1, 2) if array.ndim == 3 else []
+    if array.ndim == 1:
+        yield array[None, :]
+    elif not issparse(array):
+        yield from array
+        yield from array.swapaxes(-1, -2)

@@ -1,4 +1,8 @@
-"""`dual`: the Lagrange dual of a problem, as a formulation like any other."""
+"""`dual`: the Lagrange dual of a problem, as a formulation like any other.
+
+`convex/duality` derives it. This module states the result as a Formulation that keeps the primal's sample, and goes
+back from the dual's answer to the primal's.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -10,15 +14,14 @@ import cvxpy as cp
 from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
 from margins.convex.duality.cones import free_part
-from margins.convex.duality.derivation import Derivation
-from margins.convex.duality.elimination import Reduction, reduce
-from margins.convex.duality.lagrangian import Lagrangian, free_key
-from margins.convex.duality.linear import Piece, join, split, spread, substitute, tidy
-from margins.convex.duality.notes import notes_on
+from margins.convex.duality.derivation import Derivation, notes_on
+from margins.convex.duality.elimination import SimplifiedDual, simplify_dual
+from margins.convex.duality.lagrangian import Lagrangian
+from margins.convex.duality.linear import Piece, join, split, tidy
 from margins.convex.loops import instances, unrolled
 from margins.convex.solving.as_written import own_copy, solve_as_written
-from margins.convex.statement import Provenance
-from margins.convex.trees import evaluate
+from margins.convex.statement import Provenance, Statement, by_name, free_key, on_new_variables
+from margins.convex.trees import evaluate, spread
 from margins.errors import CertificateWarning
 from margins.learning import vocabulary  # noqa: F401  (importing it registers a Formulation's notation)
 from margins.learning.formulation import Derived, Formulation, as_formulation
@@ -27,18 +30,22 @@ from margins.learning.hard_margin import with_slack
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dual(Derived):
-    """The dual of its `primal`. `derivation` shows the steps."""
+    """The dual of its `primal`. `derivation` shows the steps.
+
+    The `lagrangian` has every multiplier, and `reduction` says which of them were eliminated, and what they equal.
+    """
 
     lagrangian: Lagrangian
-    reduction: Reduction
+    reduction: SimplifiedDual
 
     @property
     def derivation(self) -> Derivation:
         return Derivation(self.lagrangian, self.reduction, self)
 
     def recover(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        answer = self._primal_values(), self._primal_multipliers()
-        return answer if self.lagrangian.f is self.primal else with_slack(self.primal, *answer)
+        """Once the dual is solved: the primal's values by variable, and its multipliers by constraint."""
+        multipliers = with_slack(self.primal, self._primal_multipliers())
+        return self._primal_values(), {key: multipliers[key] for key in self.primal.constraints}
 
     def _primal_multipliers(self) -> dict[str, Any]:
         """They are this problem's variables, or were eliminated in favour of them. The signs are cvxpy's."""
@@ -46,33 +53,34 @@ class Dual(Derived):
         values |= {u.id: evaluate(unrolled(spread(e, u.shape)), values) for u, e in self.reduction.eliminated.items()}
         multipliers = {}
         for first, keys in self.lagrangian.folded.keys.items():
-            found = self.lagrangian.multipliers[first]
-            for key, *prices in zip(keys, *map(instances, found.variables), strict=True):
-                parts = [own_copy((1 if found.conditions else found.sign) * evaluate(u, values)) for u in prices]
+            multiplier = self.lagrangian.multipliers[first]
+            sign = 1 if multiplier.conditions else multiplier.sign
+            # A loop has one multiplier, and each of its lines gets a member of that.
+            for key, *members in zip(keys, *map(instances, multiplier.variables), strict=True):
+                parts = [own_copy(sign * evaluate(u, values)) for u in members]
                 multipliers[key] = parts if len(parts) > 1 else parts[0]
-        return {key: multipliers[key] for key in self.lagrangian.f.constraints}
+        return multipliers
 
     def _primal_values(self) -> dict[str, Array]:
-        """Each is the multiplier of its own stationarity condition.
+        """Each of the primal's variables is the multiplier, in the dual, of its own stationarity condition.
 
-        Elimination has used some of those up, so the dual is solved once more with all of them written out. That
-        is done on copies of the variables, which keep their values.
+        Elimination has used some of those conditions up, so the dual is solved once more with all of them written
+        out. A variable that has no such condition may take any value, or is a slack held at 0, and gets 0.
         """
         L = self.lagrangian
         stationary = {x: unrolled(spread(e, x.shape)) == 0 for x, e in L.stationarity().items() if e.variables()}
         conditions = [each for condition in L.conditions.values() for each in instances(condition)]
         added = [self.constraints[key] for key in self.added]
-        whole = cp.Problem(cp.Minimize(-unrolled(join(L.constant))), [*stationary.values(), *conditions, *added])
-        copies = {u.id: cp.Variable(u.shape, **u.attributes) for u in whole.variables()}
-        copy = Formulation.from_problem(cp.Problem(*_copied(whole, copies)), self.name)
-        solution = solve_as_written(copy, None, None)
+        lines = {f"constraint_{k}": each for k, each in enumerate([*stationary.values(), *conditions, *added], 1)}
+        whole = Statement(self.name, cp.Minimize(-unrolled(join(L.constant))), lines)
+        solution = solve_as_written(on_new_variables(whole), None, None)
         if not solution.certificate.ok:
             message = f"The primal's values could not be certified: {solution.certificate.one_line()}."
             warnings.warn(message, CertificateWarning, stacklevel=5)
-        prices = dict(zip(stationary, solution.multipliers.values(), strict=False))
+        multipliers = dict(zip(stationary, solution.multipliers.values(), strict=False))
         return {
-            x.name(): evaluate(spread(free_part(x, cp.Constant(-prices.get(x, 0.0))), x.shape), {})
-            for x in L.f.problem.variables()
+            name: evaluate(spread(free_part(x, cp.Constant(-multipliers.get(x, 0.0))), x.shape), {})
+            for name, x in by_name(self.primal).items()
         }
 
 
@@ -86,13 +94,16 @@ def dual(formulation: Formulation | cp.Problem, *, names: Mapping[str, Any] | No
     f = as_formulation(formulation, "dual", names)
     require_convex(f)
     L = Lagrangian.of(f)
-    reduction = reduce(L)
+    reduction = simplify_dual(L)
+
     # What is gained comes first, as in Σαᵢ − ½‖Σαᵢyᵢxᵢ‖² − Cλ.
     pieces = sorted(split(reduction.objective), key=lambda piece: (piece.k < 0, piece.body.is_affine()))
     total = spread(tidy(join(Piece(L.sense * k, body) for k, body in pieces)), ())
-    template = (cp.Maximize if L.sense > 0 else cp.Minimize)(total)
-    objective, constraints, origins = unrolled(template), dict[str, cp.Constraint](), {}
-    loops = [(template, (objective,))]
+    indexed = cp.Maximize(total) if L.sense > 0 else cp.Minimize(total)
+
+    # A solver needs each line of a loop on its own. The indexed lines are kept for printing.
+    objective, constraints, origins = unrolled(indexed), dict[str, cp.Constraint](), {}
+    loops = [(indexed, (objective,))]
     for key, constraint in reduction.constraints.items():
         lines = instances(constraint)
         for k, line in enumerate(lines):
@@ -109,7 +120,3 @@ def dual(formulation: Formulation | cp.Problem, *, names: Mapping[str, Any] | No
         lagrangian=L,
         reduction=reduction,
     )
-
-
-def _copied(problem: cp.Problem, copies: dict[int, cp.Variable]) -> tuple[cp.Minimize, list[cp.Constraint]]:
-    return substitute(problem.objective, copies), [substitute(constraint, copies) for constraint in problem.constraints]

@@ -1,4 +1,9 @@
-"""The notation of a problem that was built from data: X, y, K and the weights s, and the multiplier α."""
+"""The notation of a model of data: rows xᵢ, labels yᵢ, a Gram matrix K, weights sᵢ, and the multiplier α.
+
+The printer in `convex/notation` knows nothing of rows, and asks a Vocabulary. This one recognises the sample's arrays
+by their values, so that `cp.multiply(y, X @ w + b) >= 1` is printed as yᵢ(w·xᵢ + b) ≥ 1. The part that a variable plays
+comes from reading the problem. What it is called may choose a letter, and decides nothing that is claimed.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -26,70 +31,80 @@ from margins.convex.notation.terms import (
     subscripted,
     words,
 )
-from margins.convex.notation.vocabulary import Vocabulary, Write, vocabulary_of
-from margins.convex.trees import Node, constant_value, matrix_times
+from margins.convex.notation.vocabulary import Vocabulary, WriteNode, vocabulary_of
+from margins.convex.trees import Node, Shape, constant_value, matrix_times
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
 from margins.learning.roles import roles_of
 from margins.learning.sample_data import possible_samples, row_in
 
+_x = partial(spell, "x")
+_ROWS = Symbol(spell("X"), entry=_x, row=_x, member=_x)
+
 
 @dataclass
 class SampleVocabulary(Vocabulary):
+    """The vocabulary of a problem `f` that holds a sample. `Vocabulary` says what each method is asked.
+
+    If the sample was not given but found in the problem, `legend` says what its letters stand for.
+    """
+
     f: Formulation
+    legend: tuple[Term, ...] = ()
 
-    def subtitle(self) -> str:
-        f, text = self.f, ""
-        if self._count() is not None:
-            text += f" on {self._count():,} points"
-        if f.X is not None and f.X.ndim == 2:
-            text += f" with {f.X.shape[1]:,} feature{'s' * (f.X.shape[1] > 1)}"
-        return text
+    # The sample
 
-    def reserved(self) -> str:
-        f, has_weights = self.f, self.f.weights is not None and bool((self.f.weights != 1).any())
-        has = [("Xx", f.X is not None), ("y", f.y is not None), ("K", f.K is not None), ("s", has_weights)]
-        return "".join(letters for letters, is_used in has if is_used) + "q" * self._has_cross_terms()
+    @property
+    def _n(self) -> int | None:
+        """The number of rows."""
+        return next((len(data) for data in (self.f.y, self.f.X, self.f.K) if data is not None), None)
 
-    def _has_cross_terms(self) -> bool:
-        return self.f.expansion is not None and self.f.expansion.cross_terms
-
-    def _columns(self) -> int | None:
+    @property
+    def _own_columns(self) -> int | None:
         """How many of the features are the user's own columns, if the rest are their second-order terms."""
         X, expansion, blocks = self.f.X, self.f.expansion, list(self.f.blocks.values())
         if X is None or expansion is None or not blocks:
             return None
         return blocks[0].size if np.array_equal(expansion(X[:, : blocks[0].size]), X) else None
 
+    @property
+    def _has_cross_terms(self) -> bool:
+        return self.f.expansion is not None and self.f.expansion.cross_terms
+
+    @property
+    def _has_weights(self) -> bool:
+        return self.f.weights is not None and bool((self.f.weights != 1).any())
+
+    def subtitle(self) -> str:
+        X, text = self.f.X, "" if self._n is None else f" on {self._n:,} points"
+        if X is not None and X.ndim == 2:
+            text += " with 1 feature" if X.shape[1] == 1 else f" with {X.shape[1]:,} features"
+        return text
+
+    def reserved(self) -> str:
+        f = self.f
+        uses = {"Xx": f.X is not None, "y": f.y is not None, "K": f.K is not None}
+        uses |= {"s": self._has_weights, "q": self._has_cross_terms}
+        return "".join(letters for letters, is_used in uses.items() if is_used)
+
     def tables(self) -> Iterator[tuple[np.ndarray, Symbol]]:
         if self.f.X is not None and self.f.X.ndim == 2:
-            yield self.f.X[:, : self._columns()], named("X")
+            yield self.f.X[:, : self._own_columns], named("X")
 
-    def name(self, leaf: Node) -> str | None:
-        if isinstance(leaf, cp.Variable):
-            return next((name for name, x in self._parts().items() if x is leaf), None)
-        return "C" if leaf is self.f.budget else "cost" if leaf is self.f.cost else None
-
-    def _parts(self) -> dict[str, cp.Variable | None]:
-        if not self.f.problem.is_dcp() or (roles := roles_of(self.f)) is None:
-            return {}
-        return {"w": roles.w, "b": roles.b, "epsilon": roles.slack, "rho": roles.edge, "alpha": roles.alpha}
-
-    def arrays(self, shape: tuple[int, ...]) -> Iterator[tuple[np.ndarray, Symbol]]:
-        """The sample's arrays, and the usual products of them."""
+    def arrays(self, shape: Shape) -> Iterator[tuple[np.ndarray, Symbol]]:
+        """The sample's arrays, and the usual products of them: the rows yᵢxᵢ, and the matrix yᵢyⱼKᵢⱼ."""
         X, y, K, s = self.f.X, self.f.y, self.f.K, self.f.weights
-        x = replace(named("X"), entry=named("x").entry, row=named("x").entry, member=named("x").entry)
         if y is not None:
             yield y, named("y")
-        if s is not None and (s != 1).any():
+        if s is not None and self._has_weights:
             yield s, named("s")
         if X is not None and len(shape) == 2:
-            if (p := self._columns()) is not None:
-                yield X[:, p:], _second_order() if self._has_cross_terms() else _squared(x)
+            if (p := self._own_columns) is not None:
+                yield X[:, p:], _SECOND_ORDER if self._has_cross_terms else _SQUARES
                 X = X[:, :p]
-            yield X, x
+            yield X, _ROWS
             if y is not None and len(y) == len(X):
-                yield y[:, None] * X, _signed(x)
+                yield y[:, None] * X, _SIGNED_ROWS
             for rows, condition in self.subsets():
                 if rows.sum() == shape[0] < len(X) == len(rows):
                     part = form("X[#]", "X[#]", condition(""))
@@ -97,11 +112,11 @@ class SampleVocabulary(Vocabulary):
         if K is not None and shape == K.shape:
             yield K, named("K")
             if y is not None:
-                whole = form("K ∘ yyᵀ", r"K \circ yy^{\top}", binding=Binding.DOT)
-                entry = lambda at: product([spell("y", at[0]), spell("y", at[1]), spell("K", at)])  # noqa: E731
-                yield K * np.outer(y, y), Symbol(whole, entry)
+                yield K * np.outer(y, y), _SIGNED_GRAM
 
     def subsets(self) -> Iterator[tuple[np.ndarray, Callable[[str], Term]]]:
+        """The rows that have weight and those that have none, and the two classes."""
+
         def where(name: str, sign: str, value: int) -> Callable[[str], Term]:
             return lambda index: relation(spell(name, index), sign, number(value))
 
@@ -110,143 +125,188 @@ class SampleVocabulary(Vocabulary):
         if (y := self.f.y) is not None:
             yield from [(y == 1, where("y", "=", 1)), (y == -1, where("y", "=", -1))]
 
-    def _count(self) -> int | None:
-        return next((len(data) for data in (self.f.y, self.f.X, self.f.K) if data is not None), None)
-
-    def is_indexed(self, shape: tuple[int, ...]) -> bool:
-        return self._count() is not None and shape[:1] == (self._count(),)
+    def is_indexed(self, shape: Shape) -> bool:
+        return shape[:1] == (self._n,)
 
     def indices(self, length: int) -> str:
+        """i runs over the rows, and j over the features."""
         X = self.f.X
         return "jklmrt" if X is not None and length == X.shape[1] != len(X) else "ijklmrt"
 
+    # The variables
+
+    def _parts(self) -> dict[str, cp.Variable | None]:
+        """The variable that plays each part, under that part's usual name. Empty if the problem cannot be read."""
+        if not self.f.problem.is_dcp() or (roles := roles_of(self.f)) is None:
+            return {}
+        return {"w": roles.w, "b": roles.b, "epsilon": roles.slack, "rho": roles.edge, "alpha": roles.alpha}
+
+    def name(self, leaf: Node) -> str | None:
+        if isinstance(leaf, cp.Variable):
+            return next((name for name, x in self._parts().items() if x is leaf), None)
+        if leaf is self.f.budget:
+            return "C"
+        return "cost" if leaf is self.f.cost else None
+
     def is_familiar(self) -> bool:
+        """So it is if each variable is a number or has an entry for each row or feature, in a model that is read."""
         f, variables = self.f, self.f.problem.variables()
-        lengths = {1, self._count(), None if f.X is None else f.X.shape[-1]}
-        if self._count() is None or any(x.ndim > 1 or x.size not in lengths or x.is_complex() for x in variables):
+        lengths = {1, self._n, None if f.X is None else f.X.shape[-1]}
+        if self._n is None or any(x.ndim > 1 or x.size not in lengths or x.is_complex() for x in variables):
             return False
-        if len(variables) == 1 or {"w", "beta"} & set(f.variables):
-            return True
-        return f.provenance.source is None and self._parts().get("w") is not None
-
-    def simplest(self, f: Any) -> Formulation:
-        return without_slack(f)
-
-    def remarks(self) -> Iterator[Term]:
-        f, named_variables = self.f, self.f.variables
-        budget = f.constraints.get("budget") if f.budget is not None else None
-        spent = set() if budget is None else {x.name() for x in budget.variables()}
-        if spent == {"xi", "M"} and f.name in ("soft_margin", "quadratic_margin") and "epsilon" not in named_variables:
-            yield relation(spell("xi", "i"), "=", product([spell("M"), spell("epsilon", "i")]))
-        if without_slack(f) is not f:
-            yield words("the budget is 0, so there is no slack")
-        if self._has_cross_terms() and self._columns() is not None:
-            j, k = spell("x", "j"), spell("x", "k")
-            order = relation(spell("j"), "<", spell("k"))
-            yield words(
-                "# has each # and then each # with #",
-                call(spell("q"), spell("x")),
-                power(j, number(2)),
-                product([j, k]),
-                order,
-            )
+        return len(variables) == 1 or (f.provenance.source is None and f.X is not None and bool(self._parts()))
 
     def multiplier_names(self, side: Node) -> list[str]:
+        """α multiplies whatever holds the rows' scores. A regression's tube has two sides, and the second gets α*."""
         f = self.f
-        if f.X is not None and side.size == 1 and side.is_affine() and not free_indices(side):
-            return [] if (row := row_in(side, f.X)) is None else [f"alpha{row}"]
-        if f.X is None and f.K is not None and [x.name() for x in side.variables()] == ["alpha"]:
+        if f.X is None:
             return self._primal_names(side)
-        if f.X is None or not self._holds_scores(side):
+        if side.size == 1 and side.is_affine() and not free_indices(side):
+            return [] if (row := row_in(side, f.X)) is None else [f"alpha{row}"]
+        if not self._holds_scores(side):
             return []
         return ["alpha"] if f.y is None or set(np.unique(f.y)) <= {-1, 1} else ["alpha", "alpha_star"]
 
     def _primal_names(self, side: Node) -> list[str]:
-        """In the dual of a dual in α, the balance has the multiplier b, and the cap on α has the slack."""
-        pieces = split(side)
+        """In the dual of a dual in α, the balance y·α has the multiplier b, and the cap on α has the slack."""
+        pieces, alpha = split(side), self._parts().get("alpha")
         varying = [body for _, body in pieces if body.variables()]
-        if len(varying) != 1:
+        if alpha is None or len(varying) != 1:
             return []
-        body, alpha = varying[0], side.variables()[0]
-        if len(pieces) == 1 and np.array_equal(matrix_times(body, alpha), self.f.y):  # type: ignore[arg-type]
+        if len(pieces) == 1 and np.array_equal(matrix_times(varying[0], alpha), self.f.y):  # type: ignore[arg-type]
             return ["b"]
-        return ["epsilon"] if body is alpha and len(pieces) == 2 else []
+        return ["epsilon"] if varying[0] is alpha and len(pieces) == 2 else []
 
     def _holds_scores(self, node: Node) -> bool:
         """Whether this has an entry for each row, in which the row's score w·x appears under no curved atom."""
         lengths = [index.length for index in free_indices(node)] + [n for n in node.shape if n > 1]
-        if lengths != [self._count()] or not isinstance(node, AffAtom):
+        if lengths != [self._n] or not isinstance(node, AffAtom):
             return False
         is_score = type(node) is MulExpression and bool(node.variables()) and any(map(self._is_sample, node.args))
         return is_score or any(map(self._holds_scores, node.args))
 
     def _is_sample(self, node: Node) -> bool:
+        """Whether this is a matrix of the sample's rows, or a loop's row of one."""
         values = constant_value(node.args[0] if isinstance(node, Member) else node)
         if values is None or values.ndim != 2:
             return False
         known = (array for array, symbol in self.arrays(values.shape) if symbol.row)
         return any(np.array_equal(array, view) for array in known for view in (values, -values, values.T))
 
-    def conclusion(self, write: Write) -> list[Term]:
-        """Whether the kernel trick applies."""
-        if self._columns() is not None:
+    # What is said of the problem
+
+    def simplest(self, f: Any) -> Formulation:
+        return without_slack(f)
+
+    def remarks(self, write: WriteNode) -> Iterator[Term]:
+        yield from self.legend
+        if without_slack(self.f) is not self.f:
+            yield words("the budget is 0, so there is no slack")
+        elif self.f.budget is not None and self.f.provenance.source is None:
+            yield from self._slack_as_a_distance(write)
+        if self._has_cross_terms and self._own_columns is not None:
+            j, k = _x("j"), _x("k")
+            q, order = call(spell("q"), _x()), relation(spell("j"), "<", spell("k"))
+            yield words("# has each # and then each # with #", q, power(j, number(2)), product([j, k]), order)
+
+    def _slack_as_a_distance(self, write: WriteNode) -> Iterator[Term]:
+        """If one constraint ties the slack ξ to a variable margin M, then ξᵢ = Mεᵢ defines the text's ε."""
+        xi, M = map(self._parts().get, ("epsilon", "rho"))
+        if xi is None or M is None or write(xi).text[0] == "ε" or {"epsilon", "ε"} & {*self.f.variables, *self.f.names}:
+            return
+        if any(set(each.variables()) == {xi, M} for each in self.f.constraints.values()):
+            yield relation(write(xi), "=", product([write(M), spell("epsilon", "i")]))
+
+    def conclusion(self, write: WriteNode) -> list[Term]:
+        """Whether the kernel trick applies. By the representer theorem it does if w enters only as w·xᵢ and ‖w‖."""
+        if self._own_columns is not None:
             return [words("The features are written out here, so no kernel takes their place.")]
         roles = None if self.f.X is None else roles_of(self.f)
-        if roles is None or (normal := roles.w) is None:
+        if roles is None or roles.w is None:
             return []
-        term, w, x_i = roles.obstacle, write(normal), spell("x", "i")
-        if term is None:
-            score, inner = (form("#·#", r"# \cdot #", *pair) for pair in [(w, x_i), (x_i, spell("x", "j"))])
+        w = write(roles.w)
+        if roles.obstacle is None:
+            score, inner = (form("#·#", r"# \cdot #", *pair) for pair in [(w, _x("i")), (_x("i"), _x("j"))])
             return [
                 words("The kernel trick applies."),
                 words("# enters only through # and #, so the dual sees the points", w, score, norm(w)),
                 words("only through #. A kernel can take its place.", inner),
             ]
-        what = words("The restriction on #", w) if term is normal else write(term)
+        what = words("The restriction on #", w) if roles.obstacle is roles.w else write(roles.obstacle)
         reason = words("# is in the way: it depends on the axes, and not only on inner products.", what)
         return [words("The kernel trick does not apply."), reason]
 
 
+# Finding a sample that was not given
+
+
 @vocabulary_of.register(Formulation)
 def _vocabulary(f: Formulation) -> Vocabulary:
-    sample = _unstated_sample(f)
-    return SampleVocabulary(replace(f, **sample) if sample else f)
+    sample, legend = _unstated_sample(f)
+    return SampleVocabulary(replace(f, **sample) if sample else f, legend)
 
 
-_samples: WeakKeyDictionary[Formulation, dict[str, Any]] = WeakKeyDictionary()
+_Found = tuple[dict[str, Any], tuple[Term, ...]]  # X, y or K, and what the "where" line says of them
+_found: WeakKeyDictionary[Formulation, _Found] = WeakKeyDictionary()  # each candidate costs a reading
 
 
-def _unstated_sample(f: Formulation) -> dict[str, Any]:
-    """The sample of a classifier that has neither `X=` nor a variable named w. A dual has its primal's."""
+def _unstated_sample(f: Formulation) -> _Found:
+    """The sample of a problem that was given none, if the problem can be read as a model of one.
+
+    Such arrays need not be the user's data: in `2 * X @ w` the problem holds only 2X. So the "where" line says what
+    they are, and a candidate is dropped if the user has one of its letters for another array. A dual has its primal's.
+    """
     if any(data is not None for data in (f.X, f.y, f.K)):
-        return {}
+        return {}, ()
     if isinstance(f.provenance.source, Formulation):
         return _unstated_sample(f.provenance.source)
-    if f not in _samples:
-        possible = possible_samples(f.problem) if f.problem.is_dcp() else ()
-        _samples[f] = next((each for each in possible if roles_of(replace(f, **each))), {})
-    return _samples[f]
+    if f not in _found:
+        _found[f] = {}, ()
+        arrays = {name: constant_value(leaf) for name, leaf in f.names.items() if isinstance(leaf, cp.Constant)}
+        for sample in possible_samples(f.problem) if f.problem.is_dcp() else ():
+            clashes = any(name in arrays and not np.array_equal(arrays[name], sample[name]) for name in sample)  # type: ignore[arg-type]
+            if not clashes and roles_of(replace(f, **sample)):
+                _found[f] = sample, tuple(_legend(sample, arrays))
+                break
+    return _found[f]
 
 
-def _signed(x: Symbol) -> Symbol:
-    def entry(indices: str) -> Term:
-        return product([spell("y", indices[0]), x.entry(indices)])
-
-    return Symbol(form("diag(y)X", r"\mathrm{diag}(y)X", binding=Binding.PRODUCT), entry, entry, member=entry)
-
-
-def _second_order() -> Symbol:
-    def row(index: str) -> Term:
-        return replace(call(spell("q"), spell("x", index)), is_word=False)
-
-    def entry(indices: str) -> Term:
-        return subscripted(row(indices[0]), indices[1:])
-
-    return Symbol(call(spell("q"), spell("X")), entry, entry, member=entry)
+def _legend(sample: dict[str, Any], arrays: dict[str, Any]) -> Iterator[Term]:
+    """What each letter of a found sample stands for, unless it is the user's own letter for that array."""
+    for letter, values in sample.items():
+        names = [name for name, array in arrays.items() if np.array_equal(array, values)]
+        shown = {"X": _x("i"), "y": spell("y", "i"), "K": spell("K")}[letter]
+        if not names:
+            yield words("# is read from the stated coefficients", shown)
+        elif letter not in names:
+            own = spell(names[0])
+            yield (
+                words("# is row # of #", shown, spell("i"), own) if letter == "X" else relation(spell(letter), "=", own)
+            )
 
 
-def _squared(x: Symbol) -> Symbol:
-    def entry(indices: str) -> Term:
-        return power(x.entry(indices), number(2))
+# Arrays that are made from the sample
 
-    return Symbol(form("X ∘ X", r"X \circ X", binding=Binding.DOT), entry, entry)
+
+def _signed_row(at: str) -> Term:
+    return product([spell("y", at[0]), _x(at)])
+
+
+def _signed_gram(at: str) -> Term:
+    return product([spell("y", at[0]), spell("y", at[1]), spell("K", at)])
+
+
+def _square(at: str) -> Term:
+    return power(_x(at), number(2))
+
+
+def _second_order(at: str) -> Term:
+    return subscripted(replace(call(spell("q"), _x(at[0])), is_word=False), at[1:])
+
+
+_SIGNED_ROWS = Symbol(
+    form("diag(y)X", r"\mathrm{diag}(y)X", binding=Binding.PRODUCT), _signed_row, _signed_row, member=_signed_row
+)
+_SIGNED_GRAM = Symbol(form("K ∘ yyᵀ", r"K \circ yy^{\top}", binding=Binding.DOT), _signed_gram)
+_SQUARES = Symbol(form("X ∘ X", r"X \circ X", binding=Binding.DOT), _square, _square)
+_SECOND_ORDER = Symbol(call(spell("q"), spell("X")), _second_order, _second_order, member=_second_order)

@@ -14,10 +14,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.duality.linear import Piece, join, split, substitute
+from margins.convex.duality.linear import Piece, join, split
 from margins.convex.internals import AddExpression, Atom, Equality, Inequality, NegExpression
 from margins.convex.notation import term_text
-from margins.convex.trees import Node, evaluate
+from margins.convex.trees import Node, evaluate, substitute
 from margins.learning.formulation import Formulation
 from margins.marking import dual_repairs as changes
 from margins.marking.dual_repairs import Attempt, Reading, Repair

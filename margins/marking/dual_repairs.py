@@ -9,9 +9,8 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.convex.duality.cones import attribute_constraints
-from margins.convex.duality.linear import Piece, join, split, substitute
-from margins.convex.trees import Node, declared_attributes, with_arguments
+from margins.convex.duality.linear import Piece, join, split
+from margins.convex.trees import Node, attribute_constraints, declared_attributes, substitute, with_arguments
 from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation
 from margins.marking.examination import Examination, Question

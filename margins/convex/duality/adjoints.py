@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import csc_array
 
-from margins.convex.duality.linear import ONE, gather, spread, times
+from margins.convex.duality.linear import ONE, gather, times
 from margins.convex.internals import (
     AddExpression,
     DivExpression,
@@ -25,7 +25,7 @@ from margins.convex.internals import (
     index,
     special_index,
 )
-from margins.convex.trees import Node, is_ones
+from margins.convex.trees import Node, is_ones, spread
 
 _PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
 

@@ -5,26 +5,26 @@ from functools import partial
 
 import cvxpy as cp
 
-from margins.convex.duality.cones import Multiplier, attribute_constraints
-from margins.convex.duality.elimination import Reduction, arranged
+from margins.convex.duality.cones import Multiplier
+from margins.convex.duality.elimination import SimplifiedDual, arranged
 from margins.convex.duality.entries import in_one_piece, part_by_part, parts_of
 from margins.convex.duality.lagrangian import Lagrangian, Tangents
-from margins.convex.duality.linear import inner, join, mentions, split, spread, substitute, tidy
+from margins.convex.duality.linear import inner, join, split, tidy
 from margins.convex.duality.rewriting import simplified
-from margins.convex.internals import Equality, Inequality
+from margins.convex.internals import Equality, Inequality, indicator
 from margins.convex.loops import Total, free_indices
 from margins.convex.notation import page, terms
 from margins.convex.notation.letters import spell
 from margins.convex.notation.terms import Term, form, listing, relation, words
 from margins.convex.notation.typesetting import Row
 from margins.convex.notation.writer import Writer
-from margins.convex.trees import Node, walk
+from margins.convex.trees import Node, attribute_constraints, mentions, rewrite, spread, substitute, walk
 
 _ZERO = terms.number(0)
 
 
 class Board:
-    def __init__(self, L: Lagrangian, reduction: Reduction, writer: Writer) -> None:
+    def __init__(self, L: Lagrangian, reduction: SimplifiedDual, writer: Writer) -> None:
         self.L, self.reduction, self.writer = L, reduction, writer
         for u in L.variables:  # those that were eliminated keep their letters too
             writer.symbols.peek(u)
@@ -168,7 +168,9 @@ class Board:
         """A sentence on whether the two values are sure to be equal, and the lines under it."""
         L = self.L
         own = [each for x in L.f.problem.variables() for each in attribute_constraints(x).values()]
-        has_domain = any(map(_limits_its_arguments, walk(L.f.objective.args)))
+        own += [each for node in walk(L.f.roots) if isinstance(node, indicator) for each in node.args]
+        objective = rewrite(L.f.objective, lambda node: cp.Constant(0) if isinstance(node, indicator) else None)
+        has_domain = any(map(_limits_its_arguments, walk(objective.args)))
         if curved := [
             self.writer.line(each) for each in [*L.folded.constraints.values(), *own] if not _is_affine(each)
         ]:

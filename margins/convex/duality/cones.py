@@ -7,10 +7,10 @@ from functools import singledispatch
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.duality.linear import spread, symmetric_part
+from margins.convex.duality.linear import symmetric_part
 from margins.convex.internals import Equality, Inequality
 from margins.convex.notation.constraints import reads_as_at_least
-from margins.convex.trees import constant_value
+from margins.convex.trees import SYMMETRIC, is_declared, spread
 
 New = Callable[..., cp.Variable]
 
@@ -85,32 +85,12 @@ def _over(x: cp.Variable, share: cp.Expression) -> cp.Expression:
     return x / spread(share, x.shape)
 
 
-def attribute_constraints(x: cp.Variable) -> dict[str, cp.Constraint]:
-    """What a variable's attributes demand, written out so that each can have a multiplier."""
-    has, found = x.attributes, {}
-    if has["nonneg"] or has["pos"]:
-        found["nonneg"] = x >= 0
-    if has["nonpos"] or has["neg"]:
-        found["nonpos"] = x <= 0
-    if has["PSD"] or has["NSD"]:
-        found["PSD" if has["PSD"] else "NSD"] = x >> 0 if has["PSD"] else x << 0
-    for key, bound in zip(("lower", "upper"), x.bounds or (), strict=False):
-        part, limit = x, cp.Expression.cast_to_const(bound)
-        values = constant_value(limit)
-        if values is not None and not (finite := np.broadcast_to(np.isfinite(values), x.shape)).all():
-            if not finite.any():
-                continue
-            part, limit = x[finite], values[finite]
-        found[key] = part >= limit if key == "lower" else part <= limit
-    return found
-
-
 def free_part(x: cp.Variable, e: cp.Expression) -> cp.Expression:
     """The part of an array that lies in the variable's own space: the symmetric, diagonal or sparse matrices."""
-    if x.attributes["symmetric"] or x.attributes["PSD"] or x.attributes["NSD"]:
+    if is_declared(x, *SYMMETRIC):
         return symmetric_part(e)
-    if x.attributes["diag"] or x.attributes["sparsity"] is not False:
+    if is_declared(x, "diag", "sparsity"):
         pattern = np.zeros(x.shape)
-        pattern[np.diag_indices(len(pattern)) if x.attributes["diag"] else tuple(x.sparse_idx)] = 1
+        pattern[np.diag_indices(len(pattern)) if is_declared(x, "diag") else tuple(x.sparse_idx)] = 1
         return cp.multiply(pattern, e)
     return e

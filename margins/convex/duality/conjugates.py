@@ -14,10 +14,10 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.duality.adjoints import along
-from margins.convex.duality.linear import ONE, each, inner, is_symmetric, split, spread, tidy, times
+from margins.convex.duality.linear import ONE, each, inner, is_symmetric, split, tidy, times
 from margins.convex.internals import Wrap
 from margins.convex.loops import values_taken
-from margins.convex.trees import Inverse, Node, constant_value, multiple_of_identity
+from margins.convex.trees import Inverse, Node, constant_value, multiple_of_identity, spread
 
 New = Callable[..., cp.Variable]
 

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import NamedTuple
 
+import cvxpy as cp
+from scipy.sparse import issparse
+
 from margins.convex.duality.board import Board
-from margins.convex.duality.elimination import Reduction
+from margins.convex.duality.elimination import SimplifiedDual
 from margins.convex.duality.lagrangian import Lagrangian
 from margins.convex.duality.linear import split
 from margins.convex.notation import page, typesetting
+from margins.convex.notation.page import atom_words
 from margins.convex.notation.terms import Term, form, words
 from margins.convex.notation.typesetting import Block, Row
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import Statement
+from margins.convex.trees import walk
 
 
 class Step(NamedTuple):
@@ -25,7 +31,7 @@ class Derivation:
     """It prints as text, and shows as LaTeX in a notebook. `latex()` gives that source."""
 
     lagrangian: Lagrangian
-    reduction: Reduction
+    reduction: SimplifiedDual
     dual: Statement
 
     def __repr__(self) -> str:
@@ -86,3 +92,16 @@ def _step(sentence: str, rows: Iterator[Row]) -> Iterator[Step]:
     """The step, unless it has no rows."""
     if shown := list(rows):
         yield Step(words(sentence), shown)
+
+
+def notes_on(L: Lagrangian, reduction: SimplifiedDual) -> tuple[str, ...]:
+    reasons = []
+    if atoms := dict.fromkeys(atom_words(atom) for atom, _, _ in L.restated):
+        reasons.append(f"the {' and the '.join(atoms)} had to be restated with cones")
+    if L.is_unrolled:
+        reasons.append("a loop had to be taken a line at a time")
+    stated = {id(node) for node in walk([L.f.objective, *L.f.constraints.values()])}
+    derived = (node for node in walk([reduction.objective, *reduction.constraints.values()]) if id(node) not in stated)
+    if any(isinstance(node, cp.Constant) and issparse(node.value) for node in derived):
+        reasons.append("a linear map had to be written as a matrix of its own")
+    return tuple(wrap(f"This dual is right, but not in a simple form: {'; '.join(reasons)}.", 76)) if reasons else ()

@@ -7,16 +7,17 @@ from typing import Any
 import cvxpy as cp
 
 from margins.convex.duality.entries import in_one_piece, part_by_part
-from margins.convex.duality.lagrangian import Lagrangian, free_key
-from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, mentions, split, spread, substitute, tidy
+from margins.convex.duality.lagrangian import Lagrangian
+from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, split, tidy
 from margins.convex.duality.rewriting import simplified
 from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Member, free_indices, stacked
-from margins.convex.trees import given_name
+from margins.convex.statement import free_key
+from margins.convex.trees import given_name, mentions, spread, substitute
 
 
 @dataclass(eq=False)
-class Reduction:
+class SimplifiedDual:
     """Maximise the `objective` subject to the `constraints`. `eliminated` has what each missing variable equals.
 
     `parts` has the keys of the parts of each constraint that was taken apart, and `origins` where each came from.
@@ -53,8 +54,8 @@ class Reduction:
         self.eliminated = {other: substitute(e, values) for other, e in self.eliminated.items()} | {u: value}
 
 
-def reduce(L: Lagrangian) -> Reduction:
-    dual = Reduction(join(L.constant), dict(L.conditions), dict(L.origins))
+def simplify_dual(L: Lagrangian) -> SimplifiedDual:
+    dual = SimplifiedDual(join(L.constant), dict(L.conditions), dict(L.origins))
     own = {id(x) for x in L.f.problem.variables()}
     brought_in = {
         id(x): atom for atom, value, keyed in L.restated for e in [value, *keyed.values()] for x in e.variables()
@@ -81,7 +82,7 @@ def reduce(L: Lagrangian) -> Reduction:
     return dual
 
 
-def _drop_repeats(dual: Reduction) -> None:
+def _drop_repeats(dual: SimplifiedDual) -> None:
     """Once λ is put for u, the sign of u may be one that the dual has already."""
     first: dict[Hashable, str] = {}
     sums = {key: split(each.expr) for key, each in dual.constraints.items() if isinstance(each, Inequality)}
@@ -92,7 +93,7 @@ def _drop_repeats(dual: Reduction) -> None:
             dual.parts[key] = [same]
 
 
-def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
+def _ranks(L: Lagrangian, dual: SimplifiedDual) -> dict[cp.Variable, int]:
     """The variables that may go, lowest rank first. Those that are `kept` stay, as do multipliers in the objective."""
     priced = set(dual.objective.variables())
     bounded = {u for t in L.tangents if t.conjugate.conditions for u in t.variables}
@@ -101,7 +102,7 @@ def _ranks(L: Lagrangian, dual: Reduction) -> dict[cp.Variable, int]:
     return {u: rank for u, rank in ranks.items() if u not in set(L.kept) and (rank < 2 or u in slopes)}
 
 
-def _solve_for_one(dual: Reduction, key: str, ranks: dict[cp.Variable, int]) -> None:
+def _solve_for_one(dual: SimplifiedDual, key: str, ranks: dict[cp.Variable, int]) -> None:
     """If this equality gives a variable outright, substitute it. The dual's last variable stays."""
     equation = dual.constraints[key]
     pieces = [] if free_indices(equation) else split(equation.expr)
@@ -124,7 +125,7 @@ def _is_data(e: cp.Expression) -> bool:
     return bool(pieces := split(e)) and not e.parameters() and all(body is not ONE for _, body in pieces)
 
 
-def _take_least_bound(dual: Reduction, key: str) -> None:
+def _take_least_bound(dual: SimplifiedDual, key: str) -> None:
     """If λ only caps a norm and costs something, the best λ is that norm."""
     constraint = dual.constraints[key]
     if not isinstance(constraint, Inequality):

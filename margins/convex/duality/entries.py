@@ -9,8 +9,9 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import issparse
 
-from margins.convex.duality.linear import Piece, join, split, spread, tidy
+from margins.convex.duality.linear import Piece, join, split, tidy
 from margins.convex.internals import Equality, Hstack, Inequality, MulExpression
+from margins.convex.trees import spread
 
 Key: TypeAlias = int | slice | np.ndarray
 Places: TypeAlias = tuple[int, ...]

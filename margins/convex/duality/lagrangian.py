@@ -22,20 +22,7 @@ from margins.convex.duality import cones, conjugates, rewriting
 from margins.convex.duality.adjoints import adjoint, operands
 from margins.convex.duality.cones import Multiplier
 from margins.convex.duality.conjugates import Conjugate
-from margins.convex.duality.linear import (
-    Piece,
-    Shape,
-    are_equal,
-    each,
-    gather,
-    inner,
-    join,
-    split,
-    spread,
-    substitute,
-    summed,
-    tidy,
-)
+from margins.convex.duality.linear import Piece, are_equal, each, gather, inner, join, split, summed, tidy
 from margins.convex.folding import Folded, as_stated
 from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, index
 from margins.convex.loops import (
@@ -54,8 +41,22 @@ from margins.convex.notation import term_text
 from margins.convex.notation.page import label_of
 from margins.convex.notation.symbols import Symbols
 from margins.convex.notation.vocabulary import vocabulary_of
-from margins.convex.statement import Statement
-from margins.convex.trees import Lettered, Node, atom_name, given_name, is_leaf, walk, with_arguments
+from margins.convex.statement import Statement, free_key
+from margins.convex.trees import (
+    SYMMETRIC,
+    Lettered,
+    Node,
+    Shape,
+    atom_name,
+    attribute_constraints,
+    given_name,
+    is_declared,
+    is_leaf,
+    spread,
+    substitute,
+    walk,
+    with_arguments,
+)
 from margins.errors import ModelError
 
 Scope: TypeAlias = tuple[Index, ...]
@@ -204,7 +205,7 @@ class _Builder:
     def _slope_of(self, x: cp.Variable) -> list[Piece]:
         if x not in self.L.slopes:
             self.L.slopes[x] = []
-            for attribute, constraint in cones.attribute_constraints(x).items():
+            for attribute, constraint in attribute_constraints(x).items():
                 if not (attribute == "PSD" and self._has_log_det(x)):
                     key = f"{name}_{attribute}" if (name := given_name(x)) else attribute
                     self._constrain(key, constraint, (x, attribute))
@@ -312,16 +313,14 @@ def _numbered(like: Node, name: str, scope: Scope, lines: int) -> Iterator[str]:
         yield from (f"{name}{k}" for k in count(1))
 
 
-def free_key(key: str, taken: dict[str, object] | dict[str, Multiplier]) -> str:
-    return next(name for name in chain([key], (f"{key}_{k}" for k in count(2))) if name not in taken)
-
-
 def _require_real(leaf: Node) -> None:
     if isinstance(leaf, cp.Variable) and (leaf.attributes["integer"] or leaf.attributes["boolean"]):
         raise NotImplementedError(
             "it takes only whole numbers, so the problem is not convex and a dual would not reach its value. "
             "Leave out integer=True or boolean=True to get the dual of the relaxation"
         )
+    if leaf.ndim > 2 and is_declared(leaf, *SYMMETRIC):
+        raise NotImplementedError("it holds several symmetric matrices. Make a variable for each")
     if leaf.is_complex():
         raise NotImplementedError("it is complex. Write its real and imaginary parts as two arrays")
     if isinstance(leaf, cp.Constant) and isinstance(leaf.value, np.ndarray | np.generic) and np.isinf(leaf.value).any():

@@ -3,7 +3,7 @@
 Throughout, a scalar that stands where an array is expected means that number in every entry.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -11,9 +11,9 @@ import numpy as np
 
 from margins.convex.internals import AddExpression, DivExpression, Equality, NegExpression, Promote
 from margins.convex.loops import Index, Total, depends_on, instances
-from margins.convex.trees import Lettered, Node, evaluate, given_name, multiple_of_identity, walk
+from margins.convex.trees import Lettered, Shape, evaluate, given_name, multiple_of_identity, spread, walk
+from margins.convex.trees import substitute as substitute
 
-Shape = tuple[int, ...]
 ONE = cp.Constant(1.0)
 
 
@@ -103,15 +103,6 @@ def inner(a: cp.Expression, b: cp.Expression, shape: Shape) -> cp.Expression:
     return a @ b if len(shape) == 1 else cp.sum(cp.multiply(a, b))
 
 
-def spread(e: cp.Expression, shape: Shape) -> cp.Expression:
-    """Broadcast to the shape."""
-    if e.shape == shape:
-        return e
-    if e.size == np.prod(shape):
-        return cp.reshape(e, shape, order="F")
-    return cp.promote(e, shape) if e.size == 1 else cp.broadcast_to(e, shape)
-
-
 def gather(e: cp.Expression, shape: Shape, to: Shape) -> cp.Expression:
     """Add up what a broadcast from `to` to `shape` has copied."""
     copies = int(np.prod(shape) // np.prod(to))
@@ -153,15 +144,3 @@ def _agree(a: cp.Expression, b: cp.Expression) -> bool:
     point |= {x.id: point[x.id] + point[x.id].T for x in leaves if x.ndim == 2 and x.is_symmetric()}
     left, right = evaluate(a, point), evaluate(b, point)
     return bool(np.abs(left - right).max() <= 1e-13 * np.abs(left).max())
-
-
-def substitute(node: Node, values: Mapping[int, cp.Expression]) -> Node:
-    """An expression or a constraint, with other expressions in place of some parts, which are given by id."""
-    if isinstance(node, cp.Expression) and getattr(node, "id", None) in values:
-        return spread(values[node.id], node.shape)
-    arguments = [substitute(argument, values) for argument in node.args]
-    return node if all(new is old for new, old in zip(arguments, node.args, strict=True)) else node.copy(arguments)
-
-
-def mentions(node: Node, variable: cp.Variable) -> bool:
-    return any(other is variable for other in node.variables())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.duality.linear import ONE, Piece, are_equal, join, split, spread, tidy
+from margins.convex.duality.linear import ONE, Piece, are_equal, join, split, tidy
 from margins.convex.internals import Equality
 from margins.convex.loops import Index, Member, Stacked, free_indices, member
-from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
+from margins.convex.trees import Node, constant_value, is_ones, spread, walk, with_arguments
 
 
 def plainer(atom: Node) -> cp.Expression | None:

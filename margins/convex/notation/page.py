@@ -64,7 +64,7 @@ def rows(f: Statement, writer: Writer) -> list[Row]:
     own = [_declaration(name, writer) for name, leaf in legend.items() if any(leaf is x for x in variables)]
     if own and not vocabulary.is_familiar():
         table.append(("over", listing(own), ()))
-    if remarks := [*vocabulary.remarks(), *_remarks(f, writer)]:
+    if remarks := [*vocabulary.remarks(writer.line), *_remarks(f, writer)]:
         table.append(("where", listing(remarks), ()))
     return table + [("" if k else "note", words(note), ()) for k, note in enumerate(f.provenance.notes)]
 

@@ -10,7 +10,7 @@ from margins.convex.notation.terms import Term
 from margins.convex.statement import Statement
 from margins.convex.trees import Node
 
-Write = Callable[[Node], Term]
+WriteNode = Callable[[Node], Term]
 
 
 class Vocabulary:
@@ -52,7 +52,7 @@ class Vocabulary:
         """Whether a reader knows the variables without a list of them."""
         return False
 
-    def remarks(self) -> Iterable[Term]:
+    def remarks(self, write: WriteNode) -> Iterable[Term]:
         """What the "where" line says besides the values of its symbols."""
         return ()
 
@@ -64,7 +64,7 @@ class Vocabulary:
         """The usual names of the dual variable that multiplies this expression. One that has such a name stays."""
         return []
 
-    def conclusion(self, write: Write) -> list[Term]:
+    def conclusion(self, write: WriteNode) -> list[Term]:
         """A last step for the dual's derivation: a sentence, and the lines under it."""
         return []
 
