@@ -33,7 +33,7 @@ def hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.pos(1 - cp.multiply(y, b + X @ w)))
-    return Formulation("hinge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+    return Formulation("hinge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def squared_hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -43,7 +43,7 @@ def squared_hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float 
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.square(cp.pos(1 - cp.multiply(y, b + X @ w))))
-    return Formulation("squared_hinge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+    return Formulation("squared_hinge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def l1_norm(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -> Formulation:
@@ -53,7 +53,7 @@ def l1_norm(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0)
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.pos(1 - cp.multiply(y, b + X @ w)))
-    return Formulation("l1_norm", cp.Minimize(cp.norm1(w) + cost * cp.sum(loss)))
+    return Formulation("l1_norm", cp.Minimize(cp.norm1(w) + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def elastic_net(X: Array, y: Array, cost: float = 0.1, mix: float = 0.5, weights: Array | float = 1.0) -> Formulation:
@@ -64,7 +64,7 @@ def elastic_net(X: Array, y: Array, cost: float = 0.1, mix: float = 0.5, weights
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.pos(1 - cp.multiply(y, b + X @ w)))
     penalty = mix * cp.norm1(w) + (1 - mix) * cp.sum_squares(w) / 2
-    return Formulation("elastic_net", cp.Minimize(penalty + cost * cp.sum(loss)))
+    return Formulation("elastic_net", cp.Minimize(penalty + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def nu_svm(X: Array, y: Array, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
@@ -78,7 +78,7 @@ def nu_svm(X: Array, y: Array, nu: float = 0.5, weights: Array | float = 1.0) ->
     n = cp.Constant(np.sum(weights * np.ones(len(y))), name="n")
     objective = cp.sum_squares(w) / 2 - nu * rho + cp.sum(cp.multiply(weights, epsilon)) / n
     constraints = {"margin": cp.multiply(y, b + X @ w) >= rho - epsilon, "slack": epsilon >= 0}
-    return Formulation("nu_svm", cp.Minimize(objective), constraints)
+    return Formulation("nu_svm", cp.Minimize(objective), constraints, X=X, y=y)
 
 
 def least_squares(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -88,7 +88,9 @@ def least_squares(X: Array, y: Array, cost: float = 1.0, weights: Array | float 
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.square(1 - cp.multiply(y, b + X @ w)))
-    return Formulation("least_squares", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2))
+    return Formulation(
+        "least_squares", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2), X=X, y=y, cost=cost
+    )
 
 
 def logistic(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -98,7 +100,7 @@ def logistic(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.logistic(-cp.multiply(y, b + X @ w)))
-    return Formulation("logistic", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+    return Formulation("logistic", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def robust(X: Array, y: Array, cost: float = 1.0, radius: float = 0.2, weights: Array | float = 1.0) -> Formulation:
@@ -109,7 +111,7 @@ def robust(X: Array, y: Array, cost: float = 1.0, radius: float = 0.2, weights: 
     w, b, epsilon = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b"), cp.Variable(len(y), name="epsilon")
     objective = cp.sum_squares(w) / 2 + cost * cp.sum(cp.multiply(weights, epsilon))
     constraints = {"margin": cp.multiply(y, b + X @ w) >= 1 - epsilon + radius * cp.norm(w), "slack": epsilon >= 0}
-    return Formulation("robust", cp.Minimize(objective), constraints)
+    return Formulation("robust", cp.Minimize(objective), constraints, X=X, y=y, cost=cost)
 
 
 def svr(X: Array, y: Array, cost: float = 1.0, epsilon: float = 0.1, weights: Array | float = 1.0) -> Formulation:
@@ -119,7 +121,7 @@ def svr(X: Array, y: Array, cost: float = 1.0, epsilon: float = 0.1, weights: Ar
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.pos(cp.abs(y - b - X @ w) - epsilon))
-    return Formulation("svr", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+    return Formulation("svr", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def nu_svr(X: Array, y: Array, cost: float = 1.0, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
@@ -132,7 +134,7 @@ def nu_svr(X: Array, y: Array, cost: float = 1.0, nu: float = 0.5, weights: Arra
     n = cp.Constant(np.sum(weights * np.ones(len(y))), name="n")
     loss = cp.multiply(weights, cp.pos(cp.abs(y - b - X @ w) - epsilon))
     objective = cp.sum_squares(w) / 2 + cost * (nu * n * epsilon + cp.sum(loss))
-    return Formulation("nu_svr", cp.Minimize(objective), {"tube": epsilon >= 0})
+    return Formulation("nu_svr", cp.Minimize(objective), {"tube": epsilon >= 0}, X=X, y=y, cost=cost)
 
 
 def ridge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -142,7 +144,7 @@ def ridge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.square(y - b - X @ w))
-    return Formulation("ridge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2))
+    return Formulation("ridge", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2), X=X, y=y, cost=cost)
 
 
 def lasso(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -> Formulation:
@@ -152,7 +154,7 @@ def lasso(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.square(y - b - X @ w))
-    return Formulation("lasso", cp.Minimize(cp.norm1(w) + cost * cp.sum(loss) / 2))
+    return Formulation("lasso", cp.Minimize(cp.norm1(w) + cost * cp.sum(loss) / 2), X=X, y=y, cost=cost)
 
 
 def huber(X: Array, y: Array, cost: float = 1.0, delta: float = 0.5, weights: Array | float = 1.0) -> Formulation:
@@ -162,7 +164,7 @@ def huber(X: Array, y: Array, cost: float = 1.0, delta: float = 0.5, weights: Ar
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     loss = cp.multiply(weights, cp.huber(y - b - X @ w, delta))
-    return Formulation("huber", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2))
+    return Formulation("huber", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss) / 2), X=X, y=y, cost=cost)
 
 
 def quantile(X: Array, y: Array, cost: float = 1.0, tau: float = 0.5, weights: Array | float = 1.0) -> Formulation:
@@ -174,7 +176,7 @@ def quantile(X: Array, y: Array, cost: float = 1.0, tau: float = 0.5, weights: A
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     r = y - b - X @ w
     loss = cp.multiply(weights, cp.maximum(tau * r, (tau - 1) * r))
-    return Formulation("quantile", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)))
+    return Formulation("quantile", cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(loss)), X=X, y=y, cost=cost)
 
 
 def one_class(X: Array, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:

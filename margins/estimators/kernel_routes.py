@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import NoReturn
 
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import Table
 from margins.convex.notation import term_text
 from margins.convex.trees import Node
@@ -18,7 +19,7 @@ from margins.estimators.specification import AnyKernel
 from margins.inputs import limits
 from margins.kernels.algebra import Kernel
 from margins.kernels.check import gram_matrix, require_gram
-from margins.kernels.features import FeatureMap, explicit_count, feature_map, gram_feature_map
+from margins.kernels.features import FeatureMap, explicit_count, feature_map, gram_feature_map, spectrum
 from margins.kernels.standard import Linear
 from margins.learning import invariance
 from margins.learning.formulation import Formulation
@@ -96,6 +97,14 @@ class KernelRoutes:
                 self._applied[id(self._features[False])] = triangle.T
         return self._features[with_remainder]
 
+    def least_feature_count(self, most: int) -> int:
+        """Whether there are over `most` features shows on a few more rows than that, long before all are computed."""
+        rows = most + most // 4 + 20
+        if 2 * rows > len(self._X) or self._explicit(len(self._X)) is not None:
+            return 0
+        K = self._X[:rows, :rows] if self._kernel == "precomputed" else gram_matrix(self._kernel, self._X[:rows])
+        return len(spectrum(K)[0])
+
     def applied(self, features: FeatureMap) -> Array:
         if id(features) not in self._applied:
             self._applied[id(features)] = features.apply(self._X)
@@ -109,28 +118,46 @@ class KernelRoutes:
                 self._refuse(reading.f, term)
 
     def require_invariance(
-        self, f: Formulation, reading: Reading | None, state: Callable[[Array], Formulation], X: Array
+        self,
+        stated: tuple[Formulation, Reading | None],
+        on_columns: tuple[Formulation, Reading | None],
+        state: Callable[[Array], Formulation],
     ) -> None:
-        """`f` is stated on the features X. It must stay the same problem if they are reflected."""
-        mirror = np.random.default_rng(0).normal(size=X.shape[1:])
-        other = state(invariance.reflect(X, mirror))
-        table, mirrored = Table(f) if reading is None else reading.table, Table(other)
-        meaning = None if reading is None else reading.meaning
+        """The model, `stated` on the features, must see them only through their inner products with w."""
+        f, reading = stated
         if f.expansion is not None:
             raise KernelError(f"The model {self._model_name} writes out features of its own, so it takes no kernel.")
+        meaning = None if reading is None else reading.meaning
+        if reading is not None and reading.dual is not None:
+            first = on_columns[1]
+            if first is not None and first.dual is not None and first.dual.box.is_same(reading.dual.box):
+                return
+            self.refuse_numbers_from_x()
+        if isinstance(meaning, Meaning) and len(meaning.scores.blocks) > 1:
+            self._refuse(f, invariance.obstacle(meaning.scores))
         if isinstance(meaning, DualMeaning):
-            terms = [
-                invariance.first_difference(table, meaning.flat, DualMeaning(mirrored, meaning.y, other.X, None).flat)
-            ]
-        elif isinstance(meaning, Meaning) and len(meaning.scores.blocks) > 1:
-            terms = [invariance.obstacle(meaning.scores)]
-        else:
-            choices = [[w] for w in proposed_columns(table, X)][:4] or [[]]
-            if meaning is not None:
-                choices = [list(meaning.W) if isinstance(meaning, JointMeaning) else [meaning.scores.blocks[0][0]]]
-            terms = [invariance.obstacle_under_reflection(table, mirrored, each, mirror) for each in choices]
+            other = getattr(on_columns[1], "meaning", None)
+            if not isinstance(other, DualMeaning) or not invariance.have_same_numbers(
+                *(np.unique(np.hstack([each.flat.constant, each.flat.values, each.q])) for each in (meaning, other))
+            ):
+                self.refuse_numbers_from_x()
+            return
+        table, mixed = Table(f) if reading is None else reading.table, Table(state(invariance.mixed(np.asarray(f.X))))
+        choices, says_f = _normals(table, *stated), reading is None
+        terms = [invariance.obstacle_under_map(table, mixed, each, invariance.mixed, says_f) for each in choices]
         if all(term is not None for term in terms):
             self._refuse(f, terms[0])
+        numbers, plain = invariance.fixed_numbers(table, choices[terms.index(None)], says_f), Table(on_columns[0])
+        known = (invariance.fixed_numbers(plain, each, says_f) for each in _normals(plain, *on_columns))
+        if not any(invariance.have_same_numbers(numbers, each) for each in known):
+            self.refuse_numbers_from_x()
+
+    def refuse_numbers_from_x(self) -> NoReturn:
+        raise KernelError(
+            f"The model {self._model_name} computes some of its numbers from X, such as a cost. Here it has to be "
+            "stated on the kernel's features, which would give other numbers than your columns do. Compute them "
+            "outside the model, and pass them in its params."
+        )
 
     def _refuse(self, f: Formulation, term: Node) -> NoReturn:
         attributes = ", declared with a sign or bounds," * (
@@ -139,9 +166,20 @@ class KernelRoutes:
         raise KernelError(
             f"The model {self._model_name} cannot take a kernel: {term_text(f, term)}{attributes} is in the way. "
             "The kernel trick needs w to enter only through Xw and ‖w‖₂, for only then does the fit depend on the "
-            "points through their inner products alone. To use this model on a kernel's features, write them out "
+            "points through their inner products alone. No other number may be computed from X. "
+            "To use this model on a kernel's features, write them out "
             "with kernels.feature_map."
         )
+
+
+def _normals(table: Table, f: Formulation, reading: Reading | None) -> list[list[Indices]]:
+    """The columns of each w. If the model says what its f is, they are not read, and there may be several choices."""
+    meaning = None if reading is None else reading.meaning
+    if isinstance(meaning, JointMeaning):
+        return [list(meaning.W)]
+    if isinstance(meaning, Meaning):
+        return [[meaning.scores.blocks[0][0]]]
+    return [[w] for w in islice(proposed_columns(table, np.asarray(f.X)), 4)] or [[]]
 
 
 def _rotated(features: FeatureMap, axes: Array, X: Array) -> Array:

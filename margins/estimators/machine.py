@@ -33,6 +33,7 @@ class Machine:
     is_hinge: bool
     is_sparse: bool = False
     copies: Indices | None = None
+    fingerprint: list[Any] | None = None
 
     @classmethod
     def of(cls, *fields: Any) -> "Machine":
@@ -73,7 +74,13 @@ class Machine:
 
     def decide(self, rows: Array) -> Array:
         """f at other encoded and scaled rows."""
-        return self.solution.decided.with_exact_zeros(self._f(rows))
+        kernel, found = self.spec.kernel, self.solution.decided
+        if isinstance(kernel, Kernel) and not kernel.is_proved_definite and self.copies is None:
+            known = self.solution.decision_values[: decisions.CHECKED_ROWS]
+            now = self._f(self.sample.rows[: len(known)])
+            if np.abs(now - known).max() > 1e-5 * np.abs(known).max() + found.edge_width:
+                decisions.require_same_f(now, known, "the kernel")
+        return found.with_exact_zeros(self._f(rows))
 
     def _f(self, rows: Array) -> Array:
         found, kernel = self.solution.decided, self.spec.kernel

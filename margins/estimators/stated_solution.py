@@ -7,14 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from margins.errors import ModelError
 from margins.estimators.machine import Machine
 from margins.estimators.trainer import Trainer
 from margins.learning.formulation import Formulation
+from margins.learning.model import fingerprint, is_same_fingerprint
 from margins.learning.solution import Solution
 
 
 def formulation_of(machine: Machine) -> Formulation:
-    return Trainer(machine.spec, machine.sample).formulation(machine.spec.params)
+    return _trainer_of(machine).formulation(machine.spec.params)
+
+
+def _trainer_of(machine: Machine) -> Trainer:
+    """One that states the problem that was fitted."""
+    trainer, spec = Trainer(machine.spec, machine.sample), machine.spec
+    if machine.fingerprint and not is_same_fingerprint(machine.fingerprint, fingerprint(trainer.state(spec.params).f)):
+        raise ModelError(
+            f"The model {spec.model.name} has changed since the fit: it now states another problem. It may read a "
+            "global or a Parameter that has another value now, or draw random numbers with no seed. Give such "
+            "numbers to the model as arguments, in params, and fit again."
+        )
+    return trainer
 
 
 def stated_solution(machine: Machine) -> Solution:
@@ -34,7 +48,7 @@ class _InFeatures(Mapping[str, Any]):
 
     @cached_property
     def _on_features(self) -> dict[str, Any]:
-        trainer, params = Trainer(self._machine.spec, self._machine.sample), self._machine.spec.params
+        trainer, params = _trainer_of(self._machine), self._machine.spec.params
         values = trainer.fit(params, trainer.state(params, on_features=True)).solution.values
         return dict(zip(self._known, values.values(), strict=True))
 

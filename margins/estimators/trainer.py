@@ -1,6 +1,7 @@
 """One model on one sample. At each choice of parameters it is stated, read, and solved by the route that suits it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from margins import formulations
 from margins.convex.arrays import Array, is_number
+from margins.convex.coefficients import are_close
 from margins.convex.convexity import require_convex
 from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import require_parameter_values
@@ -24,7 +26,7 @@ from margins.kernels.features import FeatureMap
 from margins.learning import dispatch
 from margins.learning.by_engine import Engine, HingeSetting
 from margins.learning.formulation import Formulation
-from margins.learning.model import Model, Params
+from margins.learning.model import Model, Params, fingerprint
 from margins.learning.nu_range import require_possible_nu
 from margins.learning.reading import Reading, read
 from margins.learning.row_entries import Unreadable
@@ -160,13 +162,35 @@ class Trainer:
             reading is not None and isinstance(reading.meaning, Meaning) and reading.meaning.scores.is_penalised_by_size
         )
         return Machine.of(
-            spec, self._given, solution, stated.features, stated.f.expansion, is_hinge, is_sparse, self._copies
+            spec,
+            self._given,
+            solution,
+            stated.features,
+            stated.f.expansion,
+            is_hinge,
+            is_sparse,
+            self._copies,
+            None if spec.model.is_ours else fingerprint(stated.f),
         )
 
     def restated(self, stated: Stated) -> Stated:
         """The same problem as `formulation` shows it, with its parameters as symbols."""
         f = self.formulation(stated.params)
         return replace(stated, f=f, reading=stated.reading and read(f, self._spec.task, self.targets))
+
+    def slack_caps(self, params: Params) -> list[str]:
+        """The parameter whose value is itself the cap on the total slack, if there is one."""
+
+        def cap_at(values: Params) -> float | None:
+            reading = self.state(values).reading
+            return None if reading is None else reading.slack_cap
+
+        numbers = {name: value for name, value in params.items() if is_number(value) and 0 < value < np.inf}
+        cap = cap_at(params) if numbers else None
+        if cap is None:
+            return []
+        equal = [name for name, value in numbers.items() if are_close(cap, value)]
+        return [name for name in equal if are_close(cap_at({**params, name: cap / 2}) or 0.0, cap / 2)]
 
     def require_statable(self, params: Params) -> None:
         """No problem can be stated at a negative or an infinite budget, but its range can be given."""
@@ -192,7 +216,12 @@ class Trainer:
         if self._spec.decide is not None or f.decide is not None:
             return Stated(params, f, None)
         try:
-            return Stated(params, f, read(f, self._spec.task, self.targets))
+            reading = read(f, self._spec.task, self.targets)
+            if not model.is_ours and not model.takes_gram and _have_one_length(data):
+                # Then a row's ‖xᵢ‖² looks like a constant. On rows of other lengths it shows what it is.
+                lengths = np.random.default_rng(0).uniform(1, 2, (len(data), 1))
+                read(self._call(model, data * lengths, params), self._spec.task, self.targets)
+            return Stated(params, f, reading)
         except Unreadable as reason:
             raise ModelError(str(reason)) from None
 
@@ -210,24 +239,36 @@ class Trainer:
         return replace(stated, engine=self._engines[key], features=features)
 
     def _with_kernel(self, model: Model, params: Params, on_features: bool) -> Stated:
-        """A box dual takes the kernel itself, if its numbers do not depend on X. Any other model gets features."""
-        kernel, says_f = self._kernel, self._spec.decide is not None
-        if not says_f:
-            try:
-                stated = self._stated(model, kernel.columns, params)
-            except ModelError:
-                pass  # if the fault is real, stating the model on the features reports it
-            else:
-                says_f = stated.reading is None
-                kernel.refuse_plain_obstacle(stated.reading)
-                takes_kernel = not on_features and kernel.few_features is None and stated.f.expansion is None
-                if takes_kernel and stated.reading is not None and self._ignores_columns(model, stated.reading, params):
-                    return replace(self._with_engine(stated, "kernel"), replaces_products=True)
-        features = kernel.features(with_remainder=says_f and self._spec.task.name == "one-class")
-        X = kernel.applied(features)
-        stated = replace(self._stated(model, X, params), features=features)
-        if stated.reading is None or stated.reading.dual is None:
-            kernel.require_invariance(stated.f, stated.reading, lambda other: self._call(model, other, params), X)
+        """The model is stated on the user's columns. A box dual takes the kernel in place of their inner products.
+        Any other model is stated again, on the kernel's features.
+        """
+        kernel = self._kernel
+        plain = self._stated(model, kernel.columns, params)
+        kernel.refuse_plain_obstacle(plain.reading)
+        reading = plain.reading
+        if on_features or reading is None or reading.dual is None or plain.f.expansion is not None:
+            return self._on_features(model, plain)
+        if kernel.few_features is not None:
+            with suppress(KernelError, ModelError):
+                return self._on_features(model, plain)
+        if self._spec.kernel == "precomputed" and not self._ignores_columns(model, reading, params):
+            kernel.refuse_numbers_from_x()
+        engine = self._engines.get("products") or Engine(
+            Rows(self._sample.rows, self._spec.kernel), self._spec.solver, self._spec.tol, self._keeps_gram
+        )
+        self._engines["products"] = engine
+        return replace(plain, engine=engine, replaces_products=True)
+
+    def _on_features(self, model: Model, plain: Stated) -> Stated:
+        kernel, params, n = self._kernel, plain.params, len(self.targets)
+        if self._spec.task.name == "joint":
+            classes = self.targets.shape[1]
+            limits.check_joint(n, kernel.least_feature_count(limits.JOINT_CELLS // (n * classes)), classes)
+        features = kernel.features(with_remainder=plain.reading is None and self._spec.task.name == "one-class")
+        stated = replace(self._stated(model, kernel.applied(features), params), features=features)
+        kernel.require_invariance(
+            (stated.f, stated.reading), (plain.f, plain.reading), lambda other: self._call(model, other, params)
+        )
         return self._with_engine(stated)
 
     def _ignores_columns(self, model: Model, reading: Reading, params: Params) -> bool:
@@ -258,6 +299,11 @@ class Trainer:
     @cached_property
     def _kernel(self) -> KernelRoutes:
         return KernelRoutes(self._spec.kernel, self._sample.rows, self._spec.model.name, triangular=self._keeps_gram)
+
+
+def _have_one_length(X: Array) -> bool:
+    squares = np.einsum("ij,ij->i", X, X)
+    return bool(np.ptp(squares) <= 1e-9 * squares.max())
 
 
 def _in_terms_of_dual(solution: Solution, y: Array, weights: Array, by_cost: bool) -> Solution:

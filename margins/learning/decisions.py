@@ -1,6 +1,6 @@
 """From the values of a problem's variables to its f, and to each row's slack, α and place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +26,7 @@ from margins.learning.tasks.joint import JointMeaning
 from margins.learning.tasks.task import Meaning, Task
 
 Rule = Callable[[Any], Array]
+CHECKED_ROWS = 10
 
 
 class ZeroMargin(Exception):
@@ -40,9 +41,28 @@ class OwnRule:
     named: Mapping[str, Any]
     by_id: Mapping[int, Any]
     columns: int | None = None  # for a score for each class
+    variables: Sequence[cp.Variable] = ()
+    known: tuple[Array, Array] | None = None
 
     def __call__(self, X: ArrayLike) -> Array:
-        rows = as_points(X)
+        if self.known is not None:
+            require_same_f(self._at(self.known[0]), self.known[1], "decide")
+        return self._at(as_points(X))
+
+    def size_of_terms(self, rows: Array) -> float:
+        """How large the terms of f are. They may cancel, as on a ball's boundary, and then f itself does not tell."""
+        rng, step = np.random.default_rng(0), 1e-6
+
+        def moved(values: Mapping[Any, Any]) -> dict[Any, Any]:
+            return {key: value * (1 + step * rng.uniform(-1, 1)) for key, value in values.items()}
+
+        other = replace(self, named=moved(self.named), by_id=moved(self.by_id))._at(rows)
+        f = self._at(rows)
+        return float(max(np.abs(f).max(), np.abs(other - f).max() / step))
+
+    def _at(self, rows: Array) -> Array:
+        for variable in self.variables:
+            variable.save_value(np.array(self.by_id[variable.id]))  # for a decide that reads w.value
         try:
             f = self.decide(rows, **self.named)
             f = np.asarray(evaluate(f, self.by_id) if isinstance(f, cp.Expression) else f, dtype=float)
@@ -64,28 +84,29 @@ def own_rule(f: Formulation, values: Mapping[str, Any], decide: Callable[..., An
     """`values` are in the order of the problem's variables. An estimator's `decide` comes before the Formulation's."""
     pairs, columns = list(zip(f.problem.variables(), values.values(), strict=True)), y.shape[1] if y.ndim > 1 else None
     if decide is not None:
-        return OwnRule(decide, {variable.name(): value for variable, value in pairs if is_named(variable)}, {}, columns)
-    assert f.decide is not None
-    for variable, value in pairs:
-        variable.save_value(np.array(value))  # for a decide that reads w.value
-    return OwnRule(f.decide, {}, {variable.id: value for variable, value in pairs}, columns)
+        rule = OwnRule(decide, {variable.name(): value for variable, value in pairs if is_named(variable)}, {}, columns)
+    else:
+        assert f.decide is not None
+        rule = OwnRule(f.decide, {}, {variable.id: value for variable, value in pairs}, columns, f.problem.variables())
+    rows = np.asarray(f.X if f.K is None else f.K)
+    return replace(rule, known=(rows[:CHECKED_ROWS].copy(), rule(rows)[:CHECKED_ROWS]))
 
 
-def by_rule(f: Formulation, task: Task, y: Array, rule: OwnRule, answer: Answer, values: Mapping[str, Any]) -> Decision:
-    scores = rule(np.asarray(f.X if f.K is None else f.K))
-    own = [values[name] for name in ("epsilon", "xi") if np.shape(values.get(name, 0)) == (len(y),)]
-    size = 1.0 if task.has_classes else float(np.abs(scores).max())
-    return placed(f, Decision(task), y, scores, _edge_width(answer) * size, *own[:1])
+def require_same_f(now: Array, then: Array, culprit: str) -> None:
+    """A user's function may read a global or a Parameter, which may have changed since the fit."""
+    if not np.allclose(now, then, rtol=1e-9, atol=1e-9 * np.abs(then).max() + 1e-12):
+        raise ModelError(
+            f"The function given as {culprit} has changed since the fit: it gives other values at the training rows. "
+            "It may read a global or a Parameter that has another value now. Set that back, or fit again."
+        )
 
 
-def by_names(f: Formulation, task: Task, values: Mapping[str, Any]) -> tuple[Decision, Rule] | None:
-    """Without the rows there is nothing to read f from. The names w and b, or beta, beta0 and M, are all there is."""
-    names = ("beta", "beta0", "M") if {"beta", "M"} <= values.keys() else ("w", "b", "rho")
-    normal, b, unit = (values.get(name, default) for name, default in zip(names, (None, 0.0, 1.0), strict=True))
-    if np.ndim(normal) != 1 or np.size(b) != 1 or np.size(unit) != 1 or not np.sum(unit) > 0:
-        return None
-    w, b = np.asarray(normal) / float(np.sum(unit)), float(np.sum(b) / np.sum(unit))
-    return Decision(task, _margin(w), w, b), LinearRule(w, b, f.expansion)
+def by_rule(f: Formulation, task: Task, y: Array, rule: OwnRule, answer: Answer) -> Decision:
+    rows = np.asarray(f.X if f.K is None else f.K)
+    size = 1.0 if task.has_classes else rule.size_of_terms(rows)
+    if task.name == "regression":
+        size = float(np.ptp(y)) + size * 1e-6
+    return placed(f, Decision(task), y, rule(rows), _edge_width(answer) * size)
 
 
 def as_written(
@@ -105,7 +126,7 @@ def as_written(
             raise UnavailableError(
                 "The intercept of a dual is a multiplier, and an integer problem has no multipliers."
             )
-        a = meaning.factors * point[meaning.columns]
+        a = _without_noise(meaning.factors * point[meaning.columns], answer)
         w = None if f.X is None else a @ f.X
         g = f.K @ a if f.K is not None else np.asarray(f.X) @ w
         sizes = np.abs(f.K) @ np.abs(a) if f.K is not None else np.abs(f.X) @ (np.abs(a) @ np.abs(f.X))  # type: ignore[arg-type]
@@ -123,14 +144,18 @@ def as_written(
         pulls = np.bincount(scores.row[held], (known * scores.d)[held], len(g)).astype(float) + meaning.pull
     elif answer.primal is not None and np.shape(answer.values.get("alpha", 0)) == g.shape and reading.task.has_classes:
         pulls = answer.values["alpha"] * reading.y * meaning.sign  # a derived dual has α for a loss too
+    if pulls is not None:
+        pulls = _without_noise(pulls, answer)
     edge = edge_of(reading, point, normal)
     per_pull = 0.0 if pulls is None else _coefficient_per_pull(meaning, pulls, g, normal, edge)
     size = 1.0 if reading.task.has_classes else float(np.abs(g).max() + abs(meaning.intercept.at(point))) / abs(edge)
     if reading.task.name == "regression":
         size = float(np.ptp(reading.y)) + size * 1e-6
     found = from_primal(reading, point, g, normal, None, None if pulls is None else pulls * per_pull, width * size)
-    if np.isnan(found.cost) and np.size(multipliers.get("budget", ())) == 1 and per_pull:
-        found = replace(found, cost=float(np.sum(multipliers["budget"])) * abs(per_pull))
+    if np.isnan(found.cost) and per_pull and (cap := meaning.slack_cap(reading.weights)) is not None:
+        key = table.parts[table.part_of[cap[0]]].key
+        if key is not None and np.size(multipliers.get(key, ())) == 1:
+            found = replace(found, cost=float(np.sum(multipliers[key])) * abs(per_pull))
     return found, rule_of(f, found)
 
 
@@ -145,11 +170,17 @@ def _edge_width(answer: Answer) -> float:
     return 1e-7 if answer.polished else 1e-5
 
 
+def _without_noise(coefficients: Array, answer: Answer) -> Array:
+    """A solver leaves a trace of α on every row, which must not make it a support vector."""
+    noise = (1e-12 if answer.polished else 1e-6) * np.abs(coefficients).max()
+    return np.where(np.abs(coefficients) > noise, coefficients, 0.0)
+
+
 def _margin(w: Array) -> float:
     return 1 / float(np.linalg.norm(w)) if w.any() else np.inf
 
 
-def _maximises_edge(meaning: Meaning) -> bool:
+def maximises_edge(meaning: Meaning) -> bool:
     rest = meaning.scores.rest
     return bool(meaning.edge.factors) and set(rest.columns[rest.entries == 0].tolist()) == set(meaning.edge.factors)
 
@@ -162,7 +193,7 @@ def edge_of(reading: Reading, point: Array, g: Array, is_exact: bool = False) ->
     if not meaning.edge.factors:
         return edge
     height = edge * (meaning.sign or np.sign(edge))
-    if not is_exact and _maximises_edge(meaning) and not height > 1e-11 * np.ptp(X, axis=0).max():
+    if not is_exact and maximises_edge(meaning) and not height > 1e-11 * np.ptp(X, axis=0).max():
         raise ZeroMargin
     if height <= 0 and g.any():
         name = name_of(reading.table, next(iter(meaning.edge.factors)))
@@ -180,7 +211,7 @@ def _coefficient_per_pull(meaning: Meaning, pulls: Array, g: Array, normal: Arra
     total = float(pulls @ (g - g.mean()) + pulls.sum() * g.mean() * (abs(pulls.sum()) > 1e-7 * np.abs(pulls).sum()))
     if is_plain and normal.any() and total > 0:
         return float(normal @ normal) / total / edge
-    return 1 / (edge * abs(edge)) if _maximises_edge(meaning) else 1 / edge
+    return 1 / (edge * abs(edge)) if maximises_edge(meaning) else 1 / edge
 
 
 def from_primal(
@@ -216,7 +247,7 @@ def from_dual(reading: Reading, a: Array, b: float, g: Array, w: Array | None, w
     margin = max(float(a @ g), 0) ** -0.5 if g.any() and a @ g > 0 else np.inf
     found = Decision(reading.task, margin, w, b, a * reading.y + 0.0, a)
     found = placed(reading.f, found, reading.y, g + b, width)
-    if np.isnan(found.cost) and reading.f.budget is not None:
+    if np.isnan(found.cost) and (reading.f.budget is not None or reading.slack_cap is not None):
         s = reading.weights
         found = replace(found, cost=float(np.max(np.abs(a)[s > 0] / s[s > 0])))
     return found
@@ -236,11 +267,14 @@ def placed(
     slack = short.clip(0) if own_slack is None else np.where(s > 0, own_slack, short.clip(0))
     slack = np.where(np.abs(slack) > width / 100, slack, 0.0)
     budget, cost = value_of(f.budget), value_of(f.cost)
+    is_support = short >= -width if active is None else active
+    if found.alpha is not None:
+        is_support = is_support | (found.alpha != 0)
     return replace(
         found,
         slack=slack,
         decision_values=scores,
-        support=np.flatnonzero((short >= -width if active is None else active) & (s > 0)),
+        support=np.flatnonzero(is_support & (s > 0)),
         budget=float(s @ slack) if budget is None else budget,
         cost=found.cost if cost is None else cost,
         edge_width=width,

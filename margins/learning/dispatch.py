@@ -14,7 +14,7 @@ from margins.convex.convexity import require_convex
 from margins.convex.internals import CvxpySolution, failure_solution
 from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
-from margins.convex.statement import Statement, as_it_stands, value_of
+from margins.convex.statement import Statement, as_it_stands, by_id, value_of
 from margins.engine.ranges import high_budget
 from margins.engine.rows import Rows
 from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError
@@ -22,11 +22,12 @@ from margins.inputs import limits
 from margins.inputs.arrays import as_weights
 from margins.learning import decisions
 from margins.learning.by_engine import Engine
-from margins.learning.formulation import Derived, Formulation, as_formulation
+from margins.learning.formulation import Derived, Formulation, as_formulation, refuse_broadcasts
 from margins.learning.reading import Reading, read
+from margins.learning.roles import unstated_sample
 from margins.learning.row_entries import Unreadable
 from margins.learning.solution import Solution, warn_about
-from margins.learning.tasks.task import Task
+from margins.learning.tasks.task import Meaning, Task
 from margins.learning.tasks.two_classes import TwoClasses
 
 _FLAT_BY_CONSTRAINT = (
@@ -34,7 +35,8 @@ _FLAT_BY_CONSTRAINT = (
 )
 _NO_ROWS = (
     "This problem has no decision function f, since it does not say which arrays are its rows and its two classes. "
-    "If it is a classifier, say so with Formulation.from_problem(problem, X=X, y=y)."
+    "If it is a classifier, say so with Formulation.from_problem(problem, X=X, y=y). "
+    "For a regression or one class, give the model's function to ConvexRegressor or ConvexDetector."
 )
 _NOT_A_CLASSIFIER = (
     "This problem has no decision function f. A script's problem is read only as a classifier, which needs a y of two "
@@ -68,7 +70,12 @@ def answer(f: Formulation, solver: str | None, tol: float | None) -> Solution:
     require_parameter_values(f)
     require_convex(f)
     primal = f.primal if isinstance(f, Derived) else f
+    refuse_broadcasts(primal)
+    if primal.y is None and (sample := unstated_sample(primal)):
+        primal = primal.labelled(**sample)
     y, reading, reason = signs_of(primal), None, _NO_ROWS if primal.y is None else _NOT_A_CLASSIFIER
+    if not isinstance(f, Derived):
+        f = primal
     if primal.decide is not None and primal.y is not None and (primal.X is not None or primal.K is not None):
         return with_own_rule(f, TwoClasses(), primal.y if y is None else y, None, solver, tol)
     if y is not None:
@@ -83,8 +90,6 @@ def answer(f: Formulation, solver: str | None, tol: float | None) -> Solution:
     solution = as_written(f, reading, solver, tol)
     if reading is not None:
         return solution
-    if primal.y is None and (named := decisions.by_names(primal, TwoClasses(), solution.primal or solution.values)):
-        return replace(solution, decision=named[0], rule=named[1])
     return replace(solution, why_no_decision=reason)
 
 
@@ -102,7 +107,7 @@ def by_best_route(reading: Reading, engine: Engine, solver: str | None, tol: flo
     try:
         found = engine.solve(reading)
     except (BudgetError, NotSeparableError) as error:
-        if f.budget is not None and not f.added:
+        if (f.budget is not None or reading.slack_cap is not None) and not f.added:
             raise
         _refuse_as_stated(reading, error, solver, tol)
     except (OtherForm, SolveError) as error:
@@ -152,7 +157,8 @@ def as_written(f: Formulation, reading: Reading | None, solver: str | None, tol:
         _refuse(f, solver, tol, "The best margin is M = 0, which is no margin at all.")
     if solution.is_flat and f.budget is not None and solution.decided.task.has_classes:
         _refuse(f, solver, tol, "The best answer is w = 0, which is no hyperplane.")
-    _warn_of_short_beta(f, solution)
+    if reading is not None and f is reading.f:
+        _warn_of_short_beta(reading, solution)
     return solution
 
 
@@ -163,7 +169,7 @@ def with_own_rule(
     primal = f.primal if isinstance(f, Derived) else f
     solution, values, _ = _solved(f, solver, tol)
     rule = decisions.own_rule(primal, values, decide, y)
-    return replace(solution, decision=decisions.by_rule(primal, task, y, rule, solution, values), rule=rule)
+    return replace(solution, decision=decisions.by_rule(primal, task, y, rule, solution), rule=rule)
 
 
 def _solved(f: Formulation, solver: str | None, tol: float | None) -> tuple[Solution, Any, Any]:
@@ -219,9 +225,11 @@ def _solve_without_added(f: Formulation, solver: str | None, tol: float | None) 
         answer(replace(f, constraints=original, added=()), solver, tol)
 
 
-def _warn_of_short_beta(f: Formulation, solution: Solution) -> None:
-    if f.added and solution.decision is not None and "M" in solution.values:
-        norm = np.linalg.norm(solution.values.get("beta", 1))
+def _warn_of_short_beta(reading: Reading, solution: Solution) -> None:
+    f, meaning = reading.f, reading.meaning
+    if f.added and f.budget is not None and isinstance(meaning, Meaning) and decisions.maximises_edge(meaning):
+        point = reading.table.point(by_id(f, solution.values))
+        norm = np.linalg.norm(meaning.scores.normal(point))
         if norm < 1 - 1e-4:
             message = (
                 f"Your constraints hold ‖β‖ at {norm:.4g}, so the ball ‖β‖ ≤ 1 no longer stands for the sphere. The "

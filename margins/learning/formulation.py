@@ -14,8 +14,8 @@ from margins.convex.internals import ID_COUNTER
 from margins.convex.notation.blackboard import WrittenOut, written_out
 from margins.convex.statement import Constraints, Setting, Statement, names_in, value_of
 from margins.convex.trees import walk
+from margins.errors import ModelError
 from margins.kernels.quadratic import Expansion
-from margins.learning.sample_data import find_sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +25,7 @@ class Formulation(Statement):
         Formulation("my_model", cp.Minimize(…), {"margin": …, "slack": …})
 
     The data only label the expressions: they say which arrays are X, y, K and the weights s, and which numbers are
-    the budget and the cost. If X and y are left out, they are looked for in the expressions. `X` holds the features
+    the budget and the cost. If X and y are left out, `solve` looks for them in the expressions. `X` holds the features
     that β or w multiplies; a dual has `K` instead. If the features were made from the user's columns, `expansion` is
     that map. `decide` is for a model whose f cannot be read: a function of new rows, in the problem's variables.
     """
@@ -55,8 +55,6 @@ class Formulation(Statement):
 
         values: dict[str, Any] = {"constraints": Constraints(named), "problem": problem}
         values["names"] = {} if self.names is None else names_in(problem, self.names)
-        if self.y is None or (self.X is None and self.K is None):
-            values |= find_sample(problem, values["names"])
         for name in ("X", "y", "K", "weights"):
             if (given := getattr(self, name)) is not None:
                 values[name] = np.asarray(given, dtype=float)
@@ -77,6 +75,12 @@ class Formulation(Statement):
         wrapped = cls(name, problem.objective, problem.constraints, **data)
         object.__setattr__(wrapped, "problem", problem)  # so that solving leaves its value and status there
         return wrapped
+
+    def labelled(self, **data: Any) -> Self:
+        """The very same cvxpy problem, with other labels."""
+        found = replace(self, **data)
+        object.__setattr__(found, "problem", self.problem)
+        return found
 
     def subject_to(self, *constraints: cp.Constraint, **named: cp.Constraint) -> Self:
         """A new formulation, on the same variables, with more constraints.
@@ -140,9 +144,21 @@ def as_formulation(
         raise TypeError(f"{taker} takes a Formulation or a cvxpy.Problem, not a {type(problem).__name__}. {advice}")
     if names is None:
         return problem
-    named = replace(problem, names=names_in(problem.problem, names) | dict(problem.names))
-    object.__setattr__(named, "problem", problem.problem)
-    return named
+    return problem.labelled(names=names_in(problem.problem, names) | dict(problem.names))
+
+
+def refuse_broadcasts(f: Formulation) -> None:
+    """A column times a flat vector is n × n, in silence. That is nearly always a slip, and can fill the memory."""
+    if f.X is None or f.X.ndim != 2 or (n := len(f.X)) < 3 or f.X.shape[1] == n:
+        return
+    for node in walk([f.objective, *f.constraints.values()]):
+        if getattr(node, "shape", None) == (n, n) and node.variables():
+            shapes = {(part.args[0] if isinstance(part, cp.broadcast_to) else part).shape for part in node.args}
+            if (n, 1) in shapes and (n,) in shapes:
+                raise ModelError(
+                    f"One of the terms of {f.name} is {n} × {n}, because a column of shape ({n}, 1) meets a flat "
+                    "vector, and they are broadcast. Keep both flat, or make both columns: write y[:, None] for y."
+                )
 
 
 def _rebuilt(kind: type[Formulation], arguments: dict[str, Any]) -> Formulation:

@@ -4,7 +4,8 @@ Such a model does not change when the features are rotated, so it sees only thei
 the kernel's Gram matrix then give the same fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -12,7 +13,7 @@ import scipy.sparse as sp
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
-from margins.convex.coefficients import Part, Place, Table, are_close
+from margins.convex.coefficients import Part, Place, Table, are_close, same_outline
 from margins.convex.internals import quad_over_lin
 from margins.convex.trees import Node, is_euclidean_norm
 from margins.learning.scores import Scores, marked
@@ -33,24 +34,61 @@ def obstacle(scores: Scores, is_certain: bool = False) -> Node | None:
     return _term(table, others)
 
 
-def obstacle_under_reflection(table: Table, mirrored: Table, normals: Sequence[Indices], mirror: Array) -> Node | None:
-    """The same, given the model stated again on `reflect(X, mirror)`. That shows which of its arrays come from X.
+def obstacle_under_map(
+    table: Table, other: Table, normals: Sequence[Indices], mixing: Callable[[Array], Array], takes_ball: bool
+) -> Node | None:
+    """The same, given the model stated again on `mixing(X)`. That shows which of its numbers come from X.
 
     `normals` has the columns of each w: there is one for each class in a joint model.
     """
-    if len(table.affine) != len(mirrored.affine) or table.width != mirrored.width:
-        return table.statement.objective
-    ours, theirs = table.affine.flattened(), mirrored.affine.flattened()
+    if not same_outline(table, other):
+        differ = (a.atom for a, b in zip(table.curves, other.curves, strict=False) if not _same_numbers(a, b))
+        return next(differ, table.statement.objective)
+    ours, theirs = table.affine.flattened(), other.affine.flattened()
     for w in normals:
         if any(table.owner_of(w[0]) is each for each in table.restricted):
             return table.owner_of(w[0])
         entries = np.flatnonzero(_outside_lengths(table, ours, w))
         before, after = (each.on(w, entries, table.width)[1] for each in (ours, theirs))
-        differs = np.abs(reflect(before, mirror) - after).max(axis=1) > 1e-9 * np.abs(before).max(axis=1)
+        differs = np.abs(mixing(before) - after).max(axis=1) > 1e-9 * np.abs(before).max(axis=1)
         if differs.any():
             return _term(table, marked(entries[differs], len(ours)))
+        if takes_ball and len(entries):
+            # In ‖xᵢ − a‖² the constant is a multiple of the squared length of a's coefficients.
+            growth = np.sum(after**2, axis=1) - np.sum(before**2, axis=1)
+            k = np.abs(growth).argmax()
+            share = (theirs.constant - ours.constant)[entries[k]] / growth[k] if growth[k] else 0.0
+            ours.constant = ours.constant.copy()
+            ours.constant[entries] += share * growth
     is_other = ~marked(np.concatenate([np.zeros(0, dtype=np.intp), *normals]), table.width)
     return first_difference(table, *(each.only(is_other[each.columns]) for each in (ours, theirs)))
+
+
+def _same_numbers(ours: Any, theirs: Any) -> bool:
+    pairs = zip(ours.arguments, theirs.arguments, strict=False)
+    return all(isinstance(a, Part) or np.array_equal(a, b) for a, b in pairs)
+
+
+def fixed_numbers(table: Table, normals: Sequence[Indices], takes_ball: bool) -> Array:
+    """The distinct numbers of a problem, but for those that are its rows. They must not depend on what the rows are."""
+    flat = table.affine.flattened()
+    holds_rows, is_row = np.zeros(len(flat), dtype=bool), np.zeros(len(flat.values), dtype=bool)
+    for w in normals:
+        outside = _outside_lengths(table, flat, w)
+        holds_rows |= outside
+        is_row |= outside[flat.entries] & marked(w, table.width)[flat.columns]
+    settings = [x for curve in table.curves for x in curve.arguments if np.ndim(x) < 2 and not isinstance(x, Part)]
+    constants = flat.constant[~holds_rows] if takes_ball else flat.constant
+    return np.unique(np.hstack([0.0, constants, flat.values[~is_row], *(x for x in settings if x is not None)]))
+
+
+def have_same_numbers(ours: Array, theirs: Array) -> bool:
+    """Whether each number of either sorted array is in the other, but for rounding."""
+    for first, second in (ours, theirs), (theirs, ours):
+        rounding = 1e-9 * np.abs(first)
+        if (np.searchsorted(second, first - rounding) == np.searchsorted(second, first + rounding, "right")).any():
+            return False
+    return True
 
 
 def first_difference(table: Table, ours: Affine, theirs: Affine) -> Node | None:
@@ -65,9 +103,11 @@ def first_difference(table: Table, ours: Affine, theirs: Affine) -> Node | None:
     return _term(table, marked(excess.row[excess.data > 1e-13], len(ours)))
 
 
-def reflect(X: Array, normal: Array) -> Array:
-    """The rows reflected in a plane through the origin, which keeps every inner product."""
-    return X - 2 * np.multiply.outer(X @ normal, normal) / (normal @ normal)
+def mixed(X: Array) -> Array:
+    """The rows under a fixed linear map that changes every axis and every length: a reflection, then a stretch."""
+    rng = np.random.default_rng(0)
+    normal, stretch = rng.normal(size=X.shape[1]), rng.uniform(1.5, 2.5, X.shape[1])
+    return (X - 2 * np.multiply.outer(X @ normal, normal) / (normal @ normal)) * stretch
 
 
 def _term(table: Table, entries: Mask) -> Node | None:

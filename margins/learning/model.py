@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import Parameter, signature
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ import numpy as np
 
 from margins.convex.arrays import Array, is_number, listed
 from margins.convex.coefficients import same_problem
-from margins.convex.trees import with_signs
+from margins.convex.trees import declared_attributes, walk, with_signs
 from margins.errors import BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError
-from margins.learning.formulation import Formulation
+from margins.learning.formulation import Formulation, refuse_broadcasts
 
 Params = Mapping[str, Any]
 
+_OUR_MODULES = ("margins.formulations", "margins.models", "margins.estimators.presets")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _EXPLAINED_ALREADY = (BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError)
 
@@ -54,6 +56,11 @@ class Model:
     def name(self) -> str:
         name = getattr(getattr(self.function, "func", self.function), "__name__", "")
         return name if name.isidentifier() else "model"
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether this is one of the package's own functions, which read nothing but their arguments."""
+        return getattr(self.function, "__module__", None) in _OUR_MODULES
 
     @property
     def takes_gram(self) -> bool:
@@ -112,9 +119,11 @@ class Model:
             labels |= {"K": data, "X": None}
         else:
             labels |= {"K": None, "X": data if stated.expansion is None else stated.expansion(data)}
-        if stated.budget is None and stated.cost is None:
-            labels |= {name: params[name] for name in ("budget", "cost") if _is_setting(params.get(name))}
-        return replace(stated, **labels)
+        if stated.budget is None and stated.cost is None and _is_setting(params.get("cost")):
+            labels["cost"] = params["cost"]
+        f = replace(stated, **labels)
+        refuse_broadcasts(f)
+        return f
 
     def state_with_symbols(
         self, data: Array, y: Array, weights: Array, params: Params, names: Collection[str]
@@ -141,6 +150,36 @@ class Model:
     def _defined_at(self) -> str:
         code = getattr(self.function, "__code__", None)
         return "" if code is None else f" ({_place(code.co_filename, code.co_firstlineno)})"
+
+
+def fingerprint(f: Formulation) -> list[Any]:
+    """A short stand-in for a stated problem, to tell later whether the model still states the same one.
+
+    It lists every node's kind, shape and numbers. A matrix stands in by its product with a fixed random vector.
+    """
+    found: list[Any] = []
+    for node in walk([f.objective, *f.constraints.values()]):
+        found.append(f"{type(node).__name__}{getattr(node, 'shape', '')}{declared_attributes(node)}")
+        data = [] if isinstance(node, cp.Constraint | cp.Minimize | cp.Maximize) else node.get_data() or []
+        for each in [node, *data, *(getattr(node, "bounds", None) or [])]:
+            value = each.value if isinstance(each, cp.Constant | cp.Parameter) else each
+            if np.ndim(value) == 2:
+                value = value @ np.random.default_rng(0).uniform(1, 2, value.shape[1])
+            if isinstance(value, np.ndarray | Number):
+                found.append(np.array(value, ndmin=1) + 0.0)
+            elif isinstance(value, tuple | str):
+                found.append(repr(value))
+    return found
+
+
+def is_same_fingerprint(ours: list[Any], theirs: list[Any]) -> bool:
+    def agree(a: Any, b: Any) -> bool:
+        if isinstance(a, str) or isinstance(b, str):
+            return isinstance(a, str) and isinstance(b, str) and a == b
+        rounding = 1e-12 * np.abs(a[np.isfinite(a)]).max(initial=0)
+        return a.shape == b.shape and np.allclose(a, b, rtol=1e-10, atol=rounding)
+
+    return len(ours) == len(theirs) and all(map(agree, ours, theirs))
 
 
 def failure_in(error: Exception, file: str | None) -> str:

@@ -4,13 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array, Indices
-from margins.convex.coefficients import NotReal, Table
+from margins.convex.coefficients import NotReal, Table, are_close
 from margins.convex.quadratic import OtherForm
-from margins.convex.trees import walk
 from margins.engine.box import Hinge
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
@@ -29,12 +27,11 @@ _LOOKED_FOR = {
     "joint": "the difference of two classes' scores",
 }
 _REMEDY = """\
-Say what f is, in the model's own variables:
+Say what f is, as a function of new rows Z in the model's own variables. If f were w·x + b, that would be
     return margins.Formulation.from_problem(problem, decide=lambda Z: Z @ w + b)"""
 _REMEDY_ON_K = """\
-Say what f is. In a model on K, decide gets the kernel's values at the training rows:
-    return margins.Formulation.from_problem(problem, decide=lambda K: K @ alpha + b)
-or, by the variables' names, ConvexClassifier(model, decide=lambda K, alpha, b: K @ alpha + b)."""
+Say what f is, as a function of the kernel's values K at the training rows. If f were Σcᵢ·K(x, xᵢ) + b, that would be
+    return margins.Formulation.from_problem(problem, decide=lambda K: K @ c + b)"""
 _LABELS = "\nThe model gets y as −1 and +1. If it is written for 0 and 1, give the classifier labels=(0, 1)."
 
 
@@ -60,6 +57,18 @@ class Reading:
             return None
 
     @cached_property
+    def slack_cap(self) -> float | None:
+        """C, if the problem caps the total slack: Σsᵢεᵢ ≤ C, in a primal or in its dual."""
+        if isinstance(self.meaning, Meaning):
+            found = self.meaning.slack_cap(self.weights)
+            return None if found is None else found[1]
+        if self.dual is None or not (box := self.dual.box).budget:
+            return None
+        shares = box.high - box.low
+        unit = shares.max() / self.weights.max()
+        return box.budget / unit if are_close(shares, unit * self.weights) else None
+
+    @cached_property
     def hinge(self) -> Hinge | None:
         is_binary = isinstance(self.task, TwoClasses)
         return self.dual.box.as_hinge(self.y) if self.dual is not None and is_binary else None
@@ -69,8 +78,6 @@ def read(f: Formulation, task: Task, y: Array) -> Reading:
     """`f` has its X or its K. If it cannot be read, Unreadable says why, and what to write."""
     weights = np.ones(len(y)) if f.weights is None else f.weights
     try:
-        if y.shape != (len(y), len(y)):  # as many classes as rows
-            _refuse_broadcasts(f, len(y))
         table = Table(f)
         return Reading(f, task, y, weights, table, _meaning(f, table, task, y, weights))
     except NotReal:
@@ -129,7 +136,9 @@ def _primal_meaning(table: Table, task: Task, X: Array, y: Array, weights: Array
         meanings: list[Meaning] = []
         for scores in proposed_scores(table, w, X, classes, weights > 0):
             try:
-                meanings.append(task.read(scores, X, y, weights))
+                meaning = task.read(scores, X, y, weights)
+                meaning.require_agreement()
+                meanings.append(meaning)
             except Unreadable as error:
                 refusal = error if error.evidence > refusal.evidence else refusal
             if meanings and not tries_both_signs:
@@ -171,17 +180,3 @@ def _could_be_other(table: Table, w: Indices, X: Array) -> bool:
 
 def _are_alike(X: Array) -> bool:
     return all(np.array_equal(row, X[0]) for row in X)
-
-
-def _refuse_broadcasts(f: Formulation, n: int) -> None:
-    """A column times a flat vector is n × n, in silence. That is nearly always a slip, and can fill the memory."""
-    if n < 3 or f.X is None or f.X.shape[1] == n:
-        return
-    for node in walk([f.objective, *f.constraints.values()]):
-        if getattr(node, "shape", None) == (n, n) and node.variables():
-            parts = [part.args[0] if isinstance(part, cp.broadcast_to) else part for part in node.args]
-            if any(part.shape == (n, 1) for part in parts) and any(part.shape in ((n,), (1, n)) for part in parts):
-                raise Unreadable(
-                    f"One of its terms is {n} × {n}, because a column of shape ({n}, 1) meets a flat vector, and they "
-                    "are broadcast. Keep both flat, or make both columns: write y[:, None] for y."
-                )

@@ -14,6 +14,7 @@ from margins.learning.invariance import obstacle
 from margins.learning.kernel_duals import DualMeaning
 from margins.learning.reading import Reading, read
 from margins.learning.row_entries import Unreadable
+from margins.learning.sample_data import possible_samples
 from margins.learning.tasks.one_class import OneClass
 from margins.learning.tasks.regression import Regression
 from margins.learning.tasks.task import Meaning, Task
@@ -47,6 +48,17 @@ def roles_of(f: Formulation) -> Roles | None:
         reading = _reading(f)
         _known[f] = None if reading is None else _roles(reading)
     return _known[f]
+
+
+def unstated_sample(f: Formulation) -> dict[str, Array]:
+    """y with X or K, for a classifier that does not say which of its arrays they are. Empty for any other problem."""
+    if f.X is not None or f.K is not None or not f.problem.is_dcp():
+        return {}
+    for sample in possible_samples(f.problem):
+        reading = _reading(f.labelled(**sample))
+        if reading is not None and isinstance(reading.task, TwoClasses):
+            return sample
+    return {}
 
 
 def kernel_obstacle(f: Formulation) -> Node | None:

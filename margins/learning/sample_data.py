@@ -1,6 +1,6 @@
 """Finding X, y and K in a problem that does not say which of its arrays they are."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cvxpy as cp
@@ -11,18 +11,6 @@ from margins.convex.internals import AddExpression, QuadForm
 from margins.convex.trees import Node, constant_value, matrix_times, walk
 
 
-def find_sample(problem: cp.Problem, names: Mapping[str, Node] | None = None) -> dict[str, Array]:
-    """X and y from the margins y ∘ (… + Xw), or K and y from a dual's y·α and αᵀQα. Empty if there is neither."""
-    variables = {name: leaf for name, leaf in (names or {}).items() if isinstance(leaf, cp.Variable)}
-    variables |= {variable.name(): variable for variable in problem.variables()}
-    nodes = list(walk([problem.objective, *problem.constraints]))
-    for name in ("w", "beta"):
-        for reader in (_primal_sample, _signed_rows, _row_by_row):
-            if name in variables and (found := reader(nodes, variables[name])):
-                return found
-    return _dual_sample(nodes, variables["alpha"]) if "alpha" in variables else {}
-
-
 def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
     """What the sample would be, if each variable in turn were w or α. Only reading the problem can confirm one."""
     nodes = list(walk([problem.objective, *problem.constraints]))
@@ -30,8 +18,6 @@ def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
         yield from filter(
             None, (reader(nodes, x) for reader in (_primal_sample, _signed_rows, _row_by_row, _dual_sample))
         )
-        if x.name() == "w":  # with any other name, ‖Ax − b‖ is better left in its own letters
-            yield from _regression_samples(nodes, x)
 
 
 def row_number(values: Array, X: Array | None) -> int | None:
@@ -90,14 +76,6 @@ def _row_by_row(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
     rows = [(x, y) for y, scores in labelled for x in _matrices(walk([scores]), w, (w.size,))]
     X, y = (np.array([row[k] for row in rows]) for k in (0, 1))
     return {"X": X, "y": y} if _are_signs(y) else {}
-
-
-def _regression_samples(nodes: list[Node], w: cp.Variable) -> Iterator[dict[str, Array]]:
-    """From the residuals y − … − Xw."""
-    for total in (node for node in nodes if isinstance(node, AddExpression) and node.ndim == 1):
-        targets = [part.value for part in total.args if isinstance(part, cp.Constant) and part.shape == total.shape]
-        if len(targets) == 1:
-            yield from ({"X": X, "y": targets[0]} for X in _matrices(walk([total]), w, (total.size, w.size)))
 
 
 def _dual_sample(nodes: list[Node], alpha: cp.Variable) -> dict[str, Array]:

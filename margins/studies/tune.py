@@ -17,8 +17,9 @@ from margins.convex.progress import parallel, progress
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning
 from margins.estimators.estimator import ConvexEstimator
-from margins.estimators.fitting import fit_each
+from margins.estimators.fitting import NO_ANSWER, fit_each, parts_of
 from margins.estimators.specification import Specification
+from margins.estimators.trainer import Trainer
 from margins.inputs.arrays import as_weights
 from margins.inputs.tables import with_declared_levels
 from margins.learning.model import Params
@@ -138,9 +139,10 @@ def tune(
         chosen = tune(classifier, X, y, folds=splits, n_jobs=n_jobs, sample_weight=sample_weight, **at_best)
         return replace(chosen, table=pd.DataFrame(steps), best_error=least, ties=ties)
 
+    caps = [_slack_caps(spec, table, labels, weights) for spec in specs]
     work = [(rows, fold) for rows in batches.values() for fold in splits]
     jobs = (
-        delayed(_run_fold)(specs[rows[0]], table, labels, weights, fold, [specs[k].params for k in rows])
+        delayed(_run_fold)(specs[rows[0]], table, labels, weights, fold, [(specs[k].params, caps[k]) for k in rows])
         for rows, fold in work
     )
     by_row: list[list[_Outcome]] = [[] for _ in places]
@@ -164,6 +166,17 @@ def tune(
     )
 
 
+def _slack_caps(spec: Specification, X: Any, labels: NDArray[Any], weights: Array) -> list[str]:
+    """The parameter that caps the total slack, if one does. A fold gets only its share of that."""
+    if spec.model.is_ours:
+        return ["budget"] if spec.params.get("budget") else []
+    _, sample = next(parts_of(spec, spec.read(X, labels, weights)))
+    try:
+        return Trainer(spec, sample).slack_caps(spec.params)
+    except NO_ANSWER:
+        return []
+
+
 def _tied_with(least: float, is_rate: bool) -> float:
     return least + _TIE * (1 if is_rate else least)
 
@@ -174,17 +187,17 @@ def _run_fold(
     labels: NDArray[Any],
     weights: Array,
     fold: Fold,
-    choices: list[Params],
+    choices: list[tuple[Params, list[str]]],
 ) -> list[_Outcome]:
-    """Every choice of the model's parameters, on one fold."""
+    """Every choice of the model's parameters, on one fold. Each comes with the names of those that cap the slack."""
     sample, held_out = read_fold(spec, X, labels, weights, fold)
     share = weights[fold[0]].sum() / weights.sum()
-    shared = [{**params, "budget": params["budget"] * share} if params.get("budget") else params for params in choices]
+    shared = [{**params, **{name: params[name] * share for name in caps}} for params, caps in choices]
     outcomes = []
-    for params, fit in zip(choices, fit_each(spec, sample, shared), strict=True):
+    for (_, caps), fit in zip(choices, fit_each(spec, sample, shared), strict=True):
         if isinstance(fit, Exception):
-            note = f"with {share:.0%} of the rows{' and of the budget' * bool(params.get('budget'))}: {fit}"
-            if isinstance(fit, BudgetError) and fit.low < fit.high:
+            note = f"with {share:.0%} of the rows{' and of the budget' * bool(caps)}: {fit}"
+            if caps and isinstance(fit, BudgetError) and fit.low < fit.high:
                 note += f" For the whole table, that range is {written_range(fit.low / share, fit.high / share)}."
             outcomes.append(_Outcome(None, note))
             continue

@@ -131,7 +131,7 @@ def test_the_representer_form_needs_decide():
         loss = cp.sum(cp.pos(1 - cp.multiply(y, K @ alpha + b)))
         return cp.Problem(cp.Minimize(cp.quad_form(alpha, cp.psd_wrap(K)) / 2 + loss))
 
-    with pytest.raises(mg.ModelError, match="decide=lambda K, alpha, b"):
+    with pytest.raises(mg.ModelError, match="decide=lambda K: "):
         mg.ConvexClassifier(model).fit(X, y)
     fitted = mg.ConvexClassifier(model, decide=lambda K, alpha, b: K @ alpha + b).fit(X, y)
     close(fitted.decision_function(X), EXPECTED, 1e-4)

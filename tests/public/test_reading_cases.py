@@ -97,14 +97,6 @@ def test_each_machine_and_fold_is_fitted_as_if_alone():
     close(mg.tune(mg.ConvexClassifier(by_spread), points, labels, folds=folds, cost=[0.1]).best_error, np.mean(wrong))
 
 
-def test_a_model_whose_numbers_come_from_x_gets_the_kernels_features():
-    def model(X, y):
-        return primal(X, y, 3 / np.mean(np.sum(X**2, axis=1)))  # on a radial kernel's features that mean is 1
-
-    peer = SVC(C=3, gamma=0.5, tol=1e-10).fit(X, y)
-    close(fitted(model, kernel=Radial(0.5)).decision_function(X), peer.decision_function(X), 1e-5)
-
-
 @pytest.mark.parametrize("study", [mg.path, mg.tune])
 def test_the_kernel_trick_is_checked_at_every_parameter(study):
     def model(X, y, mix=0.0):

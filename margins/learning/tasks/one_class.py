@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array
 from margins.convex.coefficients import are_close
-from margins.learning.row_entries import Unreadable, is_constant, row_entries
+from margins.learning.row_entries import Unreadable, is_constant, name_of, row_entries
 from margins.learning.scores import Scores
 from margins.learning.tasks.task import Meaning, Sum, Task
 from margins.learning.tasks.two_classes import missing_rows
@@ -42,6 +42,10 @@ class OneClass(Task):
         constants, shared = rows.beside.constant, rows.shared()
         if not are_close(constants, constants[0]):
             raise Unreadable("Beside w·xᵢ its rows have constants that differ from row to row.", len(rows.row))
+        curved = rows.beside.columns[~rows.is_own & (rows.beside.columns >= rows.table.own_width)]
+        for column in (*curved[:1], *(column for column in shared if rows.bounds_of(column)[1])):
+            finding = f"Beside w·xᵢ its rows share a term in {name_of(rows.table, column)}."
+            raise Unreadable(f"{finding} It could be part of f, as in a ball, or a margin around f.", len(rows.row))
         for column in (column for column, values in shared.items() if not is_constant(values)):
             raise rows.left_over(column)
         if not (shared or constants[0] or is_constant(rows.d)):

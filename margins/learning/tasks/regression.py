@@ -3,7 +3,7 @@
 import numpy as np
 
 from margins.convex.arrays import Array, Mask
-from margins.learning.row_entries import RowEntries, Unreadable, is_constant, row_entries
+from margins.learning.row_entries import RowEntries, Unreadable, is_constant, row_entries, shared_columns
 from margins.learning.scores import Scores
 from margins.learning.tasks.task import Meaning, Sum, Task
 from margins.learning.tasks.two_classes import missing_rows
@@ -30,6 +30,13 @@ class Regression(Task):
         raise Unreadable(finding, len(targets))
 
 
+def _same_for_other_targets(values: Array, targets: Array, rounding: float) -> Mask:
+    """Which values also occur in a row that has another y, and so do not come from y."""
+    order, group = values.argsort(), np.zeros(len(values), dtype=np.intp)
+    group[order] = np.cumsum(np.diff(values[order], prepend=values.min(initial=0)) > rounding)
+    return shared_columns(group, np.unique(targets, return_inverse=True)[1], len(values) + 1)[group]
+
+
 def _with_factor(rows: RowEntries, factor: float, targets: Array, counted: Mask) -> Meaning | None:
     """f, if the entries are w·x + … − factor·y + an offset, with at most one offset on each side."""
     offsets = rows.beside.constant + factor * targets
@@ -44,6 +51,12 @@ def _with_factor(rows: RowEntries, factor: float, targets: Array, counted: Mask)
                 return None
             by_side[side], kept = offset, kept | alike
     if not by_side:
+        return None
+    # Any other entry is about the same f − y, or about f alone. One with another multiple of y defines another f.
+    blur, others = 2 * rounding.max(), ~kept
+    agrees = _same_for_other_targets(offsets[others], targets[others], blur)
+    agrees |= _same_for_other_targets(rows.beside.constant[others], targets[others], blur)
+    if 2 * len(np.unique(rows.row[others][~agrees])) > np.count_nonzero(counted):
         return None
     has_both_sides = {1.0, -1.0} <= by_side.keys()
     if has_both_sides:

@@ -72,7 +72,7 @@ def _near(values: Array, value: float) -> Mask:
     return np.abs(values - value) <= 1e-14 * abs(value)
 
 
-def _with_columns(rows: RowEntries, y: Array, constant_edge: float, sign: float, by_names: bool = False) -> Meaning:
+def _with_columns(rows: RowEntries, y: Array, constant_edge: float, sign: float) -> Meaning:
     """Give every column beside the scores its part: intercept, edge, a class's threshold, or slack."""
     labels = y[rows.row]
     intercept, edge, by_class, others = {}, {}, {}, {}
@@ -94,12 +94,9 @@ def _with_columns(rows: RowEntries, y: Array, constant_edge: float, sign: float,
             intercept = {column: float(above + below) / 2 for column, (above, below) in ends.items()}
             edge = {column: float(below - above) / 2 for column, (above, below) in ends.items()}
             by_class = {}
-    elif len(edge) > 1 and not constant_edge or by_names:
-        named = {column: factor for column, factor in edge.items() if name_of(rows.table, column) in ("rho", "M")}
-        if len(named) != 1 and not by_names:
-            names = " and ".join(name_of(rows.table, column) for column in edge)
-            raise Unreadable(f"Both {names} could be the margin's edge. Name the one that is rho or M.", len(labels))
-        edge = named
+    elif len(edge) > 1 and not constant_edge:
+        names = " and ".join(name_of(rows.table, column) for column in edge)
+        raise Unreadable(f"Both {names} could be the margin's edge.", len(labels))
     for column, values in (by_class | others).items():
         is_shared_slack = _has_one_sign(values * labels) and is_constant(np.abs(values[values != 0]))
         if not (is_shared_slack and rows.bounds_of(column)[0]):
@@ -148,21 +145,24 @@ def _by_names(rows: RowEntries, y: Array, counted: Mask, edges: Array, rewards: 
     table, labels, kept = rows.table, y[rows.row], (edges >= 0) & (rewards >= 0)
     (columns, _), *others = rows.scores.blocks
     w = table.owner_of(columns[0])
-    is_named = not others and w.name() in ("w", "beta") and w.size == len(columns)
-    if (edges * rewards > 0).any() or (edges != 0).any():
+    if edges.any():
         kept &= (edges != 0) | (rewards > 0)
-    if is_named and rows.cover(kept, counted) and all((edges[kept & (labels == c)] > 0).any() for c in (-1, 1)):
-        found = _with_columns(rows.only(kept), y, 0.0, 1.0, by_names=True)
-        intercept = {name_of(table, column): factor for column, factor in found.intercept.factors.items()}
+    advice = ""
+    is_whole = not others and w.size == len(columns)
+    if is_whole and rows.cover(kept, counted) and all((edges[kept & (labels == c)] > 0).any() for c in (-1, 1)):
+        found = _with_columns(rows.only(kept), y, 0.0, 1.0)
+        b = [table.owner_of(column) for column in found.intercept.factors]
         is_uneven_by_class = all(is_constant(edges[kept & (labels == c)]) for c in (-1, 1))
-        if intercept in ({"b": 1}, {"beta0": 1}) or not (intercept or is_uneven_by_class):
-            return found
+        has_plain_b = list(found.intercept.factors.values()) == [1] and b[0].size == 1
+        if not found.edge.factors and (has_plain_b or not (b or is_uneven_by_class)):
+            if w.name() in ("w", "beta") and all(each.name() in ("b", "beta0") for each in b):
+                return found
+            advice = " If they are uneven margins around b + w·x, it is enough to name the variables w and b."
     if not edges.any() or is_constant(rows.beside.constant):
         finding = "Its terms in w·xᵢ treat both classes alike, so they do not show which side belongs to which class."
     else:
         finding = (
             "Beside w·xᵢ its rows have constants that are not one edge, ±1 times a number, for both classes. They "
-            "could be a fixed intercept, uneven margins, or targets such as 0 and 1. For uneven margins around "
-            "b + w·x, it is enough to name the variables w and b."
+            f"could be a fixed intercept, uneven margins, or targets such as 0 and 1.{advice}"
         )
     raise Unreadable(finding, len(labels))
