@@ -1,4 +1,4 @@
-"""Models on which a careless reading gives a wrong fit in silence. Each is fitted rightly, or refused with its cause."""
+"""Models that a careless reading fits wrongly, in silence. Each is fitted rightly, or refused with its cause."""
 
 import pickle
 
