@@ -1,10 +1,19 @@
 """A vector of affine functions, as coefficients on numbered columns.
 
-A dense matrix is kept as it was given, with a factor for each of its rows, so that y ∘ (Xw + b) makes no copy of X.
+Take the margins y ∘ (Xw + b) − 1 of two rows, with w in the columns 0 and 1, and b in column 2:
+
+    X = [[3, 4],    y = [ 1,     entry 0:   3w₁ + 4w₂ + b − 1
+         [5, 6]]         −1]     entry 1:  −5w₁ − 6w₂ − b − 1
+
+The `constant` is (−1, −1). The coefficients of b are listed one by one, as in a sparse matrix in coordinate form:
+`entries` (0, 1), `columns` (2, 2) and `values` (1, −1). Those of w are a block, which holds X itself, with the `scale`
+y for its rows. So the margins take no copy of X.
+
+A vector is called flat if it has no blocks. One coefficient is known by its place in the three lists.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +21,12 @@ import scipy.sparse as sp
 
 from margins.convex.arrays import Array, Indices, Mask
 
-NO_INDICES, NO_NUMBERS = np.zeros(0, dtype=np.intp), np.zeros(0)
+_NO_INDICES = np.zeros(0, dtype=np.intp)
 
 
 @dataclass(eq=False, slots=True)
 class Block:
-    """Entry `entries[k]` has the coefficients `scale[k] * matrix[k]` on `columns`. Neither has repeats."""
+    """Dense coefficients: entry `entries[k]` has `scale[k] * matrix[k]` on `columns`. Neither list has repeats."""
 
     entries: Indices
     scale: Array
@@ -27,218 +36,201 @@ class Block:
 
 @dataclass(eq=False, slots=True)
 class Affine:
-    """Entry `entries[k]` has the coefficient `values[k]` on column `columns[k]`. The `blocks` add to those."""
+    """A vector of affine functions. Given only a `constant`, it is a vector of numbers.
+
+    Entry `entries[k]` has the coefficient `values[k]` on column `columns[k]`. Repeats and `blocks` add to those.
+    """
 
     constant: Array
-    entries: Indices
-    columns: Indices
-    values: Array
-    blocks: tuple[Block, ...] = ()
+    entries: Indices = field(default_factory=_NO_INDICES.copy)
+    columns: Indices = field(default_factory=_NO_INDICES.copy)
+    values: Array = field(default_factory=np.zeros(0).copy)
+    blocks: Sequence[Block] = ()
 
     @classmethod
     def of_columns(cls, columns: Indices) -> "Affine":
-        return cls(np.zeros(len(columns)), np.arange(len(columns)), columns, np.ones(len(columns)))
-
-    @classmethod
-    def of_numbers(cls, numbers: Array) -> "Affine":
-        return cls(numbers, NO_INDICES, NO_INDICES, NO_NUMBERS)
+        """The vector whose entries are these columns."""
+        size = len(columns)
+        return cls(np.zeros(size), np.arange(size), columns, np.ones(size))
 
     def __len__(self) -> int:
         return len(self.constant)
 
-    def scaled(self, factors: Array | float) -> "Affine":
-        def at(entries: Indices) -> Array | float:
-            return factors[entries] if isinstance(factors, np.ndarray) else factors
-
-        blocks = tuple(
-            Block(each.entries, each.scale * at(each.entries), each.matrix, each.columns) for each in self.blocks
-        )
-        return Affine(self.constant * factors, self.entries, self.columns, self.values * at(self.entries), blocks)
-
-    def taken(self, chosen: Indices) -> "Affine":
-        """The chosen entries, in that order. An entry may be chosen more than once."""
-        if len(chosen) == len(self) and (len(chosen) == 1 or (chosen == np.arange(len(chosen))).all()):
-            return self
-        blocks = []
-        for each in self.blocks:
-            entries, places = _joined(each.entries, chosen, len(self))
-            blocks.append(Block(entries, each.scale[places], each.matrix[places], each.columns))
-        entries, places = _joined(self.entries, chosen, len(self))
-        return Affine(self.constant[chosen], entries, self.columns[places], self.values[places], tuple(blocks))
-
-    def summed(self, targets: Indices, size: int) -> "Affine":
-        """Each entry added into entry `targets[k]` of a new vector."""
-        blocks = []
-        if self.blocks:
-            adding = sp.csr_array((np.ones(len(self)), (targets, np.arange(len(self)))), (size, len(self)))
-            blocks = [_times_block(adding, each) for each in self.blocks]
-        constant = np.bincount(targets, self.constant, size).astype(float)
-        return Affine(constant, targets[self.entries], self.columns, self.values, tuple(blocks))
-
-    def multiplied(self, A: Any) -> "Affine":
-        """A @ self, for a dense or a sparse matrix."""
-        blocks = [_times_block(A, each) for each in self.blocks]
-        constant = A @ self.constant if self.constant.any() else np.zeros(A.shape[0])
-        whole, ones = np.arange(A.shape[0]), np.ones(A.shape[0])
-        if not len(self.entries):
-            return Affine(constant, NO_INDICES, NO_INDICES, NO_NUMBERS, tuple(blocks))
-        if not sp.issparse(A) and len(self.entries) == len(self) and self._has_a_column_for_each_entry():
-            blocks.append(Block(whole, ones, A if (self.values == 1).all() else A * self.values, self.columns))
-            return Affine(constant, NO_INDICES, NO_INDICES, NO_NUMBERS, tuple(blocks))
-        columns, places = np.unique(self.columns, return_inverse=True)
-        product = A @ sp.csr_array((self.values, (self.entries, places)), (len(self), len(columns)))
-        if not sp.issparse(product):
-            blocks.append(Block(whole, ones, product, columns))
-            return Affine(constant, NO_INDICES, NO_INDICES, NO_NUMBERS, tuple(blocks))
-        product = product.tocoo()
-        return Affine(constant, product.row.astype(np.intp), columns[product.col], product.data, tuple(blocks))
-
-    def _has_a_column_for_each_entry(self) -> bool:
-        return bool((self.entries == np.arange(len(self))).all() and (self.columns[1:] > self.columns[:-1]).all())
-
     def at(self, point: Array) -> Array:
         """The entries' values, given a value for each column."""
         found = self.constant + np.bincount(self.entries, self.values * point[self.columns], len(self))
-        for each in self.blocks:
-            found[each.entries] += each.scale * (each.matrix @ point[each.columns])
+        for block in self.blocks:
+            found[block.entries] += block.scale * (block.matrix @ point[block.columns])
         return found
 
-    def sizes_at(self, point: Array) -> Array:
-        """For each entry of a vector with no blocks, the sum of its terms' sizes."""
-        return np.abs(self.constant) + np.bincount(self.entries, np.abs(self.values * point[self.columns]), len(self))
+    def scaled(self, factors: Array | float) -> "Affine":
+        """Each entry times its factor, or all times one."""
+        factors = np.full(len(self), factors)
+        blocks = [replace(block, scale=block.scale * factors[block.entries]) for block in self.blocks]
+        return Affine(self.constant * factors, self.entries, self.columns, self.values * factors[self.entries], blocks)
+
+    def taken(self, chosen: Indices) -> "Affine":
+        """The chosen entries, in that order. An entry may be chosen more than once."""
+        if len(chosen) == len(self) and (chosen == np.arange(len(self))).all():
+            return self
+        blocks = []
+        for block in self.blocks:
+            entries, places = _joined(block.entries, chosen, len(self))
+            is_whole = np.array_equal(places, np.arange(len(block.entries)))
+            matrix = block.matrix if is_whole else block.matrix[places]
+            blocks.append(Block(entries, block.scale[places], matrix, block.columns))
+        entries, places = _joined(self.entries, chosen, len(self))
+        return Affine(self.constant[chosen], entries, self.columns[places], self.values[places], blocks)
+
+    def summed(self, targets: Indices, size: int) -> "Affine":
+        """A vector of this size, in which entry k has been added into entry `targets[k]`."""
+        blocks = []
+        for block in self.blocks:
+            adding = sp.csr_array((np.ones(len(self)), (targets, np.arange(len(self)))), (size, len(self)))
+            blocks.append(_times_block(adding, block))
+        constant = np.bincount(targets, self.constant, size).astype(float)
+        return Affine(constant, targets[self.entries], self.columns, self.values, blocks)
+
+    def multiplied(self, A: Any) -> "Affine":
+        """A @ self, for a dense or a sparse matrix."""
+        height = A.shape[0]
+        blocks = [_times_block(A, block) for block in self.blocks]
+        constant = A @ self.constant if self.constant.any() else np.zeros(height)
+        if not len(self.entries):
+            return Affine(constant, blocks=blocks)
+        columns, places = np.unique(self.columns, return_inverse=True)
+        is_diagonal = np.array_equal(self.entries, np.arange(len(self))) and np.array_equal(self.columns, columns)
+        if is_diagonal and not sp.issparse(A):  # as in X @ w, where X itself becomes the block
+            product = A if (self.values == 1).all() else A * self.values
+        else:
+            product = A @ sp.csr_array((self.values, (self.entries, places)), (len(self), len(columns)))
+        if sp.issparse(product):
+            product = product.tocoo()
+            return Affine(constant, product.row.astype(np.intp), columns[product.col], product.data, blocks)
+        blocks.append(Block(np.arange(height), np.ones(height), product, columns))
+        return Affine(constant, blocks=blocks)
 
     def on(self, columns: Indices, entries: Indices, width: int) -> tuple[Array, Array]:
-        """The coefficients of some entries on some columns, as a factor for each entry and a matrix."""
-        place, slot = np.full(width, -1), np.full(len(self), -1)
-        place[columns], slot[entries] = np.arange(len(columns)), np.arange(len(entries))
-        single = np.flatnonzero((place[self.columns] >= 0) & (slot[self.entries] >= 0))
-        blocks = [each for each in self.blocks if (place[each.columns] >= 0).any() and (slot[each.entries] >= 0).any()]
-        if len(blocks) == 1 and not len(single):
-            (only,) = blocks
-            if np.array_equal(only.entries, entries) and np.array_equal(only.columns, columns):
-                return only.scale, only.matrix
+        """The coefficients of some entries on some of `width` columns, as a factor for each entry and a matrix.
+
+        If they are exactly one block, that block's matrix comes back, and not a copy.
+        """
+        across, down = np.full(width, -1), np.full(len(self), -1)  # where each goes in the matrix, or −1
+        across[columns] = np.arange(len(columns))
+        down[entries] = np.arange(len(entries))
+        listed = self.only((across[self.columns] >= 0) & (down[self.entries] >= 0))
+        blocks = [each for each in self.blocks if (across[each.columns] >= 0).any() and (down[each.entries] >= 0).any()]
+        if len(blocks) == 1 and not len(listed.entries):
+            (block,) = blocks
+            if np.array_equal(block.entries, entries) and np.array_equal(block.columns, columns):
+                return block.scale, block.matrix
         matrix = np.zeros((len(entries), len(columns)))
-        np.add.at(matrix, (slot[self.entries[single]], place[self.columns[single]]), self.values[single])
-        for each in blocks:
-            rows, own = slot[each.entries] >= 0, place[each.columns] >= 0
-            part = each.matrix if rows.all() else each.matrix[rows]
-            part = each.scale[rows, None] * (part if own.all() else part[:, own])
-            if np.array_equal(each.columns[own], columns):
-                matrix[slot[each.entries[rows]]] += part
-            else:
-                matrix[np.ix_(slot[each.entries[rows]], place[each.columns[own]])] += part
+        np.add.at(matrix, (down[listed.entries], across[listed.columns]), listed.values)
+        for block in blocks:
+            i, j = down[block.entries], across[block.columns]
+            piece = block.matrix[np.ix_(i >= 0, j >= 0)]
+            piece *= block.scale[i >= 0, None]
+            matrix[np.ix_(i[i >= 0], j[j >= 0])] += piece
         return np.ones(len(entries)), matrix
 
     def flattened(self, without: tuple[Mask, Mask] | None = None) -> "Affine":
-        """The same with no blocks, zeros or repeats, in order. `without` marks entries and columns whose common
-        coefficients are left out.
+        """The same with no blocks, zeros or repeats, sorted by entry and then by column.
+
+        `without` marks some entries and some columns. The coefficients of those entries on those columns are left out,
+        so that the rest of y ∘ (Xw + b) can be listed without listing X.
         """
-        found = [(self.entries, self.columns, self.values)]
-        if without is not None:
-            kept = ~(without[0][self.entries] & without[1][self.columns])
-            found = [(self.entries[kept], self.columns[kept], self.values[kept])]
-        for each in self.blocks:
+        listed = self if without is None else self.only(~(without[0][self.entries] & without[1][self.columns]))
+        found = [(listed.entries, listed.columns, listed.values)]
+        for block in self.blocks:
             pieces: list[tuple[Any, Any]] = [(slice(None), slice(None))]
-            if without is not None and (marked := without[0][each.entries]).any():
-                pieces = [(~marked, slice(None))] * (not marked.all())
-                if (others := ~without[1][each.columns]).any():
-                    pieces.append((marked, others))
+            if without is not None:
+                is_marked = without[0][block.entries]
+                pieces = [(~is_marked, slice(None)), (is_marked, ~without[1][block.columns])]
             for rows, own in pieces:
-                part = each.matrix[:, own][rows]
-                i, j = np.nonzero(part)
-                found.append((each.entries[rows][i], each.columns[own][j], each.scale[rows][i] * part[i, j]))
+                piece = block.matrix[:, own][rows]
+                i, j = np.nonzero(piece)
+                found.append((block.entries[rows][i], block.columns[own][j], block.scale[rows][i] * piece[i, j]))
         entries, columns, values = map(np.concatenate, zip(*found, strict=True))
-        if not len(entries):
-            return Affine.of_numbers(self.constant)
-        keys = entries * (columns.max() + 1) + columns
+        keys = entries * (columns.max(initial=0) + 1) + columns
         order = keys.argsort(kind="stable")
-        keys = keys[order]
-        starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         sums = np.add.reduceat(values[order], starts)
         first = order[starts[sums != 0]]
         return Affine(self.constant, entries[first], columns[first], sums[sums != 0])
 
     def with_terms(self, entries: Indices, columns: Indices, values: Array) -> "Affine":
         """The same, with more coefficients."""
-        own = np.concatenate([self.entries, entries]), np.concatenate([self.columns, columns])
-        return Affine(self.constant, *own, np.concatenate([self.values, values]), self.blocks)
+        return added([self, Affine(np.zeros(len(self)), entries, columns, values)])
 
     def only(self, kept: Mask) -> "Affine":
-        """A vector with no blocks, with only the marked ones of its coefficients."""
+        """The flat vector that has the constant, and the listed coefficients that are marked."""
         return Affine(self.constant, self.entries[kept], self.columns[kept], self.values[kept])
 
     def eliminated(self, pivots: Indices) -> tuple["Affine", sp.csr_array]:
-        """Use some entries to remove a column each from all the others. `pivots` are places among the coefficients.
+        """A step of Gaussian elimination on a flat vector, and the matrix that gives the new entries from the old.
 
-        The vector has no blocks, and no pivot's entry holds another's column. The pivots' entries become 0. The matrix
-        that gives the new entries from the old comes back too.
+        Each pivot is the place of a coefficient. A multiple of its entry is taken from every entry that holds its
+        column, so that the column is gone and the pivot's entry becomes 0. No pivot's entry may hold another's column.
         """
         pivot_of = np.full(self.columns.max() + 1, -1)
         pivot_of[self.columns[pivots]] = pivots
-        own = np.flatnonzero(pivot_of[self.columns] >= 0)
-        used = pivot_of[self.columns[own]]
-        shares = self.values[own] / self.values[used], (self.entries[own], self.entries[used])
-        steps = sp.eye_array(len(self), format="csr") - sp.csr_array(shares, (len(self), len(self)))
-        return self.only(pivot_of[self.columns] < 0).multiplied(steps).flattened(), steps
-
-    def separate(self, pivots: Indices) -> Indices:
-        """Those of the proposed pivots whose entry holds no other proposed pivot's column."""
-        held = np.bincount(self.entries[np.isin(self.columns, self.columns[pivots])], minlength=len(self))
-        return pivots[held[self.entries[pivots]] == 1]
+        is_removed = pivot_of[self.columns] >= 0
+        used = pivot_of[self.columns[is_removed]]
+        multiples = self.values[is_removed] / self.values[used]
+        steps = sp.eye_array(len(self), format="csr")
+        steps = steps - sp.csr_array((multiples, (self.entries[is_removed], self.entries[used])), steps.shape)
+        return self.only(~is_removed).multiplied(steps).flattened(), steps
 
 
 def added(parts: Sequence[Affine]) -> Affine:
-    return _gathered(parts, np.sum([part.constant for part in parts], axis=0), [0] * len(parts))
+    """The sum of vectors of one length."""
+    return Affine(
+        np.sum([part.constant for part in parts], axis=0),
+        np.concatenate([part.entries for part in parts]),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+        [block for part in parts for block in part.blocks],
+    )
 
 
 def stacked(parts: Sequence[Affine]) -> Affine:
-    """One after another. Blocks on the same columns, as from a loop over a matrix's rows, become one."""
-    starts = np.cumsum([0, *map(len, parts)]).tolist()
-    whole = _gathered(parts, np.concatenate([part.constant for part in parts]), starts[:-1])
-    alike: dict[bytes, list[Block]] = {}
-    for each in whole.blocks:
-        alike.setdefault(each.columns.tobytes() if len(each.entries) == 1 else str(id(each)).encode(), []).append(each)
+    """The vectors one after another. Blocks of one row on the same columns, as a loop over X makes, become one."""
+    start, entries = 0, []
+    runs: dict[bytes | int, list[Block]] = {}
+    for part in parts:
+        entries.append(part.entries + start)
+        for block in part.blocks:
+            key = block.columns.tobytes() if len(block.entries) == 1 else len(runs)
+            runs.setdefault(key, []).append(Block(block.entries + start, block.scale, block.matrix, block.columns))
+        start += len(part)
     blocks = []
-    for run in alike.values():
-        entries = np.concatenate([each.entries for each in run])
-        if len(run) > 1 and (entries[1:] > entries[:-1]).all():
-            scale, matrix = np.concatenate([each.scale for each in run]), np.vstack([each.matrix for each in run])
-            run = [Block(entries, scale, matrix, run[0].columns)]
+    for run in runs.values():
+        rows = np.concatenate([block.entries for block in run])
+        if len(run) > 1 and (np.diff(rows) > 0).all():
+            scale = np.concatenate([block.scale for block in run])
+            run = [Block(rows, scale, np.vstack([block.matrix for block in run]), run[0].columns)]
         blocks += run
-    whole.blocks = tuple(blocks)
-    return whole
-
-
-def _gathered(parts: Sequence[Affine], constant: Array, starts: list[int]) -> Affine:
-    placed = list(zip(parts, starts, strict=True))
     return Affine(
-        constant,
-        np.concatenate([part.entries + start if start else part.entries for part, start in placed]),
+        np.concatenate([part.constant for part in parts]),
+        np.concatenate(entries),
         np.concatenate([part.columns for part in parts]),
         np.concatenate([part.values for part in parts]),
-        tuple(Block(b.entries + start, b.scale, b.matrix, b.columns) for part, start in placed for b in part.blocks),
+        blocks,
     )
 
 
 def _joined(entries: Indices, chosen: Indices, size: int) -> tuple[Indices, Indices]:
-    """Every pair (k, place) with entries[place] = chosen[k]."""
+    """Every pair (k, place) with entries[place] = chosen[k], in the order of k. Both lists hold numbers below size."""
     if len(entries) == size and (entries == np.arange(size)).all():
         return np.arange(len(chosen)), chosen
-    if len(chosen) > 1 and (chosen[1:] > chosen[:-1]).all():
-        slot = np.full(size, -1)
-        slot[chosen] = np.arange(len(chosen))
-        places = np.flatnonzero(slot[entries] >= 0)
-        places = places[entries[places].argsort(kind="stable")]
-        return slot[entries[places]], places
-    order, counts = entries.argsort(kind="stable"), np.bincount(entries, minlength=size)
-    firsts, counts = (counts.cumsum() - counts)[chosen], counts[chosen]
-    new = np.repeat(np.arange(len(chosen)), counts)
-    return new, order[np.arange(len(new)) + (firsts - counts.cumsum() + counts)[new]]
+    order = entries.argsort(kind="stable")
+    counts = np.bincount(entries, minlength=size)
+    ends = counts.cumsum()[chosen]  # where the run of each chosen entry ends in `order`
+    counts = counts[chosen]
+    k = np.repeat(np.arange(len(chosen)), counts)
+    return k, order[np.arange(len(k)) + (ends - counts.cumsum())[k]]
 
 
 def _times_block(A: Any, block: Block) -> Block:
-    if sp.issparse(A):
-        matrix = sp.csr_array(A)[:, block.entries].multiply(block.scale) @ block.matrix
-    else:
-        matrix = (A[:, block.entries] * block.scale) @ block.matrix
-    return Block(np.arange(A.shape[0]), np.ones(A.shape[0]), matrix, block.columns)
+    matrix = (A[:, block.entries] * block.scale) @ block.matrix
+    return Block(np.arange(len(matrix)), np.ones(len(matrix)), matrix, block.columns)

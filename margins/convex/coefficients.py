@@ -1,13 +1,27 @@
 """A whole problem as a table of coefficients, read from its expressions without compiling them.
 
-Every entry of every variable is a column. So is every entry of a curved atom, such as a norm or a maximum. What is left
-is affine: the objective, the constraints and the atoms' arguments. These are the table's parts, with an entry each.
+Every number in a variable is a column of the table. So is every number in the value of a curved atom, such as a norm or
+a maximum. What is left is affine: the objective, the constraints and the atoms' arguments. These are the table's parts,
+and each number in a part is an entry, or line, of the table. For example,
+
+    minimise  ½w² + 3·max(1 − 2w − b, 0)   subject to   b ≤ 5
+
+has two variables and two atoms, and so four columns:
+
+    entry  part                 w    b   w²  max   constant
+      0    the objective                  ½    3
+      1    the argument of w²   1
+      2    that of max         −2   −1                 1
+      3    the constraint           −1                 5      which is at least 0
+
+However the problem is spelt, its meaning is in these numbers. Entry 2 has a multiple of the row x = 2 on the column w,
+so it holds that row's score. cvxpy's own compiler gives such numbers too, but it is far slower and loses the atoms.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from math import prod
 from typing import Any
 
 import cvxpy as cp
@@ -42,11 +56,15 @@ from margins.convex.internals import (
 from margins.convex.statement import Statement
 from margins.convex.trees import Node, declared_attributes, evaluate
 
+# Atoms that only move their arguments' numbers about, or put zeros among them.
 _REARRANGING = (
-    index, special_index, cp.reshape, cp.transpose, cp.broadcast_to, Hstack, Vstack, Concatenate, diag_vec, diag_mat
+    index, special_index, cp.reshape, cp.transpose, cp.broadcast_to, Hstack, Vstack, Concatenate, diag_vec, diag_mat,
+    cp.upper_tri,
 )  # fmt: skip
 _SIGNS = {"nonneg": 1.0, "pos": 1.0, "nonpos": -1.0, "neg": -1.0}
 ROUNDING = 1e-14  # two coefficients that differ by less, relatively, are the same number computed in two ways
+
+Shape = tuple[int, ...]
 
 
 class Place(IntEnum):
@@ -64,226 +82,252 @@ class NotReal(ValueError):
 
 @dataclass(eq=False, slots=True)
 class Part:
-    """The `owner` is an objective, constraint, atom or variable, and `key` a constraint's name.
+    """One affine expression of the problem: the objective, a constraint, a variable's bound or an atom's argument.
 
-    `direction` is 1 where the problem gains from a larger entry, −1 where it gains from a smaller one, and otherwise 0.
+    Its `owner` is that objective, constraint, variable or atom, and `key` is a constraint's name. It takes the `size`
+    entries from `start` on. `direction` is 1 where the problem gains from a larger entry, −1 where it gains from a
+    smaller one, and otherwise 0.
+
+    The first part of a curved `atom` also speaks for the atom. It has the slice of `columns` that hold its value, and a
+    list of its `arguments`: each is a part, or numbers, or None if it cannot be read.
     """
 
     owner: Node
     key: str | None
     place: Place
     direction: int
+    shape: Shape
     start: int
-    shape: tuple[int, ...]
     size: int
+    entries: slice
     position: int = 0  # which of its owner's arguments it is
-
-    @property
-    def entries(self) -> slice:
-        return slice(self.start, self.start + self.size)
-
-
-@dataclass(eq=False, slots=True)
-class Curve:
-    """An atom that has columns of its own. Each argument is a part, or numbers. One that cannot be read is None."""
-
-    atom: Node
-    columns: slice
-    arguments: list[Any]
+    atom: Node = None
+    columns: Any = None
+    arguments: Any = None
 
 
-class Table:
-    """The first `own_width` columns are the variables', in the order in which they were made; the rest are atoms'.
+class CoefficientTable:
+    """The coefficients of a stated problem: `affine` has an entry for each line of the table.
 
-    `restricted` lists the variables with an attribute that is no bound, such as integer or PSD.
+    Of its `width` columns, the first `own_width` are the variables', in the order in which they were made.
+    `columns_of` has them by the variable's id. The rest belong to the atoms in `curves`, inner atoms first.
+
+    For each entry, `part_of` is the position of its part in `parts`, and `place` and `direction` are that part's.
+    `sense` is −1 if the objective was maximised, and has been negated. `restricted` lists the variables with an
+    attribute that is no bound, such as integer or PSD.
     """
 
     def __init__(self, f: Statement) -> None:
-        self.statement, self.variables = f, f.problem.variables()
+        self.statement = f
+        self.variables = f.problem.variables()
         self.columns_of: dict[int, Indices] = {}
-        self.width = self._height = 0
+        self.width = 0
         for variable in sorted(self.variables, key=lambda each: each.id):
             self.columns_of[variable.id] = np.arange(self.width, self.width + variable.size)
             self.width += variable.size
         self.own_width = self.width
         self.parts: list[Part] = []
-        self.curves: list[Curve] = []
+        self.curves: list[Part] = []
         self.restricted: list[cp.Variable] = []
         self._affines: list[Affine] = []
         self._known: dict[int, tuple[Node, Any]] = {}
+
+        # Entry 0 is kept for the objective before it is read, since reading it adds the parts of its atoms.
         self.sense = 1.0 if isinstance(f.objective, cp.Minimize) else -1.0
-        self._add(f.objective, None, Place.OBJECTIVE, -1, (), Affine.of_numbers(np.zeros(1)))
-        self._affines[0] = self._affine(f.objective.args[0], ()).scaled(self.sense)
+        self._add(f.objective, None, Place.OBJECTIVE, -1, (), Affine(np.zeros(1)))
+        (objective,) = f.objective.args
+        self._affines[0] = self._affine(objective, objective.shape).scaled(self.sense)
         for key, constraint in f.constraints.items():
             self._add_constraint(key, constraint)
         for variable in self.variables:
-            self._add_attributes(variable)
+            for name in declared_attributes(variable):
+                self._add_attribute(variable, name)
+
         self.affine = stacked(self._affines)
         del self._affines, self._known
-
-    @cached_property
-    def part_of(self) -> Indices:
-        """For each entry, its part's position."""
-        return np.repeat(np.arange(len(self.parts)), [part.size for part in self.parts])
-
-    @cached_property
-    def place(self) -> Indices:
-        return np.array([part.place for part in self.parts], dtype=np.intp)[self.part_of]
-
-    @cached_property
-    def direction(self) -> Indices:
-        return np.array([part.direction for part in self.parts], dtype=np.intp)[self.part_of]
+        self.part_of = np.repeat(np.arange(len(self.parts)), [part.size for part in self.parts])
+        self.place = np.array([part.place for part in self.parts], np.int8)[self.part_of]
+        self.direction = np.array([part.direction for part in self.parts], np.int8)[self.part_of]
 
     def owner_of(self, column: int) -> Node:
         """The variable or the atom that a column belongs to."""
         if column >= self.own_width:
-            return next(curve.atom for curve in self.curves if curve.columns.start <= column < curve.columns.stop)
+            return next(curve.atom for curve in self.curves if column < curve.columns.stop)
         return next(each for each in self.variables if 0 <= column - self.columns_of[each.id][0] < each.size)
 
     def point(self, values: Mapping[int, Any]) -> Array:
-        """A value for every column, from the variables' values by id."""
-        point = np.zeros(self.width)
+        """A value for every column, from the variables' values by id. An atom that cannot be read has NaN."""
+        point = np.full(self.width, np.nan)
         for variable in self.variables:
             point[self.columns_of[variable.id]] = np.ravel(values[variable.id])
         for curve in self.curves:
-            readable = all(argument is not None for argument in curve.arguments)
-            point[curve.columns] = np.ravel(evaluate(curve.atom, values)) if readable else np.nan
+            if curve.arguments[0] is not None:
+                point[curve.columns] = np.ravel(evaluate(curve.atom, values))
         return point
 
-    def _add(self, owner: Node, key: str | None, place: Place, direction: int, shape: Any, affine: Affine) -> Part:
-        self.parts.append(Part(owner, key, place, direction, self._height, shape, len(affine)))
+    def _add(
+        self,
+        owner: Node,
+        key: str | None,
+        place: Place,
+        direction: int,
+        shape: Shape,
+        affine: Affine,
+        position: int = 0,
+    ) -> Part:
+        """A new part, after the last."""
+        start = self.parts[-1].entries.stop if self.parts else 0
+        size = len(affine)
+        part = Part(owner, key, place, direction, shape, start, size, slice(start, start + size), position)
+        self.parts.append(part)
         self._affines.append(affine)
-        self._height += len(affine)
-        return self.parts[-1]
+        return part
 
     def _add_constraint(self, key: str, constraint: cp.Constraint) -> None:
-        """With these signs, the Lagrangian is the objective less each entry times cvxpy's multiplier."""
+        """A part for a constraint, or one for each argument of a cone.
+
+        With these signs, the Lagrangian is the objective less each entry times cvxpy's multiplier.
+        """
         if not isinstance(constraint, Inequality | Equality | NonNeg | NonPos | Zero):
             for k, argument in enumerate(constraint.args):
-                rises = int(isinstance(constraint, cp.SOC) and k == 0)
+                is_radius = isinstance(constraint, cp.SOC) and k == 0
                 entries = self._affine(argument, argument.shape)
-                self._add(constraint, key, Place.ARGUMENT, rises, argument.shape, entries).position = k
+                self._add(constraint, key, Place.ARGUMENT, int(is_radius), argument.shape, entries, k)
             return
         shape = constraint.shape
-        sides = [self._affine(side, shape) for side in constraint.args]
-        entries = sides[0] if isinstance(constraint, NonNeg) else added([sides[0].scaled(-1.0), *sides[1:]])
-        is_equality = isinstance(constraint, Equality | Zero)
-        place = Place.ZERO if is_equality else Place.AT_LEAST_ZERO
-        self._add(constraint, key, place, int(not is_equality), shape, entries)
+        left, *right = (self._affine(side, shape) for side in constraint.args)
+        entries = left if isinstance(constraint, NonNeg) else added([left.scaled(-1.0), *right])
+        if isinstance(constraint, Equality | Zero):
+            self._add(constraint, key, Place.ZERO, 0, shape, entries)
+        else:
+            self._add(constraint, key, Place.AT_LEAST_ZERO, 1, shape, entries)
 
-    def _add_attributes(self, variable: cp.Variable) -> None:
-        for name in declared_attributes(variable):
-            bounds = [(_SIGNS[name], 0.0)] if name in _SIGNS else []
-            if name == "bounds":
-                bounds = list(zip((1.0, -1.0), variable.bounds, strict=True))
-            if not bounds:
-                self.restricted.append(variable)
-            for sign, bound in bounds:
-                limit = _spread(self._read(bound) if isinstance(bound, cp.Expression) else bound, variable.shape)
-                finite = np.flatnonzero(np.isfinite(limit))
-                entries = Affine.of_columns(self.columns_of[variable.id][finite])
-                entries.constant = -limit[finite]
-                self._add(variable, None, Place.AT_LEAST_ZERO, 1, finite.shape, entries.scaled(sign))
+    def _add_attribute(self, variable: cp.Variable, name: str) -> None:
+        """A part for each bound that the attribute sets, as nonneg=True does."""
+        if name in _SIGNS:
+            bounds = [(_SIGNS[name], 0.0)]
+        elif name == "bounds":
+            bounds = list(zip((1.0, -1.0), variable.bounds, strict=True))
+        else:
+            self.restricted.append(variable)
+            return
+        for sign, bound in bounds:
+            numbers = self._read(bound) if isinstance(bound, cp.Expression) else bound
+            limit = _in_shape(numbers, variable.shape).ravel()
+            finite = np.flatnonzero(np.isfinite(limit))
+            entries = Affine.of_columns(self.columns_of[variable.id][finite])
+            entries.constant = -limit[finite]
+            self._add(variable, None, Place.AT_LEAST_ZERO, 1, finite.shape, entries.scaled(sign))
 
-    def _affine(self, node: Node, shape: tuple[int, ...]) -> Affine:
+    def _affine(self, node: Node, shape: Shape) -> Affine:
         """The node's entries, broadcast to a shape, in NumPy's order."""
         found = self._read(node)
         if not isinstance(found, Affine):
-            return Affine.of_numbers(_spread(found, shape))
+            return Affine(_in_shape(found, shape).ravel())
         if node.shape == shape:
             return found
         return found.taken(np.broadcast_to(np.arange(node.size).reshape(node.shape), shape).ravel())
 
     def _read(self, node: Node) -> Any:
-        """An Affine or, if the node has no variables, its numbers."""
+        """An Affine or, if the node has no variables, its numbers. A node that stands twice is read once."""
         if id(node) not in self._known:
             self._known[id(node)] = node, self._read_anew(node)  # the node is kept, so that its id is not used again
         return self._known[id(node)][1]
 
     def _read_anew(self, node: Node) -> Any:
+        """One rule for each linear operation. Any other atom gets columns of its own."""
         if isinstance(node, Leaf):
             if node.is_complex():
                 raise NotReal
             return Affine.of_columns(self.columns_of[node.id]) if isinstance(node, cp.Variable) else node.value
-        if not isinstance(node, Atom):
-            return self._curve(node, None)
+        if not isinstance(node, Atom):  # such as an indicator
+            return self._curve(node, node, [None])
+        shape = node.shape
         arguments = [self._read(argument) for argument in node.args]
         varies = [isinstance(argument, Affine) for argument in arguments]
         if not any(varies):
-            return np.broadcast_to(arguments[0], node.shape) if isinstance(node, Promote) else node.numeric(arguments)
+            numbers = arguments[0] if isinstance(node, Promote) else node.numeric(arguments)
+            return numbers if sp.issparse(numbers) and numbers.shape == shape else _in_shape(numbers, shape)
+        first = node.args[0]
         if isinstance(node, AddExpression):
-            return added([self._affine(argument, node.shape) for argument in node.args])
+            return added([self._affine(argument, shape) for argument in node.args])
         if isinstance(node, NegExpression):
             return arguments[0].scaled(-1.0)
         if isinstance(node, Promote | Wrap):
-            return self._affine(node.args[0], node.shape)
+            return self._affine(first, shape)
         if isinstance(node, DivExpression) and not varies[1]:
-            return self._affine(node.args[0], node.shape).scaled(1 / _spread(arguments[1], node.shape))
+            return self._affine(first, shape).scaled(1 / _in_shape(arguments[1], shape).ravel())
         if isinstance(node, cp.multiply) and not all(varies):
             k = varies.index(True)
-            return self._affine(node.args[k], node.shape).scaled(_spread(arguments[1 - k], node.shape))
+            return self._affine(node.args[k], shape).scaled(_in_shape(arguments[1 - k], shape).ravel())
         if type(node) is MulExpression and not all(varies) and {each.ndim for each in node.args} <= {1, 2}:
-            return _product(*arguments, *(each.shape for each in node.args))
+            return _product(arguments[0], arguments[1], first.shape[-1])
         if isinstance(node, Sum):
-            kept = np.sum(np.empty(node.args[0].shape, dtype=bool), axis=node.axis, keepdims=True).shape
-            targets = np.broadcast_to(np.arange(node.size).reshape(kept), node.args[0].shape)
+            kept = np.sum(np.empty(first.shape, dtype=bool), axis=node.axis, keepdims=True).shape
+            targets = np.broadcast_to(np.arange(node.size).reshape(kept), first.shape)
             return arguments[0].summed(targets.ravel(), node.size)
-        if isinstance(node, cp.norm1) and node.size == 1 < node.args[0].size:  # as Σ|zᵢ|, so each term has a column
-            terms = self._curve(cp.abs(node.args[0]), arguments)
-            self.parts[-1].owner = node
-            return terms.summed(np.zeros(len(terms), np.intp), 1)
+        if isinstance(node, cp.norm1) and node.size == 1 < first.size:  # as Σ|zᵢ|, so that each term has a column
+            return self._curve(node, cp.abs(first), arguments).summed(np.zeros(first.size, np.intp), 1)
         if isinstance(node, _REARRANGING):
             return self._rearranged(node)
-        return self._curve(node, arguments)
+        return self._curve(node, node, arguments)
 
     def _rearranged(self, node: Node) -> Affine:
-        """The atom is applied to the entries' numbers, from 1 on, which shows where each goes."""
+        """The atom is applied to the entries' numbers, from 1 on, which shows where each goes. 0 stands for a zero."""
         sources, numbers, count = [], [], 0
         for argument in node.args:
             sources.append(self._affine(argument, argument.shape))
-            numbers.append(np.arange(count + 1, (count := count + argument.size) + 1).reshape(argument.shape))
-        chosen = _spread(node.numeric(numbers), node.shape).astype(np.intp) - 1
-        if chosen.min(initial=0) < 0:
-            sources.append(Affine.of_numbers(np.zeros(1)))
-        return (sources[0] if len(sources) == 1 else stacked(sources)).taken(np.where(chosen < 0, count, chosen))
+            numbers.append(count + 1 + np.arange(argument.size).reshape(argument.shape))
+            count += argument.size
+        chosen = _in_shape(node.numeric(numbers), node.shape).ravel().astype(np.intp) - 1
+        if (chosen < 0).any():
+            sources.append(Affine(np.zeros(1)))
+            chosen[chosen < 0] = count
+        whole = sources[0] if len(sources) == 1 else stacked(sources)
+        return whole.taken(chosen)
 
-    def _curve(self, node: Node, arguments: list[Any] | None) -> Affine:
-        found: list[Any] = [None] if arguments is None else list(arguments)
-        for k, argument in enumerate(arguments or []):
+    def _curve(self, owner: Node, atom: Node, arguments: list[Any]) -> Affine:
+        """New columns for an atom's value. Each of its `arguments` that holds a variable is replaced by a new part."""
+        first = len(self.parts)
+        for k, argument in enumerate(arguments):
             if isinstance(argument, Affine):
                 # In a convex problem nothing is gained by raising a convex atom, or by lowering a concave one.
-                gain = int(node.is_atom_concave()) - int(node.is_atom_convex())
-                direction = gain * (int(node.is_incr(k)) - int(node.is_decr(k)))
-                found[k] = self._add(node, None, Place.ARGUMENT, direction, node.args[k].shape, argument)
-                found[k].position = k
-        self.curves.append(Curve(node, slice(self.width, self.width + node.size), found))
-        self.width += node.size
-        return Affine.of_columns(np.arange(self.width - node.size, self.width))
+                gain = int(atom.is_atom_concave()) - int(atom.is_atom_convex())
+                direction = gain * (int(atom.is_incr(k)) - int(atom.is_decr(k)))
+                arguments[k] = self._add(owner, None, Place.ARGUMENT, direction, atom.args[k].shape, argument, k)
+            elif argument is None:
+                self._add(owner, None, Place.ARGUMENT, 0, (0,), Affine(np.zeros(0)))
+        start = self.width
+        self.width += atom.size
+        curve = self.parts[first]
+        curve.atom, curve.columns, curve.arguments = atom, slice(start, self.width), arguments
+        self.curves.append(curve)
+        return Affine.of_columns(np.arange(start, self.width))
 
 
-def _spread(numbers: Any, shape: tuple[int, ...]) -> Array:
+Table = CoefficientTable
+
+
+def _in_shape(numbers: Any, shape: Shape) -> Array:
+    """The numbers as a dense array of a node's shape, which cvxpy's may lack: upper_tri's (k, 1) comes as (k,)."""
     dense = np.asarray(numbers.toarray() if sp.issparse(numbers) else numbers, dtype=float)
-    if dense.size == 1:
-        return np.full(shape, dense.item()).ravel()
-    return (dense if dense.size == np.prod(shape) else np.broadcast_to(dense, shape)).ravel()
+    return dense.reshape(shape) if dense.size == prod(shape) else np.broadcast_to(dense, shape)
 
 
-def _product(left: Any, right: Any, left_shape: tuple[int, ...], right_shape: tuple[int, ...]) -> Affine:
-    rows, inner, columns = int(np.prod(left_shape[:-1])), right_shape[0], int(np.prod(right_shape[1:]))
-
-    def matrix(numbers: Any, *shape: int) -> Any:
-        return (
-            sp.csr_array(numbers.reshape(shape)) if sp.issparse(numbers) else np.asarray(numbers, float).reshape(shape)
-        )
-
-    if isinstance(left, Affine):
-        A, numbers = matrix(right, inner, columns).T, np.arange(rows * inner).reshape(rows, inner)
-        return left.multiplied(A) if rows == 1 else stacked([left.taken(line).multiplied(A) for line in numbers])
-    A, numbers = matrix(left, rows, inner), np.arange(inner * columns).reshape(inner, columns)
-    if columns == 1:
+def _product(left: Any, right: Any, inner: int) -> Affine:
+    """left @ right, where one of them is numbers, and `inner` is the length that they share."""
+    is_on_left = isinstance(left, Affine)
+    numbers = right if is_on_left else left
+    A = numbers.reshape((inner, -1) if is_on_left else (-1, inner))
+    A = sp.csr_array(A) if sp.issparse(A) else np.asarray(A, float)
+    if is_on_left:
+        rows = np.arange(len(left)).reshape(-1, inner)
+        return stacked([left.taken(row).multiplied(A.T) for row in rows])
+    columns = np.arange(len(right)).reshape(inner, -1).T
+    if len(columns) == 1:
         return right.multiplied(A)
-    by_column = stacked([right.taken(line).multiplied(A) for line in numbers.T])
-    return by_column.taken(np.arange(rows * columns).reshape(columns, rows).T.ravel())
+    by_column = stacked([right.taken(column).multiplied(A) for column in columns])
+    return by_column.taken(np.arange(len(by_column)).reshape(len(columns), -1).T.ravel())
 
 
 def are_close(a: Any, b: Any, rounding: float = ROUNDING) -> bool:
@@ -294,41 +338,44 @@ def are_close(a: Any, b: Any, rounding: float = ROUNDING) -> bool:
 def same_problem(first: Statement, second: Statement) -> bool:
     """Whether two statements have the same variables, atoms and coefficients."""
     try:
-        ours, theirs = Table(first), Table(second)
+        tables = CoefficientTable(first), CoefficientTable(second)
     except NotReal:
         return False
-    return same_outline(ours, theirs) and same_affine(ours.affine, theirs.affine)
+    ours, theirs = (table.affine for table in tables)
+    # Two tables that are laid out alike are compared as they stand, which spares listing the numbers of X.
+    return same_outline(*tables) and (
+        _same(_arrays(ours), _arrays(theirs)) or _same(_arrays(ours.flattened()), _arrays(theirs.flattened()))
+    )
 
 
-def same_affine(ours: Affine, theirs: Affine) -> bool:
-    def pieces(affine: Affine) -> list[Any]:
-        blocks = [(each.entries, each.columns, each.scale, each.matrix) for each in affine.blocks]
-        return [affine.constant, affine.entries, affine.columns, affine.values, *(x for each in blocks for x in each)]
-
-    return _same(pieces(ours), pieces(theirs)) or _same(pieces(ours.flattened()), pieces(theirs.flattened()))
-
-
-def same_outline(ours: Table, theirs: Table) -> bool:
+def same_outline(ours: CoefficientTable, theirs: CoefficientTable) -> bool:
     """Whether two tables agree in all but the coefficients of their entries."""
+    return _same(_outline(ours), _outline(theirs))
 
-    def outline(table: Table) -> list[Any]:
-        variables = [(each.shape, table.columns_of[each.id], declared_attributes(each)) for each in table.variables]
-        parts = [(part.key, part.place, part.shape, _settings(part.owner)) for part in table.parts]
-        # An argument that cannot be read is equal to nothing.
-        arguments = [np.nan if x is None else x for curve in table.curves for x in curve.arguments]
-        return [table.sense, variables, parts, [x for x in arguments if not isinstance(x, Part)]]
 
-    return _same(outline(ours), outline(theirs))
+def _arrays(affine: Affine) -> list[Any]:
+    blocks = [(each.entries, each.columns, each.scale, each.matrix) for each in affine.blocks]
+    return [affine.constant, affine.entries, affine.columns, affine.values, blocks]
+
+
+def _outline(table: CoefficientTable) -> list[Any]:
+    variables = [(each.shape, table.columns_of[each.id], declared_attributes(each)) for each in table.variables]
+    parts = [(part.key, part.place, part.shape, _settings(part.owner)) for part in table.parts]
+    # An argument that cannot be read becomes NaN, which is equal to nothing.
+    fixed = [np.nan if x is None else x for curve in table.curves for x in curve.arguments if not isinstance(x, Part)]
+    return [table.sense, variables, parts, fixed]
 
 
 def _settings(owner: Node) -> list[Any]:
+    """The class of a part's owner, and what it was given beside its arguments, such as an axis or a power."""
     data = list(owner.get_data() or []) if isinstance(owner, Atom | cp.constraints.cones.Cone) else []
     if isinstance(owner, cp.Constraint):
         data = data[:-1]  # the last is the constraint's id
-    return [type(owner).__name__, *(each.value if isinstance(each, cp.Expression) else each for each in data)]
+    return [type(owner), *(each.value if isinstance(each, cp.Expression) else each for each in data)]
 
 
 def _same(a: Any, b: Any) -> bool:
+    """Whether two nested lists are equal, but for rounding in their numbers."""
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(_same, a, b))
     a, b = (each.toarray() if sp.issparse(each) else each for each in (a, b))

@@ -1,313 +1,354 @@
-"""Whether a primal's own dual is a box dual; and the primal's variables and multipliers, given that dual's answer.
+"""The reduction of a stated primal to its box dual, by Lagrangian duality, and the way back.
 
-Each condition that holds a score gets a multiplier. A variable that belongs to one row, such as its slack, turns into a
-bound or a square on that multiplier. A variable that the rows share turns into an equality.
+Take the standard SVM, with the score gᵢ = w·xᵢ of each row:
+
+    minimise  ½‖w‖² + C·Σξᵢ   subject to   yᵢ(gᵢ + b) + ξᵢ − 1 ≥ 0,   ξᵢ ≥ 0
+
+1. Each condition that holds a score gets a multiplier αᵢ ≥ 0. The Lagrangian is
+
+       ½‖w‖² − Σαᵢyᵢgᵢ  +  Σ(C − αᵢ)ξᵢ  −  b·Σαᵢyᵢ  +  Σαᵢ
+
+   and the dual function is its least value, which can be found one variable at a time. Write aᵢ = αᵢyᵢ. The terms in w
+   are least at w = Σaᵢxᵢ, where they are −½‖Σaᵢxᵢ‖². So w must stand only in the scores and in ‖w‖².
+
+2. A row's own variable becomes a bound or a square on that row's multiplier, by the conjugate of its cost. Over ξᵢ ≥ 0,
+   (C − αᵢ)ξᵢ is least at 0 if αᵢ ≤ C, and has no least value otherwise. That is the box. In the same way:
+
+       the cost of ξ                     gives the multiplier
+       C·ξ, with ξ ≥ 0                   the bound α ≤ C
+       ½C·ξ²                             the term −α²/(2C)
+       ½C·ξ², straight beyond δ (Huber)  that term, and the bound α ≤ Cδ
+       there is no ξ                     no upper bound
+
+3. A variable that the rows share becomes an equality. The term b·Σaᵢ has a least value only if Σaᵢ = 0. The engine
+   calls such a variable a scalar: an intercept, the edge ρ of a ν-SVM, or the width of a tube. What is left is
+
+       maximise  Σyᵢaᵢ − ½‖Σaᵢxᵢ‖²   subject to   0 ≤ yᵢaᵢ ≤ C,   Σaᵢ = 0
+
+4. On the way back, the engine gives a, the scores and the scalars. Each ξᵢ is the least that meets its condition. The
+   multiplier of ξᵢ ≥ 0 is the reduced cost of ξᵢ, which is C − αᵢ. The stated objective and constraints are then
+   evaluated at that point, so that the certificate is about the problem as it was written.
+
+In general the penalty is ½k‖w‖², and a condition is d·(g − t) + other variables ≥ 0, or = 0. Then a = αd/k. In the SVM,
+k = 1 and d = t = y. A loss such as max(0, 1 − m) has first been given a slack of its own, by `convex.quadratic`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from margins.convex.affine import Affine, stacked
+from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
-from margins.convex.quadratic import Conditions, OtherForm, Program, conditions_of
+from margins.convex.quadratic import OtherForm, Restored, described, refuse_if, take_squares
 from margins.engine.box import Box, BoxAnswer, Scalar
-from margins.learning.penalty import Objective, objective_of
+from margins.learning.penalty import NO_PENALTY, NormForm
 from margins.learning.row_entries import naming_pivots, shared_columns
 from margins.learning.scores import Scores, marked
 
-_MOST_SCALARS = 3
+__all__ = ["PrimalBox", "Restored"]
 
-
-@dataclass(frozen=True, eq=False)
-class Restored:
-    """The stated problem at the engine's answer: a value for each column, and a multiplier for each entry.
-
-    `value` and `dual_value` are minimised ones. `scale` is the stated w over the engine's. `misses` is by entry, and
-    relative, as is `stationarity`. `size` is what a value of about 0 is compared with: it has the terms' rounding.
-    """
-
-    point: Array
-    multipliers: Array
-    value: float
-    dual_value: float
-    size: float
-    misses: Array
-    stationarity: float
-    scale: float = 1.0
+_MOST_SCALARS = 3  # an intercept, an edge and a tube's width
+_LEAST_SIZE = 1e-7  # of Σ|αᵢ|·|f|, whose rounding a value of about 0 carries. At a tolerance of 1e-8 that allows 1e-15.
 
 
 class PrimalBox:
-    """`box` is the dual. Making one raises OtherForm if the problem has none."""
+    """A primal on n rows, reduced to its dual `box`. Making one raises OtherForm, with the reason, if it has none.
+
+    `apply` gives the box, and `invert` brings an answer back. `is_canonical` is false for a problem that minimises ‖w‖
+    or maximises a margin M, and so has first been given the objective ½‖w‖².
+    """
 
     def __init__(self, scores: Scores, n: int) -> None:
-        if len(scores.blocks) > 1:
-            raise OtherForm
-        self._table = table = scores.table
-        self._w, self._n = scores.blocks[0][0], n
-        self._objective = objective_of(table, scores.with_columns(), table.width + n)
-        self._program = self._quadratic_program(self._objective)
-        program, width = self._program, self._program.width
-        self._penalty = float(self._curvature[self._w[0]])
-        if not self._penalty > 0 or not are_close(self._curvature[self._w], self._penalty):
-            raise OtherForm
-        is_plain = ~marked(self._w, width)
-        is_plain[table.width : table.width + n] = False
-        if self._linear[~is_plain].any() or np.isfinite(self._reach[self._w]).any():
-            raise OtherForm
-        if marked(self._w, width)[program.flat.columns].any():
-            raise OtherForm
-        self._simplify(is_plain & (self._linear == 0) & (self._curvature == 0))
-        self._bounds = program.bounds(is_plain)
-        self.box = self._box(self._from_bounds(), is_plain)
+        refuse_if(len(scores.blocks) > 1, "w is split into several variables, as in w = u − v")
+        table = scores.table
+        self._n = n
+        self._w = scores.blocks[0][0]
+        self._scores = slice(table.width, table.width + n)  # each row's score has a column, after the table's own
 
-    def _quadratic_program(self, objective: Objective) -> Program:
-        """The square of a single column is its curvature. Any other square gets a new column, set by an equality."""
-        table, flat, squares = self._table, objective.flat, objective.squares
-        if squares.forms:
-            raise OtherForm
-        first_new, is_squared = table.width + self._n, squares.weights > 0
-        stated = conditions_of(table, flat, is_squared | (np.arange(len(flat)) == 0))
-        is_single = (np.bincount(flat.entries, minlength=len(flat)) == 1) & (flat.constant == 0)
-        is_single[flat.entries[flat.columns >= table.width]] = False
-        general = np.flatnonzero(is_squared & ~is_single)
-        width, new = first_new + len(general), first_new + np.arange(len(general))
-        self._linear = np.append(objective.linear, np.zeros(len(general)))
-        places = np.flatnonzero((is_squared & is_single)[flat.entries])
-        entries, columns, values = flat.entries[places], flat.columns[places], flat.values[places]
-        self._curvature = np.bincount(columns, 2 * squares.weights[entries] * values**2, width).astype(float)
-        self._reach = np.full(width, np.inf)
-        if (is_huber := np.isfinite(squares.reach[entries])).any():
-            if (np.bincount(columns)[columns[is_huber]] > 1).any():
-                raise OtherForm
-            self._reach[columns] = squares.reach[entries] / np.abs(values)
-        if len(general):
-            self._curvature[new], self._reach[new] = 2 * squares.weights[general], squares.reach[general]
-            squared = flat.taken(general).with_terms(np.arange(len(general)), new, np.ones(len(general)))
-            stated = Conditions(
-                stacked([stated.affine, squared]),
-                np.append(stated.source, general),
-                np.append(stated.sign, np.ones(len(general))),
-                np.append(stated.is_equality, np.full(len(general), True)),
-            )
-        return Program(stated, width)
+        program, flat = take_squares(table, scores.with_columns(), 0)
+        self.is_canonical = bool(program.weights.any() or program.forms)
+        if not self.is_canonical:
+            self._form = NormForm()
+            program, flat = self._form.apply(program, flat)
+        program.constrain(flat, self._scores.stop)
+        del flat  # several numbers for each row, which the program now has
+        self._program = program
 
-    def _simplify(self, is_free: Mask) -> None:
-        program, start = self._program, self._table.width
-        while program.is_equality.any():
-            flat = program.flat
-            is_kept = flat.columns < start + self._n
-            places = naming_pivots(flat.only(is_kept), program.is_equality, is_free[:start], start)
-            if not len(places):
-                break
-            program.eliminate(np.flatnonzero(is_kept)[places])
-        row = self._rows_of(program.flat, strict=False)[0][program.flat.entries]
-        is_shared = shared_columns(program.flat.columns[row >= 0], row[row >= 0], program.width)
-        program.eliminate_between_bounds(is_free & ~is_shared)
+        # The plain columns are all but w and the scores: slacks, scalars and the values of atoms.
+        self._is_plain = ~marked(self._w, program.width)
+        self._is_plain[self._scores] = False
+        self._k = self._penalty()
+        self._presolve()
+        self.box = self.apply()
 
-    def _rows_of(self, flat: Affine, strict: bool = True) -> tuple[Indices, Array]:
-        """For each condition, the row whose score it holds, or −1; and the score's factor."""
-        is_score = (flat.columns >= self._table.width) & (flat.columns < self._table.width + self._n)
-        entries, row, d = flat.entries[is_score], np.full(len(flat), -1), np.zeros(len(flat))
-        if strict and (not len(entries) or np.bincount(entries).max() > 1):
-            raise OtherForm
-        row[entries], d[entries] = flat.columns[is_score] - self._table.width, flat.values[is_score]
-        return row, d
+    def apply(self) -> Box:
+        """The dual, by steps 1 to 3 above."""
+        program, k = self._program, self._k
+        flat = self._from_bounds()
 
-    def _from_bounds(self) -> Affine:
-        """The conditions with each column measured from its bound, z = origin + flip·z′, so that z′ ≥ 0."""
-        low, high, flat = self._bounds.low, self._bounds.high, self._program.flat
-        has_low, has_high = np.isfinite(low), np.isfinite(high)
-        self._is_bounded, is_fixed = has_low | has_high, low == high
-        self._origin = np.where(has_low, low, np.where(has_high, high, 0))
-        self._flip = np.where(has_high & ~has_low, -1.0, 1.0)
-        if (has_low & has_high & ~is_fixed).any() or np.isfinite(self._reach[self._origin != 0]).any():
-            raise OtherForm
-        self._price = np.where(is_fixed, 0, (self._linear + self._curvature * self._origin) * self._flip)
-        constant = flat.at(self._origin) if self._origin.any() else flat.constant
-        moved = Affine(constant, flat.entries, flat.columns, flat.values * self._flip[flat.columns])
-        return moved.only(self._bounds.general[flat.entries] & ~is_fixed[flat.columns])
+        # 1. A multiplier for each condition that holds a score.
+        row, d = self._score_in(flat)
+        self._held = np.flatnonzero(row >= 0)
+        refuse_if(not len(self._held), "no constraint or loss depends on a row's score")
+        score_count = np.count_nonzero(~self._is_plain[flat.columns])
+        refuse_if(score_count > len(self._held), "a constraint or a loss holds the scores of several rows")
+        rows = row[self._held]
+        self._d = d = d[self._held]
+        beside = flat.only(self._is_plain[flat.columns]).taken(self._held)
+        t = -beside.constant / d
+        is_shared = shared_columns(beside.columns, rows[beside.entries], program.width)
 
-    def _box(self, flat: Affine, is_plain: Mask) -> Box:
-        program, k = self._program, self._penalty
-        row, d = self._rows_of(flat)
-        self._held = held = np.flatnonzero(row >= 0)
-        self._d = d = d[held]
-        rows = flat.only(is_plain[flat.columns]).taken(held)
-        is_shared = shared_columns(rows.columns, row[held][rows.entries], program.width)
-        self._scalars = np.flatnonzero(is_shared)
-        if len(self._scalars) > _MOST_SCALARS or np.isfinite(self._reach[self._scalars]).any():
-            raise OtherForm
-        scalars = []
-        for column in self._scalars:
-            own = rows.columns == column
-            coefficients = np.bincount(rows.entries[own], rows.values[own], len(held)) / d
-            price, curvature = self._price[column] / k, self._curvature[column] / k
-            scalars.append(Scalar(coefficients, float(price), float(curvature), bool(self._is_bounded[column])))
+        # 2. A row's own variables bound its multiplier. With a budget, their prices are their shares in it.
+        self._own = beside.only(~is_shared[beside.columns])
+        self._others = np.flatnonzero(program.is_general & (row < 0))
+        budget, prices = None, self._price
+        if len(self._others):
+            budget, prices = self._budget(flat, is_shared)
+        low, high, q = self._conjugates(prices)
 
-        self._own = own_terms = rows.only(~is_shared[rows.columns])
-        is_idle = is_plain & ~marked(rows.columns, program.width)
-        if (self._price[is_idle] < 0).any() or self._price[is_idle & ~self._is_bounded].any():
-            raise OtherForm
-        budget, prices = self._budget(flat, row, is_shared)
-        low, high, q = self._limits(own_terms, prices, program.is_equality[held])
-        t = -rows.constant / d
-        self._pairs, self._is_kink = self._tubes(own_terms, row[held], t, scalars, prices)
-        if self._objective.form != "quadratic" and (len(scalars) > 1 or self._curvature[is_plain].any()):
-            raise OtherForm
-        ends = low * d / k, high * d / k
-        box = row[held], t, np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0, q * k / d**2, tuple(scalars)
-        return Box(self._n, *box, None if budget is None else budget / k)
+        # 3. The variables that the rows share are the scalars.
+        self._shared = np.flatnonzero(is_shared)
+        scalars = self._scalars(beside)
 
-    def _budget(self, flat: Affine, row: Indices, is_shared: Mask) -> tuple[float | None, Array]:
-        """The one condition that holds no score may cap the rows' slacks. Their prices are then their shares in it."""
-        others = np.flatnonzero(self._bounds.general & (row < 0))
-        self._cap = None
-        if not len(others):
-            return None, self._price
-        own = flat.entries == others[0]
-        if len(others) > 1 or self._program.is_equality[others[0]] or is_shared[flat.columns[own]].any():
-            raise OtherForm
-        is_other = ~marked(self._w, len(is_shared))
-        if (flat.values[own] > 0).any() or self._price.any() or self._curvature[is_other].any():
-            raise OtherForm
-        if not self._is_bounded[flat.columns[own]].all():
-            raise OtherForm
-        self._cap = int(others[0])
-        return float(flat.constant[self._cap]), np.bincount(
-            flat.columns[own], -flat.values[own], len(is_shared)
-        ).astype(float)
+        # Any other variable stays at its bound, so the objective must not pull it away.
+        is_idle = self._is_plain & ~marked(beside.columns, program.width)
+        is_pulled = np.where(self._is_bounded, self._price < 0, self._price != 0)
+        refuse_if(is_idle & is_pulled, "the objective has a variable that stands in no row's constraint or loss")
 
-    def _limits(self, own: Affine, prices: Array, is_equality: Mask) -> tuple[Array, Array, Array]:
-        """Each multiplier's bounds and its square's weight, from the conjugates of the rows' own variables."""
-        entries, columns, gain = own.entries, own.columns, own.values
-        price, curvature, is_bounded = prices[columns], self._curvature[columns], self._is_bounded[columns]
-        in_equality, is_square = is_equality[entries], curvature > 0
-        uses = np.bincount(columns, minlength=len(prices))[columns]
-        sides = np.bincount(2 * entries + (gain > 0), minlength=2 * len(own)).reshape(-1, 2)
-        is_two_sided = is_square | ~is_bounded
-        if (
-            (sides > 1).any()
-            or (is_two_sided & (sides.sum(axis=1)[entries] > 1)).any()
-            or (~in_equality & (gain < 0)).any()
-            or (in_equality & ((uses > 1) | (is_square & is_bounded))).any()
-            or (price < 0).any()
-            or (is_square & (price != 0)).any()
-            or (~is_bounded & (price != 0) & (uses == 1)).any()
-            or (uses > 2).any()
-        ):
-            raise OtherForm
-        with np.errstate(invalid="ignore"):
-            most = np.where(is_square, curvature * self._reach[columns], price) / np.abs(gain)
-        low, high, q = np.where(is_equality, -np.inf, 0.0), np.full(len(own), np.inf), np.zeros(len(own))
-        is_above, is_below = gain > 0, gain < 0
-        is_above, is_below = is_above | is_two_sided, (is_below | is_two_sided) & in_equality
-        high[entries[is_above]], low[entries[is_below]] = most[is_above], -most[is_below]
-        q[entries[is_square]] = gain[is_square] ** 2 / curvature[is_square]
-        self._can_be_negative = is_two_sided & in_equality
-        return low, high, q
+        self._tubes: Indices = np.flatnonzero(np.bincount(self._own.columns)[self._own.columns] == 2)
+        if len(self._tubes):
+            self._pair_tubes(t, scalars, prices)
+        if not self.is_canonical:
+            refuse_if(len(scalars) > 1, "it is written with ‖w‖, and the rows share a variable beside the intercept")
+            refuse_if(program.curvature[self._is_plain], "a norm holds other variables beside w")
+        ends = low * d / k, high * d / k  # d < 0 swaps them, and adding 0 turns −0 into 0
+        return Box(self._n, rows, t, np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0, q * k / d**2, scalars, budget)
 
-    def _tubes(self, own: Affine, row: Indices, t: Array, scalars: list[Scalar], prices: Array) -> tuple[Indices, Mask]:
-        """A slack may serve two conditions, if they cannot both need it: those on the two sides of a tube.
-
-        Returns the places of such pairs in `own`, and which of their slacks have no bound of their own.
-        """
-        places = np.flatnonzero(np.bincount(own.columns, minlength=1)[own.columns] == 2)
-        pairs = places[own.columns[places].argsort(kind="stable")].reshape(-1, 2)
-        if not len(pairs):
-            return pairs, np.zeros(0, dtype=bool)
-        first, second = own.entries[pairs].T
-        side = np.sign(self._d[first])
-        if (side == np.sign(self._d[second])).any():
-            raise OtherForm
-        columns = own.columns[pairs[:, 0]]
-        needs_no_width = ~self._is_bounded[columns] & (prices[columns] > 0)
-        width, rounding = side * (t[second] - t[first]), ROUNDING * np.abs(t[first])
-        if (width < -rounding).any() or (width > rounding)[needs_no_width].any():
-            raise OtherForm
-        for scalar in scalars:
-            width = side * (scalar.coefficients[first] - scalar.coefficients[second])
-            width[np.abs(width) <= ROUNDING * np.abs(scalar.coefficients[first])] = 0
-            if width.any() and ((width < 0).any() or not scalar.is_nonnegative or width[needs_no_width].any()):
-                raise OtherForm
-        return pairs, needs_no_width
-
-    def restore(self, answer: BoxAnswer) -> Restored:
-        program, table, k, own = self._program, self._table, self._penalty, self._own
+    def invert(self, answer: BoxAnswer) -> Restored:
+        """The stated problem at the engine's answer, by step 4 above."""
+        program, own, k = self._program, self._own, self._k
         moved = np.zeros(program.width)
-        moved[self._scalars] = answer.scalars
-        needed = (answer.residuals * self._d)[own.entries] / own.values
+        moved[self._shared] = answer.scalars
+        per_residual = self._d[own.entries] / own.values
+        needed = answer.residuals[own.entries] * per_residual
         np.maximum.at(moved, own.columns, needed)
         moved[own.columns[self._can_be_negative]] = needed[self._can_be_negative]
         point = self._origin + self._flip * moved
-        point[table.width : table.width + self._n] = answer.g
+        point[self._scores] = answer.g
+        multipliers, stationarity = self._multipliers(answer, point)
 
-        multipliers = np.zeros(len(program.flat))
-        multipliers[self._held] = k * answer.a / self._d
-        if self._cap is not None:
-            multipliers[self._cap] = answer.price
-        slopes = self._linear + self._curvature * point.clip(-self._reach, self._reach)
-        if len(self._pairs):
-            # Where a tube has no width its two sides can cancel. On a kink they share what the slack's price leaves.
-            entries, gains = self._held[own.entries[self._pairs]], own.values[self._pairs]
-            columns, shares = own.columns[self._pairs[:, 0]], 1 / np.abs(self._d[own.entries[self._pairs]])
-            multipliers[entries] -= shares * (multipliers[entries] / shares).min(axis=1, keepdims=True)
-            left = (slopes[columns] - (multipliers[entries] * gains).sum(axis=1)) * self._is_kink
-            multipliers[entries] += shares * (left / (gains * shares).sum(axis=1))[:, None]
-        flat = program.flat
+        # A score, and a slack that is computed from it, have the rounding of f.
+        size_of_f = max(np.abs(self.box.t).max(), np.abs(answer.g).max())
+        sizes = np.abs(point)
+        sizes[self._scores] = size_of_f
+        sizes[own.columns] += size_of_f * np.abs(per_residual)
+        found = program.invert(point, multipliers, sizes)
+        found.point[self._w] = np.nan if answer.w is None else answer.w
+
+        penalty = k * answer.squared_norm / 2
+        least_size = _LEAST_SIZE * k * size_of_f * float(np.abs(answer.a).sum())
+        found = replace(
+            found,
+            value=penalty + found.value,
+            dual_value=k * answer.dual_value + self._offset,
+            size=max(penalty, abs(self._offset), least_size),
+            stationarity=stationarity,
+        )
+        return found if self.is_canonical else self._form.invert(found, 2 * penalty, 2 * k * answer.dual_value)
+
+    restore = invert
+
+    # Before step 1: the program is brought to the form of the SVM above.
+
+    def _penalty(self) -> float:
+        """k, if w stands only in the scores and in the objective's ½k‖w‖²."""
+        program, w = self._program, self._w
+        k = float(program.curvature[w[0]])
+        refuse_if(not k > 0 or not are_close(program.curvature[w], k), NO_PENALTY)
+        refuse_if(np.isfinite(program.threshold[w]), NO_PENALTY)
+        refuse_if(program.linear[w], "the objective has a term that is linear in w")
+        flat, table = program.conditions, program.table
+        holding = flat.entries[np.isin(flat.columns, w)]
+        if len(holding):
+            part = table.parts[table.part_of[program.source[holding[0]]]]
+            raise OtherForm(f"{described(part)} holds w, which may stand only in w·xᵢ and in ‖w‖²")
+        return k
+
+    def _presolve(self) -> None:
+        """Eliminate the columns that cost nothing and only pass a value on, and find the others' bounds."""
+        program, start = self._program, self._scores.start
+        is_costless = self._is_plain & (program.linear == 0) & (program.curvature == 0)
+        while program.is_equality.any():  # an equality may only give a name, as f == X @ w does
+            is_stated = program.conditions.columns < self._scores.stop
+            names = naming_pivots(program.conditions.only(is_stated), program.is_equality, is_costless[:start], start)
+            if not len(names):
+                break
+            program.eliminate(np.flatnonzero(is_stated)[names])
+        flat = program.conditions
+        row = self._score_in(flat)[0][flat.entries]
+        is_shared = shared_columns(flat.columns[row >= 0], row[row >= 0], program.width)
+        is_link = is_costless & ~is_shared  # as the value of |r| is in |r| ≤ ε + ξ
+        if is_link[flat.columns].any():
+            program.eliminate_between_bounds(is_link)
+        program.find_bounds(self._is_plain)
+
+    def _from_bounds(self) -> Affine:
+        """The general conditions, with each column z measured from its bound: z = origin + flip·z′, where z′ ≥ 0.
+
+        The objective is then `_offset` at z′ = 0, and its slope there is `_price`. A fixed column drops out.
+        """
+        program, flat = self._program, self._program.conditions
+        has_low, has_high = np.isfinite(program.low), np.isfinite(program.high)
+        is_fixed = program.low == program.high
+        refuse_if(has_low & has_high & ~is_fixed, "a variable, or the value of a loss, is bounded on both sides")
+        self._is_bounded = has_low | has_high
+        self._origin = origin = np.where(has_low, program.low, np.where(has_high, program.high, 0))
+        self._flip = np.where(has_high & ~has_low, -1.0, 1.0)
+        refuse_if(np.isfinite(program.threshold[origin != 0]), "a variable in huber(…) has a bound other than 0")
+        slope = program.linear + program.curvature * origin
+        self._price = np.where(is_fixed, 0, slope * self._flip)
+        self._offset = program.constant + float(origin @ (program.linear + slope)) / 2
+        moved = flat.only(program.is_general[flat.entries] & ~is_fixed[flat.columns])
+        moved.constant = flat.at(origin)
+        moved.values *= self._flip[moved.columns]
+        return moved
+
+    # Step 1.
+
+    def _score_in(self, flat: Affine) -> tuple[Indices, Array]:
+        """For each condition, the row whose score it holds, or −1; and the score's factor d."""
+        scores = flat.only((flat.columns >= self._scores.start) & (flat.columns < self._scores.stop))
+        row, d = np.full(len(flat), -1), np.zeros(len(flat))
+        row[scores.entries] = scores.columns - self._scores.start
+        d[scores.entries] = scores.values
+        return row, d
+
+    # Step 2.
+
+    def _conjugates(self, prices: Array) -> tuple[Array, Array, Array]:
+        """For each multiplier α, its bounds and the q of its term −½qα², by the table in step 2.
+
+        A variable with the coefficient `gain` in its condition meets α·gain where the table has α. In an equality α
+        has either sign, and a variable that lowers the condition bounds it from below.
+        """
+        program, own = self._program, self._own
+        entries, columns, gain = own.entries, own.columns, own.values
+        price, curvature, is_bounded = prices[columns], program.curvature[columns], self._is_bounded[columns]
+        is_equality = program.is_equality[self._held]
+        in_equality, is_squared = is_equality[entries], curvature > 0
+        is_two_sided = is_squared | ~is_bounded
+        caps = (gain > 0) | is_two_sided
+        floors = (gain < 0) | is_two_sided
+        uses = np.bincount(columns)[columns]
+
+        for side in (caps, floors):
+            refuse_if(np.bincount(entries[side]) > 1, "a row has more than one slack or loss in one constraint")
+        refuse_if(~in_equality & (gain < 0), "a row's own variable tightens its constraint, where a slack loosens it")
+        refuse_if(in_equality & (uses > 1), "a row's own variable stands in an equality and in a second constraint")
+        refuse_if(in_equality & is_squared & is_bounded, "a squared slack in an equality also has a bound")
+        refuse_if(price < 0, "the objective gains from a row's slack")
+        refuse_if(is_squared & (price != 0), "a squared slack also has a linear cost, or a bound other than 0")
+        refuse_if(~is_bounded & (price != 0) & (uses == 1), "a row's slack has a cost, but no bound such as ξ ≥ 0")
+        refuse_if(uses > 2, "a row's loss has too many straight pieces, or its slack stands in too many constraints")
+
+        steepest = price.copy()  # the largest slope of the variable's cost
+        steepest[is_squared] = curvature[is_squared] * program.threshold[columns[is_squared]]
+        most = steepest / np.abs(gain)
+        low, high, q = np.where(is_equality, -np.inf, 0.0), np.full(len(own), np.inf), np.zeros(len(own))
+        floors &= in_equality
+        high[entries[caps]] = most[caps]
+        low[entries[floors]] = -most[floors]
+        q[entries[is_squared]] = gain[is_squared] ** 2 / curvature[is_squared]
+        self._can_be_negative = is_two_sided & in_equality
+        return low, high, q
+
+    def _budget(self, flat: Affine, is_shared: Mask) -> tuple[float, Array]:
+        """The box's budget and each column's share s, if the one condition without a score is Σsᵢξᵢ ≤ budget.
+
+        Its multiplier λ gives ξᵢ the cost λsᵢ, so the engine scales the whole box by λ.
+        """
+        program, cap = self._program, self._others[-1]
+        spent = flat.only(flat.entries == cap)
+        is_slack = ~is_shared[spent.columns] & self._is_bounded[spent.columns] & (spent.values < 0)
+        refuse_if(
+            len(self._others) > 1 or program.is_equality[cap] or not is_slack.all(),
+            "a constraint or a term that holds no score w·xᵢ is neither a bound nor one budget Σξᵢ ≤ C on ξᵢ ≥ 0",
+        )
+        has_cost = self._price.any() or program.curvature[self._is_plain].any()
+        refuse_if(has_cost, "it has a budget, and also a term in the objective beside ‖w‖²")
+        shares = np.bincount(spent.columns, -spent.values, program.width).astype(float)
+        return float(flat.constant[cap]) / self._k, shares
+
+    def _pair_tubes(self, t: Array, scalars: tuple[Scalar, ...], prices: Array) -> None:
+        """Pair the two places in `_own` of each slack that serves two conditions, as in −ε − ξ ≤ r ≤ ε + ξ.
+
+        Step 2 treats them as two slacks. That is right only if they are never both needed, so the conditions must be
+        the two sides of a tube whose width is at least 0. If the slack has a price but no bound, as for |r|, the width
+        must be exactly 0: the loss has a kink there.
+        """
+        own = self._own
+        self._tubes = self._tubes[own.columns[self._tubes].argsort(kind="stable")].reshape(-1, 2)
+        first, second = own.entries[self._tubes].T
+        slacks = own.columns[self._tubes[:, 0]]
+        side = np.sign(self._d[first])
+        refuse_if(side == np.sign(self._d[second]), "a row's loss bends twice on one side, or its slack is used twice")
+        self._is_kink = ~self._is_bounded[slacks] & (prices[slacks] > 0)
+
+        # The width has a fixed term, and one for each scalar.
+        for term, is_nonnegative in [(-t, True), *((each.coefficients, each.is_nonnegative) for each in scalars)]:
+            width = side * (term[first] - term[second])
+            width[np.abs(width) <= ROUNDING * np.abs(term[first])] = 0
+            refuse_if(width < 0 if is_nonnegative else width, "the width of its tube is not kept at least 0")
+            refuse_if(width[self._is_kink], "the slack of its tube has no bound such as ξ ≥ 0")
+
+    # Step 3.
+
+    def _scalars(self, beside: Affine) -> tuple[Scalar, ...]:
+        """The shared variables, each with its coefficients in the conditions divided by d, and its cost over k."""
+        program, k = self._program, self._k
+        refuse_if(len(self._shared) > _MOST_SCALARS, f"the rows share more than {_MOST_SCALARS} variables beside w")
+        refuse_if(np.isfinite(program.threshold[self._shared]), "a variable that the rows share stands in huber(…)")
+        scalars = []
+        for column in self._shared:
+            terms = beside.only(beside.columns == column)
+            coefficients = np.bincount(terms.entries, terms.values, len(beside)) / self._d
+            price, curvature = float(self._price[column] / k), float(program.curvature[column] / k)
+            scalars.append(Scalar(coefficients, price, curvature, bool(self._is_bounded[column])))
+        return tuple(scalars)
+
+    # Step 4.
+
+    def _multipliers(self, answer: BoxAnswer, point: Array) -> tuple[Array, float]:
+        """A multiplier for each condition, and the largest relative slope that they leave in the Lagrangian."""
+        program, flat = self._program, self._program.conditions
+        multipliers = np.zeros(len(flat))
+        multipliers[self._held] = self._k * answer.a / self._d
+        multipliers[self._others] = answer.price
+        gradient = program.linear + program.curvature * point.clip(-program.threshold, program.threshold)
+        if len(self._tubes):
+            self._settle_tubes(multipliers, gradient)
         terms = flat.values * multipliers[flat.entries]
-        pressure = slopes - np.bincount(flat.columns, terms, program.width)
-        pressure[table.width : table.width + self._n] = 0
-        multipliers, left = self._bounds.multipliers(pressure, multipliers)
-        sizes = np.abs(slopes) + np.bincount(flat.columns, np.abs(terms), program.width)
-        sizes = np.maximum(sizes, np.abs(terms).max(initial=0))
-        point, multipliers = program.completed(point, multipliers)
+        reduced_cost = gradient - np.bincount(flat.columns, terms, program.width)
+        reduced_cost[self._scores] = 0  # these say that w = Σaᵢxᵢ, which the engine's own certificate checks
+        program.charge_bounds(reduced_cost, multipliers)
 
-        def own_terms(z: Array) -> Array:
-            inside = z.clip(-self._reach, self._reach)
-            return self._linear * z + self._curvature * inside * (z - inside / 2)
+        terms = np.abs(terms)
+        sizes = np.abs(gradient) + np.bincount(flat.columns, terms, program.width)
+        sizes = np.maximum(sizes, terms.max(initial=0))
+        left = np.flatnonzero(reduced_cost)
+        return multipliers, float(np.abs(reduced_cost[left] / sizes[left]).max(initial=0))
 
-        parts, offset = own_terms(point), float(own_terms(self._origin).sum()) + self._objective.constant
-        misses = np.zeros(len(table.affine))
-        size_of_f, spread = max(np.abs(self.box.t).max(), np.abs(answer.g).max()), np.abs(point)
-        spread[table.width : table.width + self._n] = size_of_f
-        spread[own.columns] += size_of_f * np.abs(self._d[own.entries] / own.values)
-        np.maximum.at(misses, program.stated.source, program.misses(point, spread))
-        point[self._w] = np.nan if answer.w is None else answer.w
-        found = Restored(
-            point[: table.width],
-            program.by_entry(table, multipliers),
-            k * answer.squared_norm / 2 + float(parts.sum()) + self._objective.constant,
-            k * answer.dual_value + offset,
-            max(k * answer.squared_norm / 2, abs(offset), 1e-7 * k * size_of_f * float(np.abs(answer.a).sum())),
-            misses,
-            float(np.divide(np.abs(left), sizes, out=np.zeros(len(left)), where=left != 0).max()),
-        )
-        return found if self._objective.form == "quadratic" else self._in_stated_form(found, answer)
+    def _settle_tubes(self, multipliers: Array, gradient: Array) -> None:
+        """Change the multipliers of each tube's two sides, without changing their sum a, to suit their one slack.
 
-    def _in_stated_form(self, found: Restored, answer: BoxAnswer) -> Restored:
-        objective = self._objective
-        root = (self._penalty * answer.squared_norm) ** 0.5
-        dual_root = max(2 * self._penalty * answer.dual_value, 0) ** 0.5
-        if not (root and dual_root):
-            raise OtherForm
-        if objective.form == "length":
-            value, dual_value = (objective.gain * each + objective.constant for each in (root, dual_root))
-            multipliers = found.multipliers * objective.gain / root
-            return replace(
-                found, multipliers=multipliers, value=value, dual_value=dual_value, size=abs(objective.constant)
-            )
-        M, (column, sign), (entry, slope) = objective.radius / root, objective.margin, objective.ball
-        point, multipliers = M * found.point, found.multipliers * objective.gain / root**2
-        point[column], multipliers[entry] = sign * M, objective.gain / root / slope
-        value, dual_value = (
-            objective.constant - objective.gain * objective.radius / each for each in (root, dual_root)
-        )
-        return Restored(
-            point, multipliers, value, dual_value, abs(objective.constant), found.misses, found.stationarity, M
-        )
-
-    @property
-    def is_canonical(self) -> bool:
-        return self._objective.form == "quadratic"
+        Where a tube has no width, the engine may leave both above 0, so what cancels is taken off. At a kink the slack
+        has no bound to take its reduced cost, so the two sides take that between them.
+        """
+        own, pairs = self._own, self._tubes
+        entries, gains = self._held[own.entries[pairs]], own.values[pairs]
+        step = 1 / np.abs(self._d[own.entries[pairs]])  # a change in the two multipliers that cancels in a
+        multipliers[entries] -= step * (multipliers[entries] / step).min(axis=1, keepdims=True)
+        reduced_cost = gradient[own.columns[pairs[:, 0]]] - (multipliers[entries] * gains).sum(axis=1)
+        reduced_cost[~self._is_kink] = 0
+        multipliers[entries] += step * (reduced_cost / (gains * step).sum(axis=1))[:, None]

@@ -1,101 +1,110 @@
-"""A model that is written as a dual is a box dual itself, if its constraints are bounds and the balance."""
+"""The reduction of a model that is written as a dual. It is a box dual itself, if it has only these constraints:
+
+    maximise  Σαᵢ − ½ΣΣαᵢαⱼyᵢyⱼKᵢⱼ   subject to   bounds on each αᵢ that allow 0,   and the balance Σαᵢyᵢ = 0
+
+The box is the same problem in aᵢ = αᵢyᵢ. The balance may be missing or an inequality, and its multiplier is the
+intercept b. The dual of a budget has one more variable: αᵢ ≤ λsᵢ, and λ·budget is taken off the objective.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from margins.convex.arrays import Array, Indices, Mask
-from margins.convex.quadratic import OtherForm, Program, conditions_of
+from margins.convex.arrays import Array, Indices
+from margins.convex.quadratic import Restored, refuse_if, take_squares
 from margins.engine.box import Box, BoxAnswer, Scalar
-from margins.learning.box_dual import Restored
 from margins.learning.kernel_duals import DualMeaning
 from margins.learning.scores import marked
 
+_OTHER_CONSTRAINT = "it has a constraint other than bounds on α, Σαᵢyᵢ = 0, and a budget's 0 ≤ αᵢ ≤ λ"
+
 
 class DualBox:
-    """`box` is the stated problem, in a = αy. Making one raises OtherForm if it has other constraints or terms."""
+    """A stated dual, as the engine's `box`. Making one raises OtherForm, with the reason, if it is none.
+
+    `apply` gives the box, and `invert` brings an answer back.
+    """
 
     is_canonical = True
 
     def __init__(self, meaning: DualMeaning) -> None:
-        self._meaning, table, flat = meaning, meaning.table, meaning.flat
-        columns, factors, n = meaning.columns, meaning.factors, len(meaning.columns)
-        if (meaning.is_dense & ~meaning.is_squared).any():
-            raise OtherForm
-        self._program = program = Program(conditions_of(table, flat, np.arange(len(flat)) == 0), table.width)
-        is_alpha = marked(columns, table.width)
-        program.eliminate_between_bounds(~is_alpha & (meaning.linear == 0))
-        self._bounds = bounds = program.bounds(np.full(table.width, True))
-        flat = program.flat
-        self._balances = meaning.balances_in(flat)
-        general = bounds.general & ~marked(np.array(list(self._balances), dtype=np.intp), len(flat))
-        low, high = bounds.low[columns], bounds.high[columns]
-        if (low > 0).any() or (high < 0).any():
-            raise OtherForm
-        budget = None
-        self._caps: tuple[int, Indices, Indices, Array] | None = None
-        priced = np.flatnonzero((meaning.linear != 0) & ~is_alpha)
-        is_idle = ~is_alpha & (meaning.linear == 0)
-        if ((bounds.low > 0) | (bounds.high < 0))[is_idle].any() or len(priced) > 1:
-            raise OtherForm
-        if general.any() or len(priced):
-            budget, high = self._budget(general, priced, low, high)
+        refuse_if(meaning.is_dense & ~meaning.is_squared, "a norm or a power of α stands outside its quadratic term")
+        table = meaning.table
+        program, flat = take_squares(table, meaning.flat, 0)  # the reading has taken them all already
+        program.constrain(flat, table.width)
+        is_other = ~marked(meaning.columns, table.width)
+        is_idle = is_other & (program.linear == 0)
+        program.eliminate_between_bounds(is_idle)
+        program.find_bounds(np.full(table.width, True))
+        excludes_zero = (program.low > 0) | (program.high < 0)
+        refuse_if(excludes_zero, "the bounds on α, or on another variable, do not allow 0")
+
+        self._meaning, self._program = meaning, program
+        self._priced = np.flatnonzero(is_other & ~is_idle)
+        refuse_if(len(self._priced) > 1, "beside α, more than one variable or term stands in its objective")
+        self._balances = meaning.balances_in(program.conditions)
+        self._caps = np.setdiff1d(np.flatnonzero(program.is_general), list(self._balances))
+        self.box = self.apply()
+
+    def apply(self) -> Box:
+        """The stated problem in a."""
+        meaning, program = self._meaning, self._program
+        n = len(meaning.columns)
+        low, high, budget = program.low[meaning.columns], program.high[meaning.columns], None
+        if len(self._caps) or len(self._priced):
+            high = self._shares(low, high)
+            budget = meaning.scale * float(program.linear[self._priced[0]])
         sides = {np.sign(factor) for factor in self._balances.values()}
-        if any(program.is_equality[entry] for entry in self._balances):
-            sides = {1.0, -1.0}
-        # Σa ≥ 0 is the dual's way of saying that b ≤ 0.
-        scalars = [
-            Scalar(np.full(n, 1.0 if len(sides) > 1 else -side), is_nonnegative=len(sides) == 1) for side in sides
-        ]
-        ends = low * factors, high * factors
-        limits_on_a = np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0
-        self.box = Box(n, np.arange(n), meaning.y, *limits_on_a, meaning.q, tuple(scalars[:1]), budget)
+        scalars: tuple[Scalar, ...] = ()
+        if len(sides) > 1 or program.is_equality[list(self._balances)].any():
+            scalars = (Scalar(np.ones(n)),)
+        elif sides:  # Σa ≥ 0 is the dual's way of saying that b ≤ 0
+            scalars = (Scalar(np.full(n, -sides.pop()), is_nonnegative=True),)
+        ends = low * meaning.factors, high * meaning.factors  # a negative factor swaps them
+        low, high = np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0
+        return Box(n, np.arange(n), meaning.y, low, high, meaning.q, scalars, budget)
 
-    def _budget(self, general: Mask, priced: Indices, low: Array, high: Array) -> tuple[float, Array]:
-        """Every α is at most its share of one variable λ, which has a price: the budget."""
-        meaning, flat, bounds = self._meaning, self._program.flat, self._bounds
-        if len(priced) != 1 or low.any() or bounds.low[priced[0]] > 0 or np.isfinite(bounds.high[priced[0]]):
-            raise OtherForm
-        entries, caps = np.flatnonzero(general), flat.taken(np.flatnonzero(general)).flattened()
-        is_price = caps.columns == priced[0]
-        rows = caps.columns[~is_price] - meaning.columns[0]
-        if len(caps.entries) != 2 * len(entries) or not np.array_equal(caps.entries[is_price], np.arange(len(entries))):
-            raise OtherForm
-        if (
-            caps.constant.any()
-            or self._program.is_equality[entries].any()
-            or not np.isin(rows, np.arange(len(low))).all()
-        ):
-            raise OtherForm
-        gains, uses = caps.values[is_price], -caps.values[~is_price]
-        if (gains <= 0).any() or (uses <= 0).any() or np.bincount(rows).max() > 1 or np.isfinite(high[rows]).any():
-            raise OtherForm
-        shares = np.zeros(len(low))
-        shares[rows] = gains / uses
-        if high[shares == 0].any():
-            raise OtherForm
-        self._caps = int(priced[0]), entries, rows, uses
-        return meaning.scale * float(meaning.linear[priced[0]]), shares
+    def _shares(self, low: Array, high: Array) -> Array:
+        """Each sᵢ, if the general conditions are the caps αᵢ ≤ λsᵢ, and λ is the one other priced variable."""
+        program, count = self._program, len(self._caps)
+        refuse_if(not len(self._priced) or low.any() or program.is_equality[self._caps].any(), _OTHER_CONSTRAINT)
+        refuse_if(np.isfinite(program.high[self._priced]), "beside α, its objective has a variable with an upper bound")
+        caps = program.conditions.taken(self._caps).flattened()
+        is_price = caps.columns == self._priced[0]
+        on_price, on_alpha = caps.only(is_price), caps.only(~is_price)
+        has_two_terms = all(np.array_equal(each.entries, np.arange(count)) for each in (on_price, on_alpha))
+        refuse_if(not has_two_terms or caps.constant.any(), _OTHER_CONSTRAINT)
+        rows: Indices = on_alpha.columns - self._meaning.columns[0]
+        refuse_if((rows < 0) | (rows >= len(low)) | (on_price.values < 0) | (on_alpha.values > 0), _OTHER_CONSTRAINT)
+        cap_counts = np.bincount(rows, minlength=len(low))
+        is_capped_once = np.where(cap_counts > 0, (cap_counts == 1) & np.isinf(high), high == 0)
+        refuse_if(~is_capped_once, "its objective has a term beside α's, and not every αᵢ has the one cap αᵢ ≤ λ")
+        self._on_alpha = on_alpha
+        return np.bincount(rows, -on_price.values / on_alpha.values, len(low)).astype(float)
 
-    def restore(self, answer: BoxAnswer) -> Restored:
-        meaning, program, table = self._meaning, self._program, self._meaning.table
-        point, multipliers, pressure = np.zeros(table.width), np.zeros(len(program.flat)), np.zeros(table.width)
+    def invert(self, answer: BoxAnswer) -> Restored:
+        """The stated problem at the engine's answer. The multipliers are the primal's intercept and slacks."""
+        meaning, program = self._meaning, self._program
+        point, multipliers = np.zeros(program.width), np.zeros(len(program.conditions))
         point[meaning.columns] = answer.a / meaning.factors + 0.0
-        b = float(sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, answer.scalars, strict=True)))
+        point[self._priced] = answer.price
+        b = sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, answer.scalars, strict=True))
         for entry, factor in self._balances.items():
             if program.is_equality[entry] or b * factor < 0:
                 multipliers[entry] = -b / meaning.scale / factor
                 break
-        own = (meaning.q * answer.a - answer.residuals) * meaning.factors / meaning.scale
-        if self._caps is not None:
-            column, entries, rows, uses = self._caps
-            point[column], multipliers[entries] = answer.price, -own[rows].clip(max=0) / uses
-            own[rows] = own[rows].clip(0)
-        pressure[meaning.columns] = own
-        multipliers = self._bounds.multipliers(pressure, multipliers)[0]
-        point, multipliers = program.completed(point, multipliers)
-        misses = np.zeros(len(table.affine))
-        np.maximum.at(misses, program.stated.source, program.misses(point, np.full(len(point), np.abs(point).max())))
-        constant = float(meaning.flat.constant[0])
-        squares = (answer.squared_norm + meaning.q @ answer.a**2) / 2 / meaning.scale
-        value = float(meaning.linear @ point + squares + constant)
-        dual_value = constant - answer.dual_value / meaning.scale
-        return Restored(point, program.by_entry(table, multipliers), value, dual_value, abs(constant), misses, 0.0)
+
+        reduced_cost = np.zeros(program.width)
+        reduced_cost[meaning.columns] = (meaning.q * answer.a - answer.residuals) * meaning.factors / meaning.scale
+        if len(self._priced):  # a cap αᵢ ≤ λsᵢ takes a negative reduced cost, as an upper bound would
+            capped = self._on_alpha.columns
+            multipliers[self._caps] = reduced_cost[capped].clip(max=0) / self._on_alpha.values
+            reduced_cost[capped] = reduced_cost[capped].clip(min=0)
+        program.charge_bounds(reduced_cost, multipliers)
+
+        found = program.invert(point, multipliers, np.full(program.width, np.abs(point).max()))
+        squares = float(answer.squared_norm + meaning.q @ answer.a**2) / 2 / meaning.scale
+        dual_value = program.constant - answer.dual_value / meaning.scale
+        return replace(found, value=found.value + squares, dual_value=dual_value, size=abs(program.constant))
+
+    restore = invert

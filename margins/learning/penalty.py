@@ -1,77 +1,88 @@
-"""A problem's objective as squares and linear terms. The text's unit-norm forms are first made canonical."""
+"""Problems that are written with the length ‖w‖, reduced to the canonical objective ½‖w‖².
 
-from dataclasses import dataclass
-from typing import Literal
+There are two such forms. In both, the canonical problem has the same answer but for its scale.
+
+    minimise ‖w‖       has the same minimiser as ½‖w‖².
+
+    maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M − eᵢ,   ‖β‖ ≤ 1,   and perhaps eᵢ ≥ 0 and Σeᵢ ≤ CM
+
+is the text's own. Every condition but the ball is homogeneous, so all can be divided by M. Then w = β/M, and the
+largest M belongs to the shortest w. So M is set to 1, ½‖w‖² is minimised, and the answer is scaled up to the ball.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
 from margins.convex.affine import Affine
-from margins.convex.arrays import Array
-from margins.convex.coefficients import Place, Table
-from margins.convex.quadratic import OtherForm, Squares, is_length, take_squares
+from margins.convex.coefficients import CoefficientTable, Place
+from margins.convex.quadratic import OtherForm, QuadraticProgram, Restored, refuse_if, take_squares
+
+NO_PENALTY = "the penalty on w is not written as a multiple of ‖w‖²"
+_NO_BALL = f"{NO_PENALTY}, and it is not the largest margin M under ‖w‖ ≤ 1 with no other constant in its constraints"
 
 
-@dataclass(frozen=True, eq=False)
-class Objective:
-    """`squares` + `linear`·z + `constant`, under the conditions in `flat`.
+class NormForm:
+    """The reduction of a problem whose objective has no square: it minimises a length, or maximises a margin."""
 
-    In the form "length" the stated objective is `gain` times the root of twice the squares.
-    In the form "ball" it is −`gain`·M, where the entry `ball` keeps that root below `radius`. Every other condition is
-    homogeneous then, so M is set to 1 here, and the answer is rescaled to reach the ball.
-    """
+    _ball: int | None = None  # the entry that bounds the length, if a margin is maximised
 
-    squares: Squares
-    linear: Array
-    constant: float
-    flat: Affine
-    form: Literal["quadratic", "length", "ball"] = "quadratic"
-    gain: float = 1.0
-    margin: tuple[int, float] = (0, 0.0)  # M's column, and the sign that it has
-    ball: tuple[int, float] = (0, 0.0)  # the entry, and its slope in the root
-    radius: float = 1.0
+    def apply(self, program: QuadraticProgram, flat: Affine) -> tuple[QuadraticProgram, Affine]:
+        """What `take_squares` would give for the canonical problem, from what it gave for the stated one."""
+        objective = flat.only(flat.entries == 0)
+        refuse_if(len(objective.columns) != 1, NO_PENALTY)
+        self._column, self._factor = int(objective.columns[0]), float(objective.values[0])
+        self._constant = float(flat.constant[0])
+        flat = flat.only(flat.entries != 0)
+        if self._column in program.lengths:
+            program.weights[program.lengths[self._column].entries] = 0.5
+            return program, flat
 
+        program, flat = self._take_ball(program.table, flat)
+        margin = flat.only(flat.columns == self._column)
+        flat = flat.only((flat.columns != self._column) & (flat.entries != self._ball))
+        flat.constant = -np.sign(self._factor) * np.bincount(margin.entries, margin.values, len(flat)) + 0.0
+        return program, flat
 
-def objective_of(table: Table, flat: Affine, width: int) -> Objective:
-    squares, flat = take_squares(table, flat, 0)
-    own = flat.entries == 0
-    columns, values, constant = flat.columns[own], flat.values[own], float(flat.constant[0])
-    linear = np.bincount(columns, values, width).astype(float)
-    if squares.weights.any() or squares.forms:
-        return Objective(squares, linear, constant, flat)
-    if len(columns) != 1:
-        raise OtherForm
-    flat, column = flat.only(~own), int(columns[0])
-    if (length := _length(table, column, len(flat))) is not None:
-        return Objective(length, np.zeros(width), constant, flat, "length", float(values[0]))
+    def _take_ball(self, table: CoefficientTable, flat: Affine) -> tuple[QuadraticProgram, Affine]:
+        """The program ½‖e‖², if the one constraint with a constant is ‖e‖² ≤ r² or a multiple of ‖e‖ ≤ r.
 
-    # M is maximised, and one constraint alone has a constant.
-    others = np.flatnonzero(flat.constant[1:]) + 1
-    if len(others) != 1 or table.place[others[0]] != Place.AT_LEAST_ZERO or flat.constant[others[0]] < 0:
-        raise OtherForm
-    entry, level = int(others[0]), float(flat.constant[others[0]])
-    squares, flat = take_squares(table, flat, entry, -1.0)
-    left = np.flatnonzero(flat.entries == entry)
-    if squares.weights.any() and not (len(left) or squares.forms) and np.isinf(squares.reach).all():
-        squares, radius = Squares(squares.weights / 2, squares.reach, []), level**0.5
-        slope = 2 * radius
-    elif len(left) == 1 and not squares.weights.any() and (length := _length(table, flat.columns[left[0]], len(flat))):
-        squares, slope = length, -float(flat.values[left[0]])
-        radius = level / slope
-    else:
-        raise OtherForm
-    sign, is_margin = -float(np.sign(values[0])), flat.columns == column
-    constants = np.bincount(flat.entries[is_margin], sign * flat.values[is_margin], len(flat)).astype(float)
-    flat = flat.only(~is_margin & (flat.entries != entry))
-    flat.constant = constants
-    gain = abs(float(values[0]))
-    return Objective(squares, np.zeros(width), constant, flat, "ball", gain, (column, sign), (entry, slope), radius)
+        `_radius` is r, and `_slope` is how fast that constraint's entry falls with ‖e‖ there.
+        """
+        constants = np.flatnonzero(flat.constant[1:]) + 1
+        refuse_if(len(constants) != 1, _NO_BALL)
+        self._ball = ball = int(constants[0])
+        level = float(flat.constant[ball])
+        refuse_if(table.place[ball] != Place.AT_LEAST_ZERO or level < 0, _NO_BALL)
+        program, flat = take_squares(table, flat, ball, -1.0)
+        left = flat.only(flat.entries == ball)
+        refuse_if(len(program.forms) or np.isfinite(program.reach).any(), _NO_BALL)
+        if program.weights.any() and not len(left.columns):
+            program.weights /= 2
+            self._radius = level**0.5
+            self._slope = 2 * self._radius
+        elif not program.weights.any() and len(left.columns) == 1 and left.columns[0] in program.lengths:
+            program.weights[program.lengths[left.columns[0]].entries] = 0.5
+            self._slope = -float(left.values[0])
+            self._radius = level / self._slope
+        else:
+            raise OtherForm(_NO_BALL)
+        return program, flat
 
-
-def _length(table: Table, column: int, size: int) -> Squares | None:
-    """Half the square of the norm that has this column, if it is one."""
-    for curve in table.curves:
-        if curve.columns.start == column and is_length(curve):
-            weights = np.zeros(size)
-            weights[curve.arguments[0].entries] = 0.5
-            return Squares(weights, np.full(size, np.inf), [])
-    return None
+    def invert(self, found: Restored, squared_length: float, dual_bound: float) -> Restored:
+        """The stated problem's answer, from the canonical one's. `dual_bound` is the dual's bound on the length²."""
+        refuse_if(not (squared_length > 0 and dual_bound > 0), "its best w is 0, so there is no margin to scale by")
+        length, least = squared_length**0.5, dual_bound**0.5
+        gain, constant = abs(self._factor), self._constant
+        if self._ball is None:
+            multipliers, M = found.multipliers * gain / length, 1.0
+            value, dual_value = constant + gain * length, constant + gain * least
+        else:
+            multipliers, M = found.multipliers * gain / length**2, self._radius / length
+            multipliers[self._ball] = gain / length / self._slope
+            found.point[self._column] = -np.sign(self._factor)
+            value, dual_value = constant - gain * M, constant - gain * self._radius / least
+        point, size = M * found.point, abs(constant)
+        return replace(
+            found, point=point, multipliers=multipliers, value=value, dual_value=dual_value, size=size, scale=M
+        )

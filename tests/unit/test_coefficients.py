@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from support import close
 
 import margins as mg
-from margins.convex.coefficients import Table, same_problem
+from margins.convex.coefficients import CoefficientTable, same_problem
 
 rng = np.random.default_rng(0)
 A, B, a = rng.normal(size=(4, 3)), rng.normal(size=(2, 5)), rng.normal(size=3)
@@ -28,7 +28,7 @@ EXPRESSIONS = [
 
 @pytest.mark.parametrize("expression", EXPRESSIONS, ids=range(len(EXPRESSIONS)))
 def test_an_entry_has_its_expressions_value(expression):
-    table = Table(mg.Formulation("any", cp.Minimize(s), {"it": cp.NonNeg(expression)}))
+    table = CoefficientTable(mg.Formulation("any", cp.Minimize(s), {"it": cp.NonNeg(expression)}))
     for variable in (x, M, s):
         variable.value = rng.normal(size=variable.shape)
     point = table.point({variable.id: variable.value for variable in (x, M, s)})
@@ -53,3 +53,35 @@ def test_two_problems_are_the_same_only_in_every_number(other):
 
     first = stated(lambda x: cp.huber(A @ x - 1, 2))
     assert same_problem(first, stated(lambda x: cp.huber(-1 + x @ A.T, 2))) and not same_problem(first, stated(other))
+
+
+@pytest.mark.parametrize("shape", [(1,), (1, 1)])
+def test_an_objective_of_one_entry_is_read_like_a_scalar(shape):
+    shaped = cp.reshape(a @ x, shape, order="C") + 2
+    table = CoefficientTable(mg.Formulation("any", cp.Maximize(shaped)))
+    close(table.affine.at(np.array([1.0, 0, 0])), [-a[0] - 2], 1e-15)
+
+
+def test_an_atoms_numbers_take_the_atoms_shape():
+    """cvxpy gives the (3, 1) of upper_tri a value of shape (3,), which a column would broadcast to 3 × 3."""
+    S, T, c = cp.Variable((3, 3)), np.arange(9.0).reshape(3, 3), np.array([[1.0], [2], [3]])
+    numbers = cp.sum(cp.multiply(c, cp.upper_tri(cp.Constant(T))))
+    table = CoefficientTable(mg.Formulation("any", cp.Minimize(cp.sum(cp.multiply(c, cp.upper_tri(S))) + numbers)))
+    expected = 1 * T[0, 1] + 2 * T[0, 2] + 3 * T[1, 2]
+    assert table.affine.constant[0] == expected
+    assert table.affine.at(T.ravel())[0] == 2 * expected
+
+
+@pytest.mark.parametrize("scores", [lambda A: cp.multiply(np.arange(4.0), A @ x + s), lambda A: A @ M])
+def test_the_table_takes_no_copy_of_a_matrix(scores):
+    matrix = cp.Constant(A)
+    table = CoefficientTable(mg.Formulation("any", cp.Minimize(s), {"it": scores(matrix) >= 1}))
+    assert table.affine.blocks
+    assert all(np.shares_memory(block.matrix, matrix.value) for block in table.affine.blocks)
+
+
+def test_an_expression_that_cannot_be_read_has_a_column_but_no_value():
+    stated = mg.Formulation("any", cp.Minimize(s + cp.transforms.indicator([s >= 1])))
+    table = CoefficientTable(stated)
+    assert np.array_equal(table.point({s.id: 2.0}), [2, np.nan], equal_nan=True)
+    assert not same_problem(stated, stated)
