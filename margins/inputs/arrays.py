@@ -1,9 +1,15 @@
-"""Checks on the plain numbers that every layer takes: points, signs, weights, a budget or a cost."""
+"""The arrays and numbers that every layer takes, checked: points, signs, weights, a budget or a cost.
 
-from collections.abc import Sequence
+Each `as_…` function returns its argument in the one form that the package works on, or raises a ValueError that says
+what is wrong with it. Points may come as any library's DataFrame. Columns of text are for `sample.py`.
+"""
+
+from collections.abc import Collection, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
@@ -21,6 +27,7 @@ def tallied(labels: Any, counts: Any) -> str:
 
 
 def column_names(count: int) -> list[str]:
+    """The names of columns that have none: x1, x2, …."""
     return [f"x{j + 1}" for j in range(count)]
 
 
@@ -30,15 +37,54 @@ def row_word(rows: Any) -> str:
     return name if isinstance(name, str) and name else "row"
 
 
-def require_finite(bad: Mask, columns: Sequence[Any], rows: Any, name: str = "X") -> None:
-    """Name the columns and the first rows in which `bad` marks a cell."""
-    if bad.any():
-        where = [column for column, faulty in zip(columns, bad.T, strict=True) if faulty.any()]
-        raise ValueError(
-            f"{name} has missing or infinite values (NaN, inf) in column{'s' * (len(where) > 1)} "
-            f"{listed(where, 10)}, at {row_word(rows)}{'s' * int(bad.any(axis=1).sum() > 1)} "
-            f"{listed(np.asarray(rows)[bad.any(axis=1)])}. Fill them in, or drop those rows first."
-        )
+def named_rows(rows: pd.Index, most: int = 5) -> str:
+    """Some rows of an index as a message names them: "row 3", or "lines 4, 9"."""
+    word = row_word(rows) if len(rows) == 1 else f"{row_word(rows)}s"
+    return f"{word} {listed(rows, most)}"
+
+
+def not_finite_error(bad: Mask, columns: Sequence[Any], index: pd.Index, name: str = "X") -> ValueError:
+    """The error that names the columns, and the first rows, in which `bad` marks a cell."""
+    where = [column for column, faulty in zip(columns, bad.T, strict=True) if faulty.any()]
+    return ValueError(
+        f"{name} has missing or infinite values (NaN, inf) in {'column' if len(where) == 1 else 'columns'} "
+        f"{listed(where, 10)}, at {named_rows(index[bad.any(axis=1)])}. Fill them in, or drop those rows first."
+    )
+
+
+def as_pandas(X: Any) -> Any:
+    """A table from polars, Arrow or the like is converted. Anything else is returned as it is."""
+    frame = X if isinstance(X, pd.DataFrame | pd.Series) else nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError("X is a lazy table, whose rows are not computed yet. Pass X.collect(), or X.compute().")
+    if not isinstance(frame, nw.DataFrame):
+        return X
+    # Arrow and Parquet store the row labels of a pandas table under such names. They are no feature.
+    columns = [column for column in frame.iter_columns() if not str(column.name).startswith("__index_level_")]
+    # Column by column, because polars' own to_pandas needs pyarrow.
+    return pd.DataFrame({column.name: _series(column) for column in columns})
+
+
+def in_order(X: Any, names: Collection[str]) -> Any:
+    """A table that has just these columns, with them in this order. Anything else is returned as it is."""
+    table = as_pandas(X)
+    named = isinstance(table, pd.DataFrame) and table.columns.is_unique and set(table.columns) == set(names)
+    return table[list(names)] if named else X
+
+
+def _series(column: Any) -> pd.Series:
+    """A narwhals column as a pandas one. A categorical keeps the levels that it declares."""
+    if column.dtype.is_integer() or column.dtype.is_float():
+        return pd.Series(column.to_numpy())
+    cells = pd.Series(column.to_list())
+    if column.dtype not in (nw.Categorical, nw.Enum):
+        return cells
+    if isinstance(column.dtype, nw.Enum):
+        return cells.astype(pd.CategoricalDtype(column.dtype.categories))
+    if column.implementation.is_polars():  # its Categorical shares levels with unrelated columns
+        return cells.astype("category")
+    levels = list(dict.fromkeys([*column.cat.get_categories().drop_nulls(), *cells.dropna().unique()]))
+    return cells.astype(pd.CategoricalDtype(levels if nw.is_ordered_categorical(column) else sorted(levels)))
 
 
 def as_points(X: ArrayLike, name: str = "X") -> Array:
@@ -52,10 +98,10 @@ def as_points(X: ArrayLike, name: str = "X") -> Array:
     try:
         points = np.asarray(X, dtype=float)
     except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} must be a matrix of numbers ({error}). The classifiers also take tables with text."
-            + f" {STRING_KERNELS}" * ("string" in str(error))
-        ) from None
+        message = f"{name} must be a matrix of numbers ({error}). The classifiers also take tables with text."
+        if "string" in str(error):
+            message += f" {STRING_KERNELS}"
+        raise ValueError(message) from None
     if points.ndim == 1:
         points = points[:, None]
     if points.ndim != 2 or points.size == 0:
@@ -63,7 +109,7 @@ def as_points(X: ArrayLike, name: str = "X") -> Array:
     finite = np.isfinite(points)
     if not finite.all():
         columns = getattr(X, "columns", column_names(points.shape[1]))
-        require_finite(~finite, list(columns), range(len(points)), name)
+        raise not_finite_error(~finite, list(columns), pd.RangeIndex(len(points)), name)
     return points
 
 
@@ -78,6 +124,7 @@ def as_rows(X: ArrayLike, columns: int) -> Array:
 
 
 def as_signs(y: ArrayLike, rows: int) -> Array:
+    """A label of −1 or +1 for each row."""
     labels = np.asarray(y)
     if labels.shape != (rows,):
         raise ValueError(f"y needs one label for each of the {rows} rows; its shape is {labels.shape}.")
@@ -91,6 +138,7 @@ def as_signs(y: ArrayLike, rows: int) -> Array:
 
 
 def as_weights(weights: ArrayLike | None, rows: int, name: str = "weights") -> Array:
+    """A finite weight of at least 0 for each row. None gives every row the weight 1."""
     if weights is None:
         return np.ones(rows)
     s = np.array(weights, dtype=float)
@@ -134,6 +182,7 @@ def as_setting(budget: Any, cost: Any) -> tuple[float | None, float | None]:
 
 
 def as_positive(name: str, value: Any, or_zero: bool = False) -> float:
+    """A finite number above 0, or with `or_zero` at least 0."""
     if not is_number(value) or not 0 <= value < np.inf or not (value or or_zero):
         raise ValueError(
             f"{name} must be a finite number, {'at least' if or_zero else 'above'} 0, not {plain(value)!r}."

@@ -15,7 +15,7 @@ from margins.inputs.arrays import column_names
 from margins.inputs.delimited import delimited_rows
 from margins.inputs.formats import OTHER_FORMAT, Cells
 from margins.inputs.header import column_named, with_header
-from margins.inputs.tables import Encoding
+from margins.inputs.sample import Encoding
 from margins.inputs.toolkits import LIBSVM_LABEL, arff_cells, libsvm_cells
 from margins.inputs.unpacking import bytes_of, is_binary, text_of
 from margins.inputs.variables import variable_cells

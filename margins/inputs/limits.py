@@ -108,14 +108,6 @@ def check_joint(rows: int, features: int, classes: int) -> None:
         )
 
 
-def check_classes(classes: int) -> None:
-    if classes > CLASSES:
-        raise LimitError(
-            f"The labels have {classes:,} classes, past the limit of {CLASSES}. "
-            "Merge the rare ones, or check that this column holds classes and not measurements."
-        )
-
-
 def check_levels(column: object, levels: int) -> None:
     if levels > LEVELS:
         raise LimitError(

@@ -5,9 +5,9 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.inputs import limits
-from margins.inputs.arrays import require_finite, row_word
+from margins.inputs.arrays import not_finite_error, row_word
 from margins.inputs.columns import is_numeral
-from margins.inputs.labels import as_labels
+from margins.inputs.sample import as_labels
 
 _TO_REGRESSION = "To predict a number, add --task regression, or in Python use SupportVectorRegressor."
 
@@ -37,12 +37,14 @@ def require_two_of_each(y: pd.Series) -> None:
 
 def require_numbers(y: pd.Series) -> None:
     if len(stray := y[pd.to_numeric(y, errors="coerce").isna()]):
-        commas = " For decimal commas, add --decimal , and try again." * ("," in str(stray.iloc[0]))
+        commas = " For decimal commas, add --decimal , and try again." if "," in str(stray.iloc[0]) else ""
         raise ValueError(
             f"The target {y.name!r} is to hold numbers, but {row_word(y.index)} {stray.index[0]} has "
             f"{listed(stray[:1])}, which is not one.{commas}"
         )
-    require_finite(~np.isfinite(y.to_numpy(dtype=float))[:, None], [y.name], y.index, "The target")
+    bad = ~np.isfinite(y.to_numpy(dtype=float))
+    if bad.any():
+        raise not_finite_error(bad[:, None], [y.name], y.index, "The target")
 
 
 def _mostly_numbers(y: pd.Series) -> bool:
