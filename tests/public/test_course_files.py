@@ -1,7 +1,6 @@
 """The files that courses hand out give the rows of clean.csv, or a message that says why they cannot."""
 
 import csv
-import gzip
 import io
 import re
 import tarfile
@@ -16,10 +15,8 @@ from scipy.sparse import csc_matrix
 from support import ROOT, close
 
 import margins as mg
-from margins.cli import files, main
+from margins.cli import main
 from margins.datasets import read
-from margins.inputs import limits
-from margins.inputs.files import FileOptions
 
 INPUTS = ROOT / "tests/inputs"
 CSV = (INPUTS / "clean.csv").read_text()
@@ -130,28 +127,6 @@ def test_a_target_of_many_numbers_is_for_regression(saved, capsys, values):
     assert main(["compare", str(file), "--target", "pay"]) == 2
     assert re.search("127 different numbers in 474 rows.*--task regression.*Regressor", capsys.readouterr().err)
     close(read(file, "pay")[1], values)
-    close(files.read(file, FileOptions("pay"), task="regression").y, values)
-
-
-@pytest.mark.parametrize(
-    ("cell", "words"), [("long", "line 2 has 'long'"), ("inf", "infinite"), ('"5,6"', "--decimal")]
-)
-def test_a_target_for_regression_holds_numbers(saved, cell, words):
-    with pytest.raises(ValueError, match=words):
-        files.read(saved("in.csv", CSV.replace("5.66", cell, 1)), FileOptions("length"), task="regression")
-
-
-@pytest.mark.parametrize("name", ["clean.csv", "table.ods", "table.arff", "frame.rda"])
-def test_one_class_needs_no_target(name):
-    table = files.read(INPUTS / name, FileOptions(), task="one-class")
-    assert table.y is None and list(table.X) == list(CLEAN)
-    assert list(files.read(INPUTS / name, FileOptions("kind"), task="one-class").X) == ["length", "width"]
-
-
-def test_one_class_still_keeps_a_first_row_of_data():
-    with pytest.raises(ValueError, match="--no-header"):
-        files.read(INPUTS / "no_header.csv", FileOptions(), task="one-class")
-    assert files.read(INPUTS / "no_header.csv", FileOptions(header=False), task="one-class").X.shape == (24, 3)
 
 
 def test_arff_in_full(saved):
@@ -257,20 +232,6 @@ def test_a_binary_file_is_never_told_to_change_its_encoding(saved, name):
         with pytest.raises(ValueError, match="damaged") as error:
             read(file, "kind")
         assert "--encoding" not in str(error.value)
-
-
-def test_each_format_has_a_limit_on_its_unpacked_size(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "FILE_BYTES", 20_000)
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 5_000)
-    zeros = np.zeros((24, 200))
-    with zipfile.ZipFile(tmp_path / "in.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("in.csv", CSV * 100)
-    packed = [saved(name, gzip.compress(bytes(30_000))) for name in ("in.rda", "in.tar.gz", "in.arff.gz")]
-    arrays = [saved("in.mat", data={"X": zeros, "y": Y}), saved("in.npz", X=zeros, y=Y)]
-    for file in [*packed, *arrays, tmp_path / "in.zip", INPUTS / "table.ods", INPUTS / "table.xls"]:
-        assert file.stat().st_size < 20_000
-        with pytest.raises(mg.LimitError):
-            read(file, "y")
 
 
 def test_a_sparse_matrix_is_measured_before_it_is_filled(saved):

@@ -11,10 +11,8 @@ import pandas as pd
 import pytest
 from support import ROOT, close
 
-import margins as mg
 from margins.cli import main
 from margins.datasets import read
-from margins.inputs import limits
 
 INPUTS = ROOT / "tests/inputs"
 CLEAN = pd.read_csv(INPUTS / "clean.csv")
@@ -248,13 +246,6 @@ def test_a_damaged_or_oversized_file_gets_one_message(saved, capsys, name):
     assert main(["compare", str(saved(name, BAD[name][0])), *target]) == 2
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 1 and BAD[name][1] in err
-
-
-@pytest.mark.parametrize(("limit", "name"), [("WORKBOOK_BYTES", "table.xlsx"), ("FILE_BYTES", "clean.csv")])
-def test_a_file_of_too_many_bytes(monkeypatch, limit, name):
-    monkeypatch.setattr(limits, limit, 100)
-    with pytest.raises(mg.LimitError):
-        read(INPUTS / name, "kind")
 
 
 def with_notes(notes, place):

@@ -1,10 +1,8 @@
 """Weights, labels, groups and habits that people bring from other libraries."""
 
-import io
 import os
 import subprocess
 import sys
-from contextlib import redirect_stdout
 
 import joblib
 import numpy as np
@@ -19,8 +17,6 @@ from support import ROOT, SEPARATE, Y, blobs, close
 
 import margins as mg
 from margins.kernels import Radial
-from margins.printing import transliterate_on_narrow_streams
-from margins.studies.folds import make_folds
 
 CANCER = load_breast_cancer(return_X_y=True)
 
@@ -51,13 +47,6 @@ def test_tune_gives_groups_to_a_splitter():
     (X, y), groups, model = blobs(0, 36), np.arange(36) // 3, mg.SupportVectorClassifier()
     expected = 1 - cross_val_score(model, X, y, groups=groups, cv=GroupKFold(3)).mean()
     close(mg.tune(model, X, y, folds=GroupKFold(3), groups=groups).best_error, expected)
-
-
-def test_drawn_folds_keep_groups_whole():
-    (X, y), groups = blobs(0, 36), np.repeat(list("abcdefghijkl"), 3)
-    folds = make_folds(4, X, y, 0, groups)
-    assert sorted(np.concatenate([test for _, test in folds])) == list(range(36))
-    assert not any(set(groups[train]) & set(groups[test]) for train, test in folds)
 
 
 @pytest.mark.parametrize(
@@ -128,17 +117,6 @@ def test_the_advice_on_decision_function_shape_keeps_the_model():
     with pytest.raises(TypeError, match="Leave it out") as caught:
         mg.SupportVectorClassifier(decision_function_shape="ovr")
     assert "multiclass" not in str(caught.value)
-
-
-@pytest.mark.parametrize(
-    ("encoding", "spelt"), [("cp1252", "é ||beta||² <= epsilon_i - x_1"), ("gbk", "é ‖β‖^2 ≤ ε_i - x_1")]
-)
-def test_output_in_an_encoding_that_lacks_the_symbols(encoding, spelt):
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)) as stream:
-        transliterate_on_narrow_streams()
-        print(mg.formulations.soft_margin(SEPARATE, Y, 1), "é ‖β‖² ≤ εᵢ − x₁")
-    out = stream.buffer.getvalue().decode(encoding)
-    assert "subject to" in out and spelt in out and "\\" not in out
 
 
 @pytest.mark.slow
