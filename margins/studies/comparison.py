@@ -30,14 +30,19 @@ _SHOWN = {
     "seconds": ("seconds", "{:.3f}"),
 }
 _MOST_CONSTRAINTS = 20
+_SAME_VALUE = 1e-6  # the certificate's tolerance
+_SAME_FIT = 1e-3  # six digits of a smooth value fix only three of the decision function
+_SAME_COST = 1e-4  # a cost is a multiplier, which has fewer digits than the value
+_ZERO_MULTIPLIER = 1e-9  # this share of a constraint's largest multiplier is shown as 0
 
 Cells = list[list[str]]  # a table whose first row is its header
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`table` has a row per formulation, and `solutions` their answers, under the same index.
+    """A model's primal and dual, each solved on its own, side by side.
 
+    `table` has a row per formulation, and `solutions` their answers, under the same index.
     `constraints` has a row for each of their constraints: how many entries bind, and the range of their multipliers.
     `max_difference` is the largest between their decision values on the training rows. `round_trip`
     is the same between the fit by budget and a fit at the cost that the budget implies.
@@ -59,16 +64,18 @@ class Comparison:
     def __repr__(self) -> str:
         blocks = []
         for machine, figures, constraints in self._by_machine():
-            heading = f"{machine}\n" if machine else ""
             lines = [f"{label:<16}" + "".join(f"{cell:>19}" for cell in cells) for label, *cells in figures]
-            blocks += [heading + "\n".join(lines), *[_aligned(constraints)] * (len(constraints) > 1)]
+            blocks.append("\n".join([machine, *lines] if machine else lines))
+            if len(constraints) > 1:
+                blocks.append(_aligned(constraints))
         return "\n\n".join([*blocks, self.verdict()])
 
     def _repr_html_(self) -> str:
         parts = []
         for machine, figures, constraints in self._by_machine():
             parts.append(html_report(machine or "Primal and dual", figures[1:], header=figures[0]))
-            parts += [html_report("Constraints", constraints[1:], header=constraints[0])] * (len(constraints) > 1)
+            if len(constraints) > 1:
+                parts.append(html_report("Constraints", constraints[1:], header=constraints[0]))
         return "".join([*parts, html_report("Do they agree?", notes=[self.verdict()])])
 
     def _by_machine(self) -> list[tuple[str, Cells, Cells]]:
@@ -85,17 +92,20 @@ class Comparison:
 
     @cached_property
     def not_unique(self) -> dict[Any, dict[str, Range | None]]:
-        """Where the primal and the dual give different optimal answers: by machine, the variables that differ.
+        """By machine, the primal's variables that differ between optima, even if both solves chose alike.
 
         A single number has a range in which any value is optimal. With two classes the one machine's key is None.
         """
         found = {}
-        for machine, pair in self.pairs.items():
-            primal, dual = (each.solution for each in pair)
-            is_proved = primal.certificate.ok and dual.certificate.ok
-            if is_proved and primal.stated is not None and (dual.primal is not None or self._fits_differ()):
-                found[machine] = not_unique(primal.stated(), primal.values, dual.primal)
-        return {machine: variables for machine, variables in found.items() if variables}
+        for machine in self.pairs:
+            primal = self._primal_of(machine)
+            if primal.certificate.ok and (variables := not_unique(primal.statement(), primal.values)):
+                found[machine] = variables
+        return found
+
+    def _primal_of(self, machine: str | None) -> Solution:
+        """Of the forms that were solved for a machine, the primal stands just before the dual, which is last."""
+        return [each for key, each in self.solutions.items() if machine is None or key[0] == machine][-2]
 
     def verdict(self) -> str:
         notes = [
@@ -103,7 +113,7 @@ class Comparison:
             f"Support vectors: {'the same in each' if self.same_support else 'NOT the same in each'}",
         ]
         for machine, variables in self.not_unique.items():
-            letters = _letters(self.pairs[machine][0].solution)
+            letters = _letters(self._primal_of(machine))
             as_printed = {letters.get(name, name): ends for name, ends in variables.items()}
             notes += _not_unique_notes(f"{machine}: " if machine else "", as_printed)
         if self._fits_differ() and not self.not_unique:
@@ -124,19 +134,19 @@ class Comparison:
 
     def _fits_differ(self) -> bool:
         values = [[machine.solution.value for machine in pair] for pair in self.pairs.values()]
-        agree = all(np.isclose(primal, dual, rtol=1e-6, atol=0) for primal, dual in values)
-        return self.max_difference > 1e-3 and agree and not self.uncertified()
+        agree = all(np.isclose(primal, dual, rtol=_SAME_VALUE, atol=0) for primal, dual in values)
+        return self.max_difference > _SAME_FIT and agree and not self.uncertified()
 
     def _costs_differ(self) -> bool:
         costs = self.table["cost"]
         machines = [costs] if costs.index.nlevels == 1 else [each for _, each in costs.groupby(level="machine")]
-        return any(each.max() > (1 + 1e-4) * each.min() for each in machines)
+        return any(each.max() > (1 + _SAME_COST) * each.min() for each in machines)
 
 
 def _letters(solution: Solution) -> dict[str, str]:
     """For each variable with no name, such as var85, the letter that it is printed with."""
-    assert solution.stated is not None
-    writer = writer_after(f := solution.stated())
+    f = solution.statement()
+    writer = writer_after(f)
     variables = zip(solution.values, f.problem.variables(), strict=True)
     return {name: writer.whole(x).text for name, x in variables if not is_named(x)}
 
@@ -160,12 +170,16 @@ def _figures(table: pd.DataFrame) -> Cells:
 def _constraints(table: pd.DataFrame) -> Cells:
     rows, last = [["", "constraint", "binds", "multiplier"]], None
     for (form, _), (statement, entries, binding, least, largest) in table[:_MOST_CONSTRAINTS].iterrows():
-        binds = f"{binding:,} of {entries:,}" if entries > 1 else "yes" if binding else "no"
-        noise = 1e-9 * max(abs(least), abs(largest))
+        binds = "yes" if binding else "no"
+        if entries > 1:
+            binds = f"{binding:,} of {entries:,}"
+        noise = _ZERO_MULTIPLIER * max(abs(least), abs(largest))
         ends = dict.fromkeys(f"{0 if abs(end) <= noise else end:.4g}" for end in (least, largest))
-        rows.append([form * (form != last), statement, binds, " to ".join(ends)])
+        rows.append(["" if form == last else form, statement, binds, " to ".join(ends)])
         last = form
-    return rows + [["", f"… and {len(table) - _MOST_CONSTRAINTS:,} more", "", ""]] * (len(table) > _MOST_CONSTRAINTS)
+    if len(table) > _MOST_CONSTRAINTS:
+        rows.append(["", f"… and {len(table) - _MOST_CONSTRAINTS:,} more", "", ""])
+    return rows
 
 
 def _aligned(rows: Cells) -> str:

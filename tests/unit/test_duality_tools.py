@@ -9,8 +9,8 @@ import pytest
 from scipy.optimize import linprog
 
 import margins as mg
-from margins.convex.analysis.exact import satisfies_kkt
-from margins.convex.analysis.rational import RationalProgram
+from margins.convex.analysis.exact import kkt_system, satisfies_kkt
+from margins.convex.analysis.rational_program import RationalProgram
 from margins.convex.analysis.uniqueness import not_unique
 from margins.convex.solving.as_written import solve_as_written
 
@@ -33,7 +33,7 @@ def discs(radius=1):
 
 
 def test_the_kkt_table_of_three_points():
-    table = solve_as_written(mg.formulations.canonical_primal(*THREE, cost=10), None, None).kkt()
+    table = mg.solve(mg.formulations.canonical_primal(*THREE, cost=10)).kkt()
     assert list(table) == ["constraint", "entry", "slack", "multiplier", "product", "active"]
     margin = table[table["constraint"] == "margin"]
     assert list(margin["entry"]) == [0, 1, 2] and list(margin["active"]) == [True, False, True]
@@ -117,10 +117,10 @@ def test_degenerate_programs_agree_with_an_independent_solver(seed):
 def test_the_exact_check_rejects_each_broken_condition():
     x = cp.Variable(name="x")
     f = mg.Formulation("mine", cp.Minimize(x**2), [x >= 1, x <= 2])
-    program = RationalProgram.of(f, {x.id: 1.0})
-    assert satisfies_kkt(program, [1], [2, 0])
+    system, is_signed = kkt_system(RationalProgram(f, {x.id: 1.0})), np.array([False, True, True])
+    assert satisfies_kkt(system, is_signed, np.array([1, 2, 0], dtype=object))
     for point, prices in (([1], [2 + F(1, 10**30), 0]), ([0], [0, 0]), ([2], [0, -4]), ([1], [3, 1])):
-        assert not satisfies_kkt(program, point, prices)
+        assert not satisfies_kkt(system, is_signed, np.array(point + prices, dtype=object))
 
 
 def test_what_has_no_exact_answer_is_refused():
@@ -132,7 +132,7 @@ def test_what_has_no_exact_answer_is_refused():
     with pytest.raises(mg.LimitError, match="at most 400"):
         mg.solve(cp.Problem(cp.Minimize(cp.sum_squares(v - 1)))).exact()
     with pytest.raises(mg.SolveError, match="No exact answer"):
-        mg.solve(cp.Problem(cp.Minimize(x), [x >= 0.1 + 0.2, x <= 0.3])).exact()
+        mg.solve(cp.Problem(cp.Minimize(x), [x >= 0.3 + 1e-14, x <= 0.3])).exact()
     u, P = cp.Variable(2), cp.psd_wrap(np.array([[1, 1], [1, 1 - 1e-15]]))
     with pytest.raises(mg.SolveError, match="not semidefinite"):
         mg.solve(cp.Problem(cp.Minimize(cp.quad_form(u, P)), [u >= 1])).exact()
@@ -231,11 +231,16 @@ def test_a_comparison_says_where_the_optimum_is_not_unique(heart):
     assert "unique" not in mg.compare(mg.ConvexClassifier(mg.models.squared_hinge), *THREE).verdict()
 
 
-def test_only_a_second_optimal_answer_shows_that_the_optimum_is_not_unique():
+def test_the_optimal_face_gives_the_range_of_a_number():
     x, y = scalars("xy")
     f = mg.Formulation("flat", cp.Minimize(x**2 + cp.abs(y - 1) + cp.abs(y - 3)), [x >= 1, y <= 2.5])
-    best = {"x": 1.0, "y": 2.0}
-    for second in ({"x": 1.0, "y": 1.5}, None):
-        assert not_unique(f, best, second) == {"y": pytest.approx((1, 2.5))}
-    for second in (best, {"x": 1.0, "y": 0.5}, {"x": 1.0, "y": 2.8}):
-        assert not not_unique(f, best, second)
+    for best in (1.0, 2.0, 2.5):
+        assert not_unique(f, {"x": 1.0, "y": best}) == {"y": pytest.approx((1, 2.5))}
+    tilted = mg.Formulation("tilted", cp.Minimize(f.objective.args[0] + 1e-4 * y), f.constraints)
+    assert not not_unique(tilted, {"x": 1.0, "y": 1.0})
+
+
+def test_the_optimal_face_sees_vectors_open_ends_and_the_flat_part_of_a_squared_hinge():
+    v, y = cp.Variable(2, name="v"), cp.Variable(name="y")
+    f = mg.Formulation("flat", cp.Minimize(cp.norm1(v) + cp.pos(1 - y) ** 2), [cp.sum(v) == 1])
+    assert not_unique(f, {"v": np.array([1.0, 0]), "y": 2.0}) == {"v": None, "y": pytest.approx((1, np.inf))}

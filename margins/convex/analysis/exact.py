@@ -1,7 +1,14 @@
 """The answer to a small linear or quadratic program in fractions, proved in exact arithmetic.
 
-The solver's answer shows which constraints are active. The KKT conditions are solved with those as equalities, and
-pivoting corrects a wrong choice. Then the conditions are checked, by code that takes no part in the search.
+For the program "minimise ½xᵀPx + c·x with Ax ≤ b", the KKT conditions are a linear complementarity problem:
+
+    w = Mz + q,   where   z = (x, λ),   w = (the Lagrangian's gradient, the slacks),   M = ⎡ P  Aᵀ⎤,   q = (c, b)
+                                                                                           ⎣−A  0 ⎦
+
+For an inequality, wᵢ ≥ 0, zᵢ ≥ 0 and wᵢzᵢ = 0. For an unknown or an equality, zᵢ is free and wᵢ = 0.
+
+So one of each pair (wᵢ, zᵢ) is 0, and the task is to find which. The solver's answer shows which constraints are
+active, and principal pivoting corrects a wrong choice. The result is then checked against M and q as they first were.
 """
 
 from collections.abc import Mapping
@@ -11,14 +18,16 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import NDArray
 
-from margins.convex.analysis.rational import RationalProgram
+from margins.convex.analysis.rational_program import RationalProgram
 from margins.convex.statement import Statement, by_id
 from margins.errors import SolveError
 
-_MOST_PIVOTS = 5000
-_CONSTANT = -1
-Row = dict[int, Fraction]  # the coefficients that are not 0, by column
+Fractions = NDArray[np.object_]
+
+_MOST_PIVOTS = 5000  # the rule always ends, but from a bad start it could take very long
+_ACTIVE = 1e-9  # a row whose relative slack is below this is first taken as active; a wrong guess costs only pivots
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,122 +49,121 @@ def _text(value: Any) -> str:
 
 
 def exact_answer(f: Statement, values: Mapping[str, Any]) -> Exact:
-    program = RationalProgram.of(f, by_id(f, values))
-    n = len(program.guess)
-    if not _is_convex(program):
+    """An exact optimum, found from the solver's `values`. It need not be the same optimum."""
+    program = RationalProgram(f, by_id(f, values))
+    system, n = kkt_system(program), len(program.guess)
+    if not _is_semidefinite(system[:n, :n]):
         raise SolveError(
             "There is no exact answer: with its entries read as decimals, the quadratic term's matrix is not "
             "semidefinite. It is singular and was rounded. Write the term as a sum of squares."
         )
-    unknowns = np.array(_kkt_point(program), dtype=object)
-    x, prices = unknowns[:n], unknowns[n:]
-    if not satisfies_kkt(program, x, prices):
+    is_signed = np.array([False] * n + [i not in program.equalities for i in range(len(program.rows))])
+    z = _criss_cross(system, is_signed, np.array(program.guess, dtype=float))
+    if not satisfies_kkt(system, is_signed, z):
         raise SolveError(
             "No exact answer could be confirmed. With its numbers read as decimals, the problem may be infeasible "
             "or unbounded by less than the solver's tolerance."
         )
-    value = Fraction(program.objective.at(x))
+    value = program.objective.at(z)
     return Exact(
         value if isinstance(f.objective, cp.Minimize) else -value,
-        {name: x[program.variables[each.id]] for name, each in zip(values, f.problem.variables(), strict=True)},
-        {key: prices[rows] for key, rows in program.constraints.items()},
+        {name: z[program.variables[x.id]] for name, x in zip(values, f.problem.variables(), strict=True)},
+        {key: z[n + rows] for key, rows in program.constraints.items()},
     )
 
 
-def satisfies_kkt(program: RationalProgram, x: Any, prices: Any) -> bool:
-    gradient = [Fraction(0)] * len(x)
-    for weight, function in ((1, program.objective), *zip(prices, program.rows, strict=True)):
-        for monomial, k in function.terms.items():
-            for place, j in enumerate(monomial):
-                gradient[j] += weight * k * (x[monomial[1 - place]] if len(monomial) == 2 else 1)
-    for i, (price, row) in enumerate(zip(prices, program.rows, strict=True)):
-        excess = row.at(x)
-        if excess != 0 if i in program.equalities else (excess > 0 or price < 0 or price * excess != 0):
-            return False
-    return not any(gradient)
-
-
-def _gradient(program: RationalProgram) -> list[Row]:
-    rows: list[Row] = [{} for _ in program.guess]
+def kkt_system(program: RationalProgram) -> Fractions:
+    """The matrix M, with q as its last column."""
+    n = len(program.guess)
+    size = n + len(program.rows)
+    system = np.zeros((size, size + 1), dtype=object)
     for monomial, k in program.objective.terms.items():
-        if monomial:
-            i, j = (*monomial, _CONSTANT)[:2]
-            rows[i][j] = 2 * k if i == j else k
-            if j not in (i, _CONSTANT):
-                rows[j][i] = k
-    return rows
+        if len(monomial) == 2:
+            system[monomial] += k
+            system[monomial[::-1]] += k
+        elif monomial:
+            system[monomial[0], -1] = k
+    for i, row in enumerate(program.rows, n):
+        for monomial, k in row.terms.items():
+            system[i, monomial[0] if monomial else -1] = -k
+    system[:n, n:size] = -system[n:, :n].T
+    return system
 
 
-def _is_convex(program: RationalProgram) -> bool:
-    """Gaussian elimination of the Hessian. No pivot may be negative, and one that is 0 needs a row of zeros."""
-    rows = _gradient(program)
-    while rows:
-        last, row = len(rows) - 1, {j: k for j, k in rows.pop().items() if k and 0 <= j <= len(rows)}
-        if row and row.get(last, 0) <= 0:
+def satisfies_kkt(system: Fractions, is_signed: NDArray[np.bool_], z: Any) -> bool:
+    """Whether z solves the complementarity problem. `is_signed` marks the pairs that belong to inequalities."""
+    w = system @ np.append(z, 1)
+    return bool(np.where(is_signed, np.minimum(w, z) == 0, w == 0).all())
+
+
+def _is_semidefinite(P: Fractions) -> bool:
+    """By Gaussian elimination. No pivot may be negative, and one that is 0 needs a row of zeros."""
+    rest = P.copy()
+    while len(rest):
+        if rest[0, 0] > 0:
+            _pivot(rest, 0, 0)
+        elif rest[0].any():
             return False
-        for i in row.keys() - {last}:
-            for j, k in row.items():
-                rows[i][j] = rows[i].get(j, 0) - row[i] * k / row[last]
+        rest = rest[1:, 1:]
     return True
 
 
-class _Tableau:
-    """The KKT conditions as w = q + Mz, with wᵢzᵢ = 0. z holds the variables and multipliers, and w the gradient of
-    the Lagrangian and the slacks. Where i is in `swapped`, row i gives zᵢ, and column i belongs to wᵢ.
+def _pivot(tableau: Fractions, i: int, j: int) -> None:
+    """Solve row i for column j's unknown, and put that into the other rows. Zeros are skipped, since most are."""
+    pivot, tableau[i, j] = tableau[i, j], -1
+    columns = np.flatnonzero(tableau[i])
+    tableau[i, columns] /= -pivot
+    rows = np.setdiff1d(np.flatnonzero(tableau[:, j]), i)
+    factors, tableau[rows, j] = tableau[rows, j], 0
+    tableau[np.ix_(rows, columns)] += np.outer(factors, tableau[i, columns])
+
+
+def _criss_cross(system: Fractions, is_signed: NDArray[np.bool_], guess: NDArray[np.float64]) -> Fractions:
+    """z, by Klafszky and Terlaky's criss-cross rule, started from the constraints that are active at the guess.
+
+    Row i of the tableau gives wᵢ, and column i belongs to zᵢ; or the other way round, if the pair is `swapped`. The
+    columns' unknowns are 0, so each row's value is its last entry.
     """
+    tableau, swapped = system.copy(), np.zeros(len(system), dtype=bool)
 
-    def __init__(self, program: RationalProgram) -> None:
-        self.rows, self.swapped = _gradient(program), set[int]()
-        for i, row in enumerate(program.rows, len(self.rows)):
-            self.rows.append({(*monomial, _CONSTANT)[0]: -k for monomial, k in row.terms.items()})
-            for j in self.rows[i].keys() - {_CONSTANT}:
-                self.rows[j][i] = -self.rows[i][j]
-
-    def swap(self, i: int, j: int) -> None:
-        """Exchange the roles in the pairs i and j. If they are two pairs, Mᵢᵢ is 0."""
-        self._pivot(i, j)
+    def swap(i: int, j: int) -> None:
+        """Exchange the roles within the pairs i and j. Two pairs go together where Mᵢᵢ is 0."""
+        _pivot(tableau, i, j)
         if i != j:
-            self._pivot(j, i)
-            self.rows[i], self.rows[j] = self.rows[j], self.rows[i]
-            self.rows = [{{i: j, j: i}.get(column, column): k for column, k in row.items()} for row in self.rows]
-        self.swapped ^= {i, j}
+            _pivot(tableau, j, i)
+            tableau[[i, j]] = tableau[[j, i]]
+            tableau[:, [i, j]] = tableau[:, [j, i]]
+        swapped[[i, j]] = ~swapped[[i, j]]
 
-    def _pivot(self, i: int, j: int) -> None:
-        pivot = self.rows[i].pop(j)
-        solved = self.rows[i] = {column: -k / pivot for column, k in self.rows[i].items()} | {j: 1 / pivot}
-        for row in self.rows:
-            if row is not solved and (factor := row.pop(j, None)):
-                for column, k in solved.items():
-                    if not (total := row.pop(column, 0) + factor * k):
-                        continue
-                    row[column] = total
+    # The rule takes the inequalities in any fixed order. The tightest go first, and of those the shortest rows.
+    slack = _relative_slacks(system, guess).clip(_ACTIVE)
+    signed = sorted(np.flatnonzero(is_signed), key=lambda i: (slack[i], np.count_nonzero(system[i])))
 
-
-def _kkt_point(program: RationalProgram) -> list[Fraction]:
-    """The variables and then the multipliers, by Klafszky and Terlaky's criss-cross rule."""
-    n, tableau = len(program.guess), _Tableau(program)
-    room = {n + i: _relative_slack(program, i) for i in range(len(program.rows)) if i not in program.equalities}
-    signed = sorted(room, key=lambda i: (max(room[i], 1e-9), len(tableau.rows[i])))
-    free = [*range(n), *(n + i for i in program.equalities)][::-1]  # last variables first: slacks keep the rows short
+    # A free zᵢ needs wᵢ = 0, so it is swapped once and for all. The last go first: slack variables keep rows short.
+    free = np.flatnonzero(~is_signed)[::-1]
     for i in free:
-        partners = (j for j in (i, *free, *signed) if j in tableau.rows[i] and (j in room or j not in tableau.swapped))
-        if i not in tableau.swapped and (j := next(partners, None)) is not None:
-            tableau.swap(i, j)
+        partners = [j for j in (i, *free, *signed) if tableau[i, j] and (is_signed[j] or not swapped[j])]
+        if partners and not swapped[i]:
+            swap(i, partners[0])
     for i in signed:
-        if (room[i] <= 1e-9) != (i in tableau.swapped) and i in tableau.rows[i]:
-            tableau.swap(i, i)
+        if (slack[i] <= _ACTIVE) != swapped[i] and tableau[i, i]:
+            swap(i, i)
 
     for _ in range(_MOST_PIVOTS):
-        rows = tableau.rows
-        i = next((i for i in signed if rows[i].get(_CONSTANT, 0) < 0), -1)
-        j = next((j for j in (i, *signed) if rows[i].get(j, 0) > 0), -1) if i >= 0 else -1
-        if j < 0:
+        # The first row that is negative is raised by the first column that can. If none can, there is no answer.
+        negative = [i for i in signed if tableau[i, -1] < 0]
+        raising = [j for i in negative[:1] for j in (i, *signed) if tableau[i, j] > 0]
+        if not raising:
             break
-        tableau.swap(j if signed.index(j) > signed.index(i) and j in rows[j] else i, j)
-    return [Fraction(row.get(_CONSTANT, 0) if i in tableau.swapped else 0) for i, row in enumerate(tableau.rows)]
+        i, j = negative[0], raising[0]
+        if signed.index(j) > signed.index(i) and tableau[j, j]:
+            i = j
+        swap(i, j)
+    return np.where(swapped, tableau[:, -1], 0) + Fraction(0)
 
 
-def _relative_slack(program: RationalProgram, i: int) -> float:
-    row = program.rows[i]
-    size = sum(abs(k) * max((abs(program.guess[j]) for j in monomial), default=1) for monomial, k in row.terms.items())
-    return float(-row.at(program.guess) / max(size, 1e-3 * max(map(abs, program.guess)), 1e-300))
+def _relative_slacks(system: Fractions, guess: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each row's slack at the guess, as a share of its terms. Where those are next to 0, the guess gives the scale."""
+    terms = system[:, [*range(len(guess)), -1]].astype(float) * np.append(guess, 1)
+    sizes = np.abs(terms).sum(axis=1).clip(np.abs(guess).max() / 1000 or 1)
+    return np.asarray(terms.sum(axis=1) / sizes)

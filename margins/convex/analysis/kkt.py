@@ -1,81 +1,128 @@
-"""The table of complementary slackness: each constraint's slack beside its multiplier."""
+"""The table of complementary slackness: each constraint's slack beside its multiplier.
 
-from collections.abc import Mapping
+At an optimum, slack × multiplier = 0 in every entry. An entry is active if its slack is 0. In floating point that
+needs a scale, and the scale is the entry's own terms: 0.05 ≤ 0.1 is inactive, even beside an entry of size 1e9.
+"""
+
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 
-from margins.convex.analysis.slack import EQUALITIES, has_integers, largest_term, price_of, slack_of
-from margins.convex.conic.program import Compiled
-from margins.convex.conic.search import search
-from margins.convex.internals import Inequality
+from margins.convex.analysis.slack import (
+    EQUALITIES,
+    Values,
+    entry_multipliers_of,
+    has_integers,
+    largest_term,
+    slack_of,
+    value_at,
+)
+from margins.convex.arrays import EPS, Array, Mask
+from margins.convex.internals import AffAtom, nonneg_wrap, nonpos_wrap
+from margins.convex.solving.as_written import solve_as_written
 from margins.convex.statement import Restated, Statement, by_id, declared_bounds, with_leaves
-from margins.convex.trees import evaluate
+from margins.convex.trees import Node, declared_attributes
 from margins.errors import SolveError, UnavailableError
 
 _COLUMNS = ["constraint", "entry", "slack", "multiplier", "product", "active"]
-_SIGNS = ("nonneg", "nonpos", "pos", "neg", "bounds", "PSD", "NSD")
+_CONSTRAINING_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "bounds", "PSD", "NSD"}
+
+# A polished answer meets an active entry to about twelve digits of that entry's terms.
+_ACTIVE = 1e-10
+# An answer that is not polished stops short of its active entries, by up to the certificate's tolerance. A multiplier
+# above this share of the largest tells such an entry from one that is only near.
+_UNPOLISHED = 1e-6
+# Where all of an entry's terms should be 0, as in ξ ≥ 0, they give no scale. Then this much is taken for rounding.
+_NEXT_TO_ZERO = 1e-12
 
 
 def kkt_table(f: Statement, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each entry of each constraint, and of each variable's own bounds. The answer is given by name."""
     if has_integers(f.problem):
         raise UnavailableError("A problem with integer variables has no multipliers, and so no KKT conditions.")
-    point = by_id(f, values)
-    if any(x.attributes[name] for x in f.problem.variables() for name in _SIGNS):
-        f, point = _with_attributes_as_constraints(f, point)
-        multipliers = _multipliers_of(f)
-    slacks = {key: np.real_if_close(slack_of(each, point)) for key, each in f.constraints.items()}
-    prices = {
-        key: price_of(each, point, multipliers[key]).reshape(slacks[key].shape)
-        if key in multipliers
-        else np.full(slacks[key].shape, np.nan)
-        for key, each in f.constraints.items()
-    }
-    largest_value = max(np.abs(value).max(initial=0) for value in point.values())
-    largest_price = max((np.abs(np.nan_to_num(price)).max(initial=0) for price in prices.values()), default=0)
+    declared = dict(_declared_constraints(f))
+    constraints = {**f.constraints, **declared}
+    if declared:
+        multipliers = _multipliers_without_attributes(Restated(f.name, f.objective, constraints))
     rows = []
-    for key, constraint in f.constraints.items():
-        slack, price, size = slacks[key], prices[key], largest_term(constraint, point)
-        # An unpolished answer stops short of its active constraints. Their prices tell them from nearby ones.
-        near = np.where(np.abs(price) > 1e-6 * largest_price, 1e-6, 1e-10) * max(size, 1e-2 * largest_value)
-        if isinstance(constraint, Inequality):
-            near = np.maximum(near, 1e-8 * np.abs(evaluate(constraint.args[0], point)))
-        active = np.full(slack.shape, True) if isinstance(constraint, EQUALITIES) else slack <= near
-        slack = np.where(np.abs(slack) <= 1e-15 * size, 0, slack)
+    for key, slack, multiplier, active in complementarity(constraints, by_id(f, values), multipliers):
         for index in np.ndindex(slack.shape):
-            entry = index if len(index) > 1 else index[0] if index else 0
-            product = slack[index] * price[index] + 0.0 if price[index] else 0.0
-            rows.append((key, entry, slack[index], price[index], product, bool(active[index])))
+            entry = index if len(index) > 1 else sum(index)
+            # An infinite slack times 0 counts as 0, and adding 0 makes −0 into 0.
+            product = slack[index] * multiplier[index] + 0.0 if multiplier[index] else 0.0
+            rows.append((key, entry, slack[index], multiplier[index], product, bool(active[index])))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _with_attributes_as_constraints(f: Statement, point: dict[int, Any]) -> tuple[Statement, dict[int, Any]]:
-    """cvxpy gives no multiplier for an attribute such as nonneg=True, so each is stated as a constraint."""
-    plain, added = {}, {}
+def complementarity(
+    constraints: Mapping[str, cp.Constraint], point: Values, multipliers: Mapping[str, Any]
+) -> Iterator[tuple[str, Array, Array, Mask]]:
+    """Each constraint's key, and for its entries: the slacks, the multipliers (or NaN), and which are active."""
+    by_entry = {key: entry_multipliers_of(constraints[key], point, each) for key, each in multipliers.items()}
+    largest_multiplier = max((np.abs(each).max(initial=0) for each in by_entry.values()), default=0)
+    largest_value = max(np.abs(value).max(initial=0) for value in point.values())
+    for key, constraint in constraints.items():
+        slack = np.real_if_close(slack_of(constraint, point))
+        multiplier = by_entry[key].reshape(slack.shape) if key in by_entry else np.full(slack.shape, np.nan)
+        sizes = _entry_sizes(constraint, point, slack)
+
+        is_zero = slack <= _ACTIVE * sizes + _NEXT_TO_ZERO * min(largest_value, 1)
+        is_near = slack <= _UNPOLISHED * max(largest_term(constraint, point), largest_value / 100)
+        has_multiplier = np.abs(multiplier) > _UNPOLISHED * largest_multiplier
+        active = is_zero | (is_near & has_multiplier) | isinstance(constraint, EQUALITIES)
+        yield key, np.where(np.abs(slack) <= 4 * EPS * sizes, 0, slack), multiplier, np.asarray(active)
+
+
+def _entry_sizes(constraint: cp.Constraint, point: Values, slack: Array) -> Array:
+    """The size of the terms of each entry of the slack. A matrix's eigenvalues all share one."""
+    sides = [np.nan_to_num(_magnitudes(side, point), posinf=0) for side in constraint.args]
+    entrywise = [side.reshape(slack.shape) for side in sides if side.size == slack.size]
+    return np.asarray(sum(entrywise) if entrywise else sides[0].max())
+
+
+def _magnitudes(node: Node, point: Values) -> Array:
+    """What each entry would come to if none of its terms cancelled: |A||x| + |b| for Ax + b."""
+    if isinstance(node, AffAtom) and not node.is_constant():
+        node = node.copy([cp.Constant(_magnitudes(argument, point)) for argument in node.args])
+    return np.abs(value_at(node, point))
+
+
+def _declared_constraints(f: Statement) -> Iterator[tuple[str, cp.Constraint]]:
+    """What attributes such as nonneg=True ask of the variables, as named constraints."""
     for x in f.problem.variables():
-        kept = {name: value for name, value in x.attributes.items() if name not in _SIGNS}
-        kept["symmetric"] = kept["symmetric"] or x.attributes["PSD"] or x.attributes["NSD"]
-        new = plain[x.id] = cp.Variable(x.shape, x.name(), **kept)
         low, high = declared_bounds(x)
         if np.isfinite(low).any():
-            added[f"{x.name()} ≥ {'its bound' if low.any() else 0}"] = new >= low
+            yield f"{x.name()} ≥ {'its bound' if low.any() else 0}", x >= low
         if np.isfinite(high).any():
-            added[f"{x.name()} ≤ {'its bound' if high.any() else 0}"] = new <= high
-        if x.attributes["PSD"] or x.attributes["NSD"]:
-            added[f"{x.name()} {'⪰' if x.attributes['PSD'] else '⪯'} 0"] = new >> 0 if x.attributes["PSD"] else new << 0
-    bare = with_leaves(f, plain)
-    return Restated(f.name, bare.objective, {**bare.constraints, **added}), {plain[k].id: point[k] for k in plain}
+            yield f"{x.name()} ≤ {'its bound' if high.any() else 0}", x <= high
+        if "PSD" in declared_attributes(x):
+            yield f"{x.name()} ⪰ 0", x >> 0
+        if "NSD" in declared_attributes(x):
+            yield f"{x.name()} ⪯ 0", x << 0
 
 
-def _multipliers_of(f: Statement) -> dict[str, Any]:
-    """Any optimal multipliers go with any optimal point, so those of a second solve serve."""
-    compiled = Compiled(f.problem)
-    found = search(compiled, None, 1e-6)
-    if not found.certificate.ok:
+def _multipliers_without_attributes(f: Statement) -> Mapping[str, Any]:
+    """cvxpy gives no multiplier for an attribute, so the problem is solved again with the constraints in their place.
+
+    Any optimal multipliers go with any optimal point, so those of this second solve serve the first.
+    """
+    answer = solve_as_written(with_leaves(f, {x.id: _unconstrained(x) for x in f.problem.variables()}))
+    if not answer.certificate.ok:
         raise SolveError(
-            f"The multipliers of the variables' own bounds could not be certified. {found.certificate.cause}"
+            f"The multipliers of the variables' own bounds could not be certified. {answer.certificate.cause}"
         )
-    f.problem.unpack(compiled.translate(found.point))
-    return {key: each.dual_value for key, each in f.constraints.items() if each.dual_value is not None}
+    return answer.multipliers
+
+
+def _unconstrained(x: cp.Variable) -> cp.Expression:
+    """A new variable without x's bounds. It is still marked with x's sign, which the rules of convexity may need."""
+    kept = {name: x.attributes[name] for name in set(declared_attributes(x)) - _CONSTRAINING_ATTRIBUTES}
+    if {"PSD", "NSD"} & set(declared_attributes(x)):
+        kept["symmetric"] = True
+    new = cp.Variable(x.shape, x.name(), **kept)
+    if x.is_nonneg():
+        return nonneg_wrap(new)
+    return nonpos_wrap(new) if x.is_nonpos() else new

@@ -1,4 +1,12 @@
-"""A multiplier as a price: the optimal value as one constraint is shifted, and the bound that its multiplier gives."""
+"""A multiplier as a price: how the optimal value changes as one constraint is shifted.
+
+Let p*(u) be the least value when a constraint is loosened by u, and λ its optimal multiplier at u = 0. Then
+
+    p*(u) ≥ p*(0) − λu
+
+for every u, and where p* is smooth the line is its tangent (Boyd and Vandenberghe, §5.6). The table has both sides:
+p*(u) by solving each shifted problem, and the line from the one multiplier.
+"""
 
 import warnings
 
@@ -7,56 +15,56 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from margins.convex.analysis.slack import EQUALITIES, INEQUALITIES, has_integers, loosened, price_of
+from margins.convex.analysis.slack import EQUALITIES, INEQUALITIES, entry_multipliers_of, has_integers, loosened
 from margins.convex.arrays import Array, listed
-from margins.convex.solving.answer import Answer
-from margins.convex.solving.as_written import (
-    InfeasibleError,
-    UnboundedError,
-    require_parameter_values,
-    solve_as_written,
-)
+from margins.convex.internals import RSOC
+from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
+from margins.convex.solving.certificate import Answer
 from margins.convex.statement import Restated, Statement, by_id, on_new_variables
 from margins.errors import CertificateWarning, ModelError, SolveError
 
 
 def sensitivity_table(original: Statement, constraint: str | cp.Constraint, shifts: ArrayLike) -> pd.DataFrame:
-    key, steps = _name_of(original, constraint), _checked(shifts)
-    require_parameter_values(original)
+    """A row for each `shift`, with the optimal `value` there and the multiplier's `bound` on it."""
+    key, steps = _key_of(original, constraint), _checked_shifts(shifts)
     if has_integers(original.problem):
         raise ModelError("A problem with integer variables has no multipliers, so none of them is a price.")
-    if not isinstance(original.constraints[key], EQUALITIES | INEQUALITIES | cp.SOC | cp.PSD):
+    if not isinstance(original.constraints[key], EQUALITIES | INEQUALITIES | cp.SOC | RSOC | cp.PSD):
         raise ModelError(f"The constraint {key!r} has no side to shift. Write it as an inequality.")
     f = on_new_variables(original)
     sign = 1 if isinstance(f.objective, cp.Minimize) else -1
-    base = _solved(f, "With no shift")
-    price = float(np.real(price_of(f.constraints[key], by_id(f, base.values), base.multipliers[key]).sum()))
+    base = _warned_about(solve_as_written(f), "With no shift")
+    # Every entry is shifted alike, so their multipliers add up.
+    by_entry = entry_multipliers_of(f.constraints[key], by_id(f, base.values), base.multipliers[key])
+    multiplier = float(by_entry.sum().real)
 
     values = []
     for shift in steps:
         shifted = Restated(f.name, f.objective, {**f.constraints, key: loosened(f.constraints[key], shift)})
+        where = f"At the shift {shift:g}"
         try:
-            values.append(_solved(shifted, f"At the shift {shift:g}").value if shift else base.value)
+            answer = _warned_about(solve_as_written(shifted, explain=False), where) if shift else base
+            values.append(answer.value)
         except InfeasibleError:
             values.append(sign * np.inf)
         except UnboundedError:
             values.append(-sign * np.inf)
         except SolveError as error:
-            warnings.warn(f"At the shift {shift:g} the value is NaN. {error}", CertificateWarning, stacklevel=3)
+            warnings.warn(f"{where} the value is NaN. {error}", CertificateWarning, stacklevel=3)
             values.append(np.nan)
-    table = pd.DataFrame({"shift": steps, "value": values, "bound": base.value - sign * price * steps})
-    table.attrs.update(constraint=key, multiplier=price)
+    table = pd.DataFrame({"shift": steps, "value": values, "bound": base.value - sign * multiplier * steps})
+    table.attrs.update(constraint=key, multiplier=multiplier)
     return table
 
 
-def _solved(f: Statement, where: str) -> Answer:
-    answer = solve_as_written(f, None, None)
+def _warned_about(answer: Answer, where: str) -> Answer:
     if doubt := answer.warning():
         warnings.warn(f"{where}: {doubt}", CertificateWarning, stacklevel=4)
     return answer
 
 
-def _name_of(f: Statement, constraint: object) -> str:
+def _key_of(f: Statement, constraint: object) -> str:
+    """The name of a constraint that is given as itself, or by name."""
     for key, each in f.constraints.items():
         if constraint is each or (isinstance(constraint, str) and constraint == key):
             return key
@@ -67,7 +75,7 @@ def _name_of(f: Statement, constraint: object) -> str:
     )
 
 
-def _checked(shifts: ArrayLike) -> Array:
+def _checked_shifts(shifts: ArrayLike) -> Array:
     steps = np.atleast_1d(shifts)
     if steps.dtype.kind not in "iuf" or steps.ndim != 1 or not len(steps) or not np.isfinite(steps).all():
         raise ValueError(f"shifts is a list of finite numbers, such as [-1, 0, 1]; not {shifts!r}.")

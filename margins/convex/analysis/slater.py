@@ -1,4 +1,13 @@
-"""Slater's condition: a point that meets the affine constraints, and every other one strictly."""
+"""Slater's condition: some point meets the affine constraints, and every other constraint strictly.
+
+If it holds, a convex problem has no duality gap, and optimal multipliers exist (Boyd and Vandenberghe, §5.2.3). It is
+decided by a phase I problem, which maximises the least slack:
+
+    maximise t   subject to   the affine constraints,   slackᵢ(x) ≥ t for each other one,   t ≤ a cap
+
+"Holds" rests on the point alone, which is checked in the constraints as they were written. "Fails" rests on the
+optimum being 0 or less.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,27 +19,34 @@ import numpy as np
 from margins.convex.analysis.slack import (
     EQUALITIES,
     INEQUALITIES,
+    Values,
     has_integers,
     largest_term,
     loosened,
     own_domain,
     slack_of,
+    violation_of,
 )
 from margins.convex.arrays import EPS, listed
 from margins.convex.convexity import require_convex
-from margins.convex.solving.answer import Answer
-from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
+from margins.convex.solving.as_written import InfeasibleError, solve_as_written
+from margins.convex.solving.certificate import Answer, own_copy, relative
 from margins.convex.statement import Restated, Statement, by_id, by_name, declared_bounds, on_new_variables
-from margins.convex.trees import walk
+from margins.convex.trees import declared_attributes, walk
 from margins.errors import ModelError, SolveError
+
+NamedConstraints = dict[str, cp.Constraint]
 
 _UNDECIDED = (
     "Slater's condition could not be decided in double precision: no strictly feasible point was found, and no proof "
     "that there is none. If such a point would be very large or very small, rescale the problem."
 )
-_NO_SLACK = 1e-9
-_FAR = 1e6
-_CLEAR = 1000  # a slack is strict if it is this many times the rounding error and the miss of an affine constraint
+_INFEASIBLE = "the problem has no feasible point at all."
+# Without a cap the slack could grow for ever. In large units a slack of 1 is lost in rounding, so the cap rises.
+_CAPS = (1.0, 1e6, 1e12, 1e18)
+_NO_SLACK = 1e-9  # the solver's precision: a best slack this near to 0 is 0
+_FAR = 1e6  # a solver that stops this far out may have been on its way to a point further off
+_CLEAR = 1000  # a slack is strict if it is this many times the rounding error and any affine constraint's violation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,85 +66,82 @@ class Slater:
 
 
 def find_slater_point(original: Statement) -> Slater:
-    """Maximises the least slack, and then checks the point in the constraints as they were written."""
-    require_parameter_values(original)
-    require_convex(original)
+    """Decide Slater's condition, or raise SolveError if double precision cannot."""
+    require_convex(original, to_solve=True)
     if has_integers(original.problem):
         raise ModelError("Slater's condition is about convex problems, and this one has integer variables.")
     f = on_new_variables(original)
     affine, strict = _conditions(f)
     least = cp.Variable()
-    try:
-        tightened = {key: loosened(each, -least) for key, each in strict.items()}
-    except NotImplementedError as error:
-        raise ModelError(f"Slater's condition cannot be checked here: {error}.") from None
-    # Without a cap the slack could grow for ever. In large units a slack of 1 is lost in rounding, so the cap rises.
-    for cap in (1.0, 1e6, 1e12, 1e18):
-        widest = Restated(f.name, cp.Maximize(least), {**affine, **tightened, least.name(): least <= cap})
+    tightened = {key: loosened(each, -least) for key, each in strict.items()}
+    for cap in _CAPS:
+        phase_one = Restated(f.name, cp.Maximize(least), {**affine, **tightened, least.name(): least <= cap})
         try:
-            found = solve_as_written(widest, None, None)
+            widest = solve_as_written(phase_one, explain=False)
         except InfeasibleError:
-            return Slater(False, None, "the problem has no feasible point at all.")
+            return Slater(False, None, _INFEASIBLE)
         except SolveError:
             raise SolveError(_UNDECIDED) from None
-        point = {name: _any_value(x) if x.value is None else own_copy(x.value) for name, x in by_name(f).items()}
+        point = {name: _value_of(x) for name, x in by_name(f).items()}
         tight = _not_strict(affine, strict, by_id(f, point))
-        if not strict and found.certificate.status != "failed":
+        if not strict and widest.certificate.status != "failed":
             return Slater(True, point, "every constraint is affine, so a feasible point is enough.")
         if strict and not tight:
             return Slater(True, point, "this point meets the affine constraints, and the others strictly.")
-        if found.value < cap / 2:
+        if widest.value < cap / 2:  # the cap did not hold it back
             break
-    if found.certificate.ok and found.value < -_NO_SLACK:
-        return Slater(False, None, "the problem has no feasible point at all.")
-    if not tight or not _shows_no_slack(found):
+    if widest.certificate.ok and widest.value < -_NO_SLACK:
+        return Slater(False, None, _INFEASIBLE)
+    if not tight or not _shows_no_slack(widest):
         raise SolveError(_UNDECIDED)
     return Slater(False, None, f"to the solver's precision, no feasible point is strictly inside {listed(tight)}.")
 
 
-def _shows_no_slack(found: Answer) -> bool:
-    """Whether the best slack is 0. A solver that stops short of 0, or far away, may have missed a point further off.
-
-    Where a function's domain has no inside there is no certificate, and the KKT conditions must do.
-    """
-    if found.certificate.ok:
-        return found.value <= _NO_SLACK
-    is_near = all(np.abs(x).max() < _FAR for x in found.values.values())
-    return abs(found.value) <= _NO_SLACK and is_near and found.certificate.gap <= found.certificate.tolerance
-
-
-def _conditions(f: Statement) -> tuple[dict[str, cp.Constraint], dict[str, cp.Constraint]]:
+def _conditions(f: Statement) -> tuple[NamedConstraints, NamedConstraints]:
     """Those that need only hold, and those that must be strict. The inside of each function's domain is among them."""
-    affine: dict[str, cp.Constraint] = {}
-    strict: dict[str, cp.Constraint] = {}
+    affine: NamedConstraints = {}
+    strict: NamedConstraints = {}
     for key, each in f.constraints.items():
         is_affine = isinstance(each, EQUALITIES | INEQUALITIES) and all(side.is_affine() for side in each.args)
         (affine if is_affine else strict)[key] = each
+    for x in f.problem.variables():
+        if "PSD" in declared_attributes(x):
+            strict[f"the cone of {x.name()}"] = x >> 0
+        if "NSD" in declared_attributes(x):
+            strict[f"the cone of {x.name()}"] = x << 0
     for node in walk([f.objective, *f.constraints.values()]):
-        if isinstance(node, cp.Variable) and (node.attributes["PSD"] or node.attributes["NSD"]):
-            strict[f"the cone of {node.name()}"] = node >> 0 if node.attributes["PSD"] else node << 0
         for each in own_domain(node):
             key = f"the domain of {type(node).__name__}"
-            while key in affine or key in strict:
+            while key in affine or key in strict:  # trailing spaces keep the keys apart, and are not shown
                 key += " "
             if each.is_dcp():
                 (affine if isinstance(each, EQUALITIES) else strict)[key] = each
     return affine, strict
 
 
-def _any_value(x: cp.Variable) -> Any:
-    """For a variable that no constraint holds."""
-    return np.clip(np.zeros(x.shape), *declared_bounds(x))[()]
+def _value_of(x: cp.Variable) -> Any:
+    """Its value in phase I. A variable that no constraint holds has none, and any within its bounds will do."""
+    return own_copy(np.clip(np.zeros(x.shape), *declared_bounds(x)) if x.value is None else x.value)
 
 
-def _not_strict(affine: dict[str, cp.Constraint], strict: dict[str, cp.Constraint], point: dict[int, Any]) -> list[str]:
-    miss = EPS
-    for each in affine.values():
-        slack = slack_of(each, point)
-        broken = float(np.max(np.abs(slack) if isinstance(each, EQUALITIES) else -slack, initial=0))
-        miss = max(miss, broken and broken / largest_term(each, point))
+def _not_strict(affine: NamedConstraints, strict: NamedConstraints, point: Values) -> list[str]:
+    """The keys of the constraints whose slack at the point could be owed to rounding, or to a broken affine one."""
+    violations = [relative(violation_of(each, point), largest_term(each, point)) for each in affine.values()]
+    least_share = _CLEAR * max([EPS, *violations])
     return [
         key.strip()
         for key, each in strict.items()
-        if not (slack_of(each, point) > _CLEAR * miss * largest_term(each, point)).all()
+        if not (slack_of(each, point) > least_share * largest_term(each, point)).all()
     ]
+
+
+def _shows_no_slack(widest: Answer) -> bool:
+    """Whether phase I shows that the best slack is 0.
+
+    Where a function's domain has no inside there is no certificate, and a small gap at a near point must do.
+    """
+    proof = widest.certificate
+    if proof.ok:
+        return widest.value <= _NO_SLACK
+    is_near = all(np.abs(x).max() < _FAR for x in widest.values.values())
+    return abs(widest.value) <= _NO_SLACK and is_near and proof.gap <= proof.tolerance

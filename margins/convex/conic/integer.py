@@ -21,11 +21,13 @@ from margins.errors import SolveError
 _LINEAR_ONLY = ("HIGHS", "SCIPY", "GLPK_MI", "CBC")
 
 
-def solve_integer(compiled: Compiled, solver: str | None, tol: float) -> tuple[Assessed, float, str]:
+def best_point(compiled: Compiled, solver: str | None, tol: float) -> tuple[Assessed, str]:
     """The answer, the solver's lower bound on the optimum, and the solver's name.
 
     The solver chooses the whole numbers. With those held still the rest is convex, and is solved to full precision.
     """
+    if not len(compiled.integer_columns):
+        return search(compiled, solver, tol), solver or "CLARABEL"
     program, whole = _with_boolean_bounds(compiled), compiled.integer_columns
     solver = solver or _able_solver(linear=not program.P.nnz and bool(program.linear_rows.all()))
     attempts: list[tuple[Assessed, float]] = []
@@ -45,7 +47,7 @@ def solve_integer(compiled: Compiled, solver: str | None, tol: float) -> tuple[A
             "constant multiplies an integer variable, make that constant as small as the model allows."
         )
     found, bound = attempts[-1]
-    return found, bound, solver
+    return replace(found, certificate=replace(found.certificate, bound=bound)), solver
 
 
 def _with_boolean_bounds(compiled: Compiled) -> ConeProgram:

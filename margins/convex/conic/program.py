@@ -6,10 +6,8 @@ Its dual has a multiplier z for each row, in the dual cones, with Px + c + Aᵀz
 """
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import cvxpy as cp
@@ -20,7 +18,7 @@ from margins.convex.analysis.slack import has_integers, is_polyhedral, own_domai
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.conic.cones import Cones, cones_of
 from margins.convex.conic.equilibration import equilibrate
-from margins.convex.internals import CLARABEL
+from margins.convex.internals import ClarabelForm
 from margins.convex.trees import walk
 from margins.errors import ModelError, SolveError
 
@@ -204,46 +202,20 @@ def _times(matrix: sp.csr_array, left: Array, right: Array) -> sp.csr_array:
     return sp.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
 
 
-class _ClarabelFormat(CLARABEL):
-    """Has cvxpy compile an integer problem to Clarabel's form too, so that there is one form to check."""
-
-    MIP_CAPABLE = True
-    MI_SUPPORTED_CONSTRAINTS = CLARABEL.SUPPORTED_CONSTRAINTS
-
-    def name(self) -> str:
-        return "CLARABEL_FORMAT"
-
-
 class Compiled:
-    """A cvxpy problem as a cone program."""
-
     def __init__(self, problem: cp.Problem) -> None:
         self.problem = problem
-        target = _ClarabelFormat() if has_integers(problem) else cp.CLARABEL
         try:
-            with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by 0
-                parts = problem.get_problem_data(target, ignore_dpp=True, solver_opts={})
+            self.form = form = ClarabelForm(problem, has_integers(problem))
         except cp.SolverError as error:
             raise SolveError(f"cvxpy cannot turn this problem into a cone program: {error}") from None
-        self._data, self._chain, self._inverse = parts
-        data, stuffed = self._data, self._data["param_prob"]
-        c = np.asarray(data["c"], dtype=float)
-        program = ConeProgram(
-            P=sp.csr_array(data.get("P", (len(c), len(c))), dtype=float),
-            c=c,
-            offset=float(np.sum(self._inverse[-1]["offset"])),
-            A=sp.csr_array(data["A"]),
-            b=np.asarray(data["b"], dtype=float),
-            cones=cones_of(data["dims"], [constraint.size for constraint in stuffed.constraints]),
-            variable_starts=np.unique(list(stuffed.var_id_to_col.values())),
-        )
-        # An infinite bound is no constraint, and a finite one that is never reached says the same.
+        cones = cones_of(form.dimensions, form.constraint_sizes)
+        program = ConeProgram(form.P, form.c, form.offset, form.A, form.b, cones, form.variable_starts)
         program.b[program.rows_of("nonnegative") & (program.b == np.inf)] = 1e20
-        if not all(np.isfinite(part).all() for part in (program.P.data, c, program.A.data, program.b)):
+        if not all(np.isfinite(part).all() for part in (program.P.data, program.c, program.A.data, program.b)):
             raise ModelError("The problem's data hold NaN or infinite numbers. Look for a division by zero.")
         self.program = replace(program, column_offset=_column_offset(program))
-        self.boolean_columns = np.ravel(stuffed.x.boolean_idx).astype(np.intp)
-        self.integer_columns = np.union1d(self.boolean_columns, np.ravel(stuffed.x.integer_idx)).astype(np.intp)
+        self.boolean_columns, self.integer_columns = form.boolean_columns, form.integer_columns
 
     @cached_property
     def has_plain_interior(self) -> bool:
@@ -254,14 +226,13 @@ class Compiled:
         return all(map(is_polyhedral, problem.constraints)) and not any(map(own_domain, walk([problem.objective])))
 
     def call_clarabel(self, program: ConeProgram, options: dict[str, Any]) -> Any:
-        """Have cvxpy solve this program in other units or with more linear rows, and return the solver's own answer."""
-        data = self._data | {"P": program.P.tocsc(), "c": program.c, "A": program.A.tocsc(), "b": program.b}
-        data["dims"] = dimensions = copy(data["dims"])
-        dimensions.zero, dimensions.nonneg = (int(program.rows_of(kind).sum()) for kind in ("zero", "nonnegative"))
-        # With no cache, the user's problem keeps no solver object, and so it can still be pickled.
-        return self._chain.solver.solve_via_data(data, False, False, options, None)
+        data = {"P": program.P.tocsc(), "c": program.c, "A": program.A.tocsc(), "b": program.b}
+        return self.form.solve(
+            data, int(program.rows_of("zero").sum()), int(program.rows_of("nonnegative").sum()), options
+        )
 
     def translate(self, point: Point) -> Any:
-        """The point as cvxpy's own record of a solution: values and multipliers, by the ids of the stated objects."""
-        raw = SimpleNamespace(status="Solved", x=point.x, z=point.z, obj_val=0.0, solve_time=0.0, iterations=0)
-        return self._chain.invert(raw, self._inverse)
+        return self.form.invert(point.x, point.z)
+
+    def by_variable(self, x: Array) -> dict[int, Any]:
+        return dict(self.form.invert(x, np.zeros(len(self.program.b))).primal_vars)

@@ -32,9 +32,7 @@ def by_clarabel(compiled: Compiled, program: ConeProgram, accuracy: float) -> Re
     def call() -> None:
         try:
             answers.append(compiled.call_clarabel(program, options))
-        except BaseException as error:  # a panic in Rust is not an Exception, and its class cannot be imported
-            if type(error).__name__ != "PanicException":
-                raise
+        except cp.SolverError as error:
             raise SolveError(f"CLARABEL stopped without an answer ({error}).") from None
 
     if program.A.nnz + program.P.nnz > _WATCHED_ENTRIES:

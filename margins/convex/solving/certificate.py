@@ -1,15 +1,29 @@
-"""The proof that an answer is optimal, computed from its numbers and never read from the solver."""
+"""The answer to any convex problem, and the certificate that proves it optimal.
 
-from dataclasses import dataclass
-from typing import Literal
+A feasible point and feasible multipliers bracket the optimum: D ≤ p* ≤ P, where P is the primal's value and D the
+dual's. So if the Karush–Kuhn–Tucker (KKT) conditions hold and the duality gap P − D is small, the answer is optimal.
+The certificate holds those figures. They are computed from the answer's own numbers, and never read from the solver.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
-from margins.convex.arrays import is_number
+from margins.convex.analysis.exact import Exact, exact_answer
+from margins.convex.arrays import Array
 from margins.convex.display import html_report
+from margins.convex.solving.backend import checked_tolerance as checked_tolerance
+from margins.convex.solving.causes import FEW_DIGITS, INTEGER
+from margins.convex.statement import Statement
+from margins.errors import UnavailableError
 
 ERROR_BOUND = "error bound"
+# A point can fail on these residuals and still be feasible. Every other one measures a constraint.
 _OPTIMALITY = ("stationarity", "dual feasibility", "complementary slackness", ERROR_BOUND)
+_VERDICTS = {"optimal": "certified", "feasible": "feasible, NOT certified", "failed": "NOT certified"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,9 +31,10 @@ class Certificate:
     """How far an answer is from optimal.
 
     `gap` is |P − D| / max(|P|, |D|), for the values of the primal and the dual. `residuals` are relative: one for
-    each KKT condition, and one for each stated constraint. `violation` is a miss of the KKT conditions on the
-    scale of f. An integer problem has no dual: its gap is NaN, and `bound` is its solver's bound on the optimum.
-    `cause` is the likely reason why there is no proof, or says that no multiplier exists.
+    each KKT condition, and one for each stated constraint. `violation` is how far the KKT conditions are broken on the
+    scale of the decision function. `cause` is the likely reason why there is no proof, if there is none.
+
+    An integer problem has no dual: its gap is NaN, and `bound` is its solver's bound on the optimum.
     """
 
     gap: float
@@ -30,23 +45,28 @@ class Certificate:
     cause: str = ""
 
     @property
-    def status(self) -> Literal["optimal", "feasible", "failed"]:
-        """Whether the answer is proved optimal, or only meets the constraints, or does neither."""
-        unmet = [name for name, residual in self.residuals.items() if not residual <= self.tolerance]
-        if not unmet and self.gap <= self.tolerance and self.violation <= self.tolerance**0.5:
-            return "optimal"
-        return "feasible" if all(name in _OPTIMALITY for name in unmet) else "failed"
+    def ok(self) -> bool:
+        """Whether the gap and every residual are within the tolerance, and the violation within its square root.
+
+        Near a smooth optimum the value's error is the square of the point's, and hence the root.
+        """
+        are_small = all(figure <= self.tolerance for figure in (self.gap, *self.residuals.values()))
+        return are_small and bool(self.violation <= self.tolerance**0.5)
 
     @property
-    def ok(self) -> bool:
-        """The gap and every residual are within the tolerance, and the violation within its square root."""
-        return self.status == "optimal"
+    def status(self) -> Literal["optimal", "feasible", "failed"]:
+        """Whether the answer is proved optimal, or only meets the constraints, or does neither."""
+        if self.ok:
+            return "optimal"
+        is_feasible = all(figure <= self.tolerance or name in _OPTIMALITY for name, figure in self.residuals.items())
+        return "feasible" if is_feasible else "failed"
 
     @property
     def verdict(self) -> str:
-        return "certified" if self.ok else "feasible, NOT certified" if self.status == "feasible" else "NOT certified"
+        return _VERDICTS[self.status]
 
     def one_line(self) -> str:
+        """The main figures, for a message."""
         name = max(self.residuals, key=self.residuals.__getitem__, default="none")
         residual = f"largest residual {self.residuals.get(name, 0):.1e} ({name})"
         if self.bound is not None:
@@ -56,26 +76,89 @@ class Certificate:
         )
 
     def __repr__(self) -> str:
-        title, rows = self._report()
-        return "\n".join([title, *(f"  {name:<25} {figure}" for name, figure in rows), *filter(None, [self.cause])])
+        title, rows, notes = self._report()
+        return "\n".join([title, *(f"  {name:<25} {figure}" for name, figure in rows), *notes])
 
     def _repr_html_(self) -> str:
-        return html_report(*self._report(), notes=filter(None, [self.cause]))
+        title, rows, notes = self._report()
+        return html_report(title, rows, notes=notes)
 
-    def _report(self) -> tuple[str, list[tuple[str, str]]]:
+    def _report(self) -> tuple[str, list[tuple[str, str]], list[str]]:
         figures = [("gap", self.gap), *self.residuals.items(), ("violation", self.violation)]
         rows = [(name, f"{value:.1e}") for name, value in figures if self.bound is None or not np.isnan(value)]
         if self.bound is not None:
             rows.append(("bound, from the solver", f"{self.bound:.8g}"))
-        return f"{self.verdict[0].upper()}{self.verdict[1:]} at tolerance {self.tolerance:g}", rows
+        title = f"{self.verdict[0].upper()}{self.verdict[1:]} at tolerance {self.tolerance:g}"
+        return title, rows, [self.cause] if self.cause else []
 
 
-def checked_tolerance(tol: float | None, default: float) -> float:
-    if tol is not None and not (is_number(tol) and 0 < tol < 1):
-        raise ValueError(f"tol is a relative duality gap, so it lies between 0 and 1; it is {tol!r}.")
-    return default if tol is None else float(tol)
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer:
+    """What solving a problem gives: the optimal `value`, its `certificate`, and the `method` that found it.
+
+    `values` has the variables and `multipliers` the constraints, by name and in the problem's order. For a derived
+    dual, `primal` holds the values of the primal's variables. The arrays are read-only.
+
+    `stated` gives the problem. Where only arrays are kept, it states the problem again, with new variables.
+    `cone_multipliers` has one for each row of the compiled cone program, if that was solved. A `polished` answer meets
+    its active constraints to rounding error, and not only to the solver's tolerance.
+    """
+
+    value: float
+    certificate: Certificate
+    method: str
+    _: KW_ONLY
+    values: Mapping[str, Any] = field(default_factory=dict)
+    multipliers: Mapping[str, Any] = field(default_factory=dict)
+    primal: Mapping[str, Any] | None = None
+    polished: bool = False
+    stated: Callable[[], Statement] | None = None
+    cone_multipliers: Array | None = None
+
+    def __post_init__(self) -> None:
+        freeze(*self.values.values(), *self.multipliers.values(), *(self.primal or {}).values())
+
+    def statement(self) -> Statement:
+        """The problem that this answers, at the parameters that it was solved at."""
+        if self.stated is None:
+            raise UnavailableError("This answer does not keep its problem. Pass the formulation to margins.solve.")
+        return self.stated()
+
+    def exact(self) -> Exact:
+        """For a small linear or quadratic program: the value, values and multipliers as Fractions.
+
+        The KKT conditions are checked in exact arithmetic, with 0.1 read as 1/10. If they cannot be, it is an error.
+        """
+        return exact_answer(self.statement(), self.values)
+
+    def warning(self) -> str | None:
+        """The text of the CertificateWarning that this answer calls for, if any."""
+        proof = self.certificate
+        if proof.ok:
+            return None
+        if proof.bound is not None and proof.status == "feasible":
+            return f"{INTEGER} Its value is {self.value:.8g}, and {proof.one_line()}."
+        return f"This answer could not be certified: {proof.one_line()}. {proof.cause or FEW_DIGITS}"
+
+
+def own_copy(value: Any, unit: float = 1.0) -> Any:
+    """cvxpy's value, divided by `unit`, as a number or a new array; or a list of them for a cone's multiplier."""
+    if isinstance(value, list):
+        return [own_copy(part, unit) for part in value]
+    dense = value.toarray() if issparse(value) else np.asarray(value)
+    array = dense / unit + 0.0  # adding 0 makes −0 into 0
+    return array if array.ndim else array.item()
+
+
+def freeze(*values: object) -> None:
+    """Make the arrays among these read-only, so that an answer cannot change after it is certified."""
+    for value in values:
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
 
 
 def relative(value: float, scale: float) -> float:
     """|value| / scale, with 0/0 as 0."""
-    return float(abs(value) / scale) if scale > 0 else (np.inf if value else 0.0)
+    if scale > 0:
+        return float(abs(value) / scale)
+    return np.inf if value else 0.0

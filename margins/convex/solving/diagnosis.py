@@ -1,27 +1,62 @@
-"""Why a problem has no answer: the constraints that conflict, or the variables that run off."""
+"""Why a problem has no answer, in its own terms: the constraints that conflict, or the variables that run off.
+
+The search proves it in the rows and columns of the cone program. Here that proof is put by constraint or by variable,
+and the message is written.
+"""
+
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.analysis.slack import has_integers
-from margins.convex.arrays import Array
-from margins.convex.conic.integer import solve_integer
+from margins.convex.analysis.slack import value_at
+from margins.convex.conic.integer import best_point
 from margins.convex.conic.program import Compiled, Point
-from margins.convex.conic.search import Infeasible, Unbounded, search
+from margins.convex.conic.search import Infeasible, Unbounded
+from margins.convex.internals import shaped_multiplier
 from margins.convex.notation import term_text
-from margins.convex.statement import Statement
-from margins.convex.trees import declared_attributes, evaluate
+from margins.convex.solving.certificate import own_copy
+from margins.convex.statement import Statement, by_name
+from margins.convex.trees import declared_attributes
 from margins.errors import SolveError
 
-_SHOWN = 12
+_MOST_SHOWN = 12
+_TOLERANCE = 1e-6  # only a proof of infeasibility is used, and that does not depend on it
+_STILL = 1e-6  # a variable whose share of the direction is below this is not said to move
+
+
+def farkas_multipliers(f: Statement, compiled: Compiled, proof: Infeasible) -> dict[str, Any] | None:
+    """The multipliers, by constraint, whose combination of the constraints is a contradiction."""
+    z = proof.multipliers
+    if z is None:
+        return None
+    raw = compiled.translate(Point(np.zeros(len(compiled.program.c)), z, z)).dual_vars
+    named = {key: shaped_multiplier(each, raw[each.id]) for key, each in f.constraints.items() if each.id in raw}
+    return _with_largest_as_one(named)
+
+
+def unbounded_direction(f: Statement, compiled: Compiled, proof: Unbounded) -> dict[str, Any]:
+    """The direction in which the objective improves for ever, by variable."""
+    moves = compiled.by_variable(proof.ray)
+    return _with_largest_as_one({name: moves[x.id] for name, x in by_name(f).items()})
+
+
+def _with_largest_as_one(named: dict[str, Any]) -> dict[str, Any]:
+    """A proof holds at any positive scale. A cone's multiplier is a list of parts."""
+    parts = [part for value in named.values() for part in (value if isinstance(value, list) else [value])]
+    size = max((np.max(abs(part)) for part in parts), default=0) or 1.0
+    return {name: own_copy(value, size) for name, value in named.items()}
 
 
 def conflict(f: Statement) -> str:
-    """Names constraints that cannot hold together, though they can if any one of them is dropped."""
-    keys = _irreducible(f, [], list(f.constraints)) if f.constraints and _feasible(f, []) else []
-    lines = [f"  {term_text(f, f.constraints[key])}   ({key})" for key in keys[:_SHOWN]]
-    lines += [f"  and {len(keys) - _SHOWN:,} more"] * (len(keys) > _SHOWN)
-    involved = {v.name(): v for key in keys for v in f.constraints[key].variables()} if keys else f.variables
+    """A message that names constraints that cannot hold together, though they can if any one of them is dropped."""
+    keys = []
+    if f.constraints and _is_feasible(f, []):
+        keys = _irreducible(f, [], list(f.constraints))
+    lines = [f"  {term_text(f, f.constraints[key])}   ({key})" for key in keys[:_MOST_SHOWN]]
+    if len(keys) > _MOST_SHOWN:
+        lines.append(f"  and {len(keys) - _MOST_SHOWN:,} more")
+    involved = {x.name(): x for key in keys for x in f.constraints[key].variables()} if keys else f.variables
     for name, variable in involved.items():
         if declared := declared_attributes(variable):
             lines.append(f"  {name} is declared with {', '.join(declared)}")
@@ -32,48 +67,52 @@ def conflict(f: Statement) -> str:
 
 
 def _irreducible(f: Statement, kept: list[str], suspects: list[str]) -> list[str]:
-    """The suspects that a conflict with `kept` needs, found by halving (Junker's QuickXplain)."""
+    """The suspects that a conflict with `kept` needs, found by halving (Junker's QuickXplain).
+
+    `kept` is feasible by itself, and infeasible with all the suspects.
+    """
     if len(suspects) == 1:
         return suspects
     first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-    if not _feasible(f, kept + first):
+    if not _is_feasible(f, kept + first):
         return _irreducible(f, kept, first)
-    late = _irreducible(f, kept + first, second)
-    return late if not _feasible(f, kept + late) else _irreducible(f, kept + late, first) + late
+    needed = _irreducible(f, kept + first, second)
+    if not _is_feasible(f, kept + needed):
+        return needed
+    return _irreducible(f, kept + needed, first) + needed
 
 
-def _feasible(f: Statement, keys: list[str]) -> bool:
+def _is_feasible(f: Statement, keys: list[str]) -> bool:
+    """False only if these constraints are proved to leave no point in the objective's domain."""
     constraints = [*f.objective.args[0].domain, *(f.constraints[key] for key in keys)]
     # An unused variable keeps the problem a cone program even when no constraint is left.
-    compiled = Compiled(cp.Problem(cp.Minimize(0), [*constraints, cp.Variable() == 1]))
+    problem = cp.Problem(cp.Minimize(0), [*constraints, cp.Variable() == 1])
     try:
-        (solve_integer if has_integers(compiled.problem) else search)(compiled, None, 1e-6)
+        best_point(Compiled(problem), None, _TOLERANCE)
     except Infeasible:
         return False
-    except (Unbounded, SolveError):
+    except SolveError:
         pass
     return True
 
 
-def runaway(f: Statement, compiled: Compiled, ray: Array) -> str:
-    """Names the variables that move along a direction in which the objective improves for ever."""
-    rises = isinstance(f.objective, cp.Maximize)
-    finding = f"The problem is unbounded: the objective, {term_text(f, f.objective.args[0])}, "
-    finding += f"{'rises' if rises else 'falls'} without limit"
-    advice = "Bound it with a constraint, or charge more for it in the objective."
-    unused = np.zeros(len(compiled.program.b))
-    moves = compiled.translate(Point(ray / np.abs(ray).max(), unused, unused)).primal_vars
-    steps = {v.name(): np.real(np.ravel(moves[v.id])) for v in f.problem.variables()}
-    longest = max(np.abs(step).max() for step in steps.values())
-    # The variables that improve the objective come first. The others only follow, to keep the constraints.
-    gain = {v.name(): _gain(f, v, moves[v.id]) for v in f.problem.variables()}
-    moving = sorted((name for name in steps if np.abs(steps[name]).max() > 1e-6 * longest), key=gain.__getitem__)
-    leader, *followers = moving[::-1] if rises else moving
-    end = "±∞" if steps[leader].size > 1 else "+∞" if steps[leader][0] > 0 else "−∞"
-    following = f", with {' and '.join(followers[:_SHOWN])} moving along" if followers else ""
-    return f"{finding} as {leader} runs off to {end}{following}. {advice}"
+def unbounded_variables(f: Statement, direction: dict[str, Any]) -> str:
+    """A message that names the variables that move along a direction in which the objective improves for ever."""
+    objective, variables = f.objective.args[0], by_name(f)
+    trend, sign = ("rises", -1) if isinstance(f.objective, cp.Maximize) else ("falls", 1)
 
+    def cost_after_moving(name: str) -> float:
+        step = {variables[name].id: np.asarray(direction[name])}
+        return float(sign * np.nan_to_num(value_at(objective, step) - value_at(objective, {})).real.item())
 
-def _gain(f: Statement, variable: cp.Variable, step: Array) -> float:
-    objective = f.objective.args[0]
-    return float(np.nan_to_num(evaluate(objective, {variable.id: step}) - evaluate(objective, {})).sum())
+    # The variable that most improves the objective leads. The others may only follow, to keep the constraints.
+    moving = [name for name, step in direction.items() if np.abs(step).max() > _STILL]
+    leader, *followers = sorted(moving, key=cost_after_moving)
+    end = "±∞"
+    if variables[leader].size == 1:
+        end = "+∞" if np.real(direction[leader]) > 0 else "−∞"
+    following = f", with {' and '.join(followers[:_MOST_SHOWN])} moving along" if followers else ""
+    return (
+        f"The problem is unbounded: the objective, {term_text(f, objective)}, {trend} without limit as {leader} runs "
+        f"off to {end}{following}. Bound it with a constraint, or charge more for it in the objective."
+    )
