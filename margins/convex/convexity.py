@@ -53,7 +53,7 @@ def require_convex(f: Statement, *, to_solve: bool = False) -> None:
         raise ValueError(f"The Parameter {listed(unset)} has no value. Set its .value first.")
     if not f.problem.is_dcp():
         raise ModelError(f"cvxpy cannot show that this model is convex. In {_first_fault(f)}")
-    for node in walk([f.objective, *f.constraints.values()]):
+    for node in walk(f.roots):
         if isinstance(node, QuadForm) and not node.is_constant():
             _require_semidefinite(f, node)
         if getattr(node, "approx_error", 0) > _SAME_EXPONENT:

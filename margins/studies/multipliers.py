@@ -56,7 +56,7 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
         if not len(support):
             return None
 
-    best, step = np.ravel(values["alpha"]), cp.Variable(len(support))
+    best, step = np.ravel(values["alpha"]), cp.Variable(len(support), name="step")
     moved = best + np.abs(best).max() * (eye_array(len(best), format="csc")[:, support] @ step)
     leaves = {x.id: cp.Variable(x.shape, **x.attributes) for x in d.problem.variables()}
     point = {leaves[x.id].id: np.asarray(values[x.name()]) for x in d.problem.variables()}

@@ -16,12 +16,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
 from margins.convex.analysis.rational_program import RationalProgram
-from margins.convex.statement import Statement, by_id
+from margins.convex.statement import Statement, by_id, sense
 from margins.errors import SolveError
 
 Fractions = NDArray[np.object_]
@@ -66,7 +65,7 @@ def exact_answer(f: Statement, values: Mapping[str, Any]) -> Exact:
         )
     value = program.objective.at(z)
     return Exact(
-        value if isinstance(f.objective, cp.Minimize) else -value,
+        sense(f) * value,
         {name: z[program.variables[x.id]] for name, x in zip(values, f.problem.variables(), strict=True)},
         {key: z[n + rows] for key, rows in program.constraints.items()},
     )

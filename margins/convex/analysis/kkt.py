@@ -23,11 +23,19 @@ from margins.convex.analysis.slack import (
 from margins.convex.arrays import EPS, Array, Mask
 from margins.convex.internals import AffAtom, nonneg_wrap, nonpos_wrap
 from margins.convex.solving.as_written import solve_as_written
-from margins.convex.statement import Restated, Statement, by_id, declared_bounds, with_leaves
-from margins.convex.trees import Node, declared_attributes
+from margins.convex.statement import Statement, by_id, with_leaves
+from margins.convex.trees import Node, attribute_constraints, declared_attributes, is_declared
 from margins.errors import SolveError, UnavailableError
 
 _COLUMNS = ["constraint", "entry", "slack", "multiplier", "product", "active"]
+_DECLARED = {
+    "nonneg": "≥ 0",
+    "nonpos": "≤ 0",
+    "lower": "≥ its bound",
+    "upper": "≤ its bound",
+    "PSD": "⪰ 0",
+    "NSD": "⪯ 0",
+}
 _CONSTRAINING_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "bounds", "PSD", "NSD"}
 
 # A polished answer meets an active entry to about twelve digits of that entry's terms.
@@ -46,7 +54,7 @@ def kkt_table(f: Statement, values: Mapping[str, Any], multipliers: Mapping[str,
     declared = dict(_declared_constraints(f))
     constraints = {**f.constraints, **declared}
     if declared:
-        multipliers = _multipliers_without_attributes(Restated(f.name, f.objective, constraints))
+        multipliers = _multipliers_without_attributes(Statement(f.name, f.objective, constraints))
     rows = []
     for key, slack, multiplier, active in complementarity(constraints, by_id(f, values), multipliers):
         for index in np.ndindex(slack.shape):
@@ -93,15 +101,8 @@ def _magnitudes(node: Node, point: Values) -> Array:
 def _declared_constraints(f: Statement) -> Iterator[tuple[str, cp.Constraint]]:
     """What attributes such as nonneg=True ask of the variables, as named constraints."""
     for x in f.problem.variables():
-        low, high = declared_bounds(x)
-        if np.isfinite(low).any():
-            yield f"{x.name()} ≥ {'its bound' if low.any() else 0}", x >= low
-        if np.isfinite(high).any():
-            yield f"{x.name()} ≤ {'its bound' if high.any() else 0}", x <= high
-        if "PSD" in declared_attributes(x):
-            yield f"{x.name()} ⪰ 0", x >> 0
-        if "NSD" in declared_attributes(x):
-            yield f"{x.name()} ⪯ 0", x << 0
+        for name, constraint in attribute_constraints(x).items():
+            yield f"{x.name()} {_DECLARED[name]}", constraint
 
 
 def _multipliers_without_attributes(f: Statement) -> Mapping[str, Any]:
@@ -120,7 +121,7 @@ def _multipliers_without_attributes(f: Statement) -> Mapping[str, Any]:
 def _unconstrained(x: cp.Variable) -> cp.Expression:
     """A new variable without x's bounds. It is still marked with x's sign, which the rules of convexity may need."""
     kept = {name: x.attributes[name] for name in set(declared_attributes(x)) - _CONSTRAINING_ATTRIBUTES}
-    if {"PSD", "NSD"} & set(declared_attributes(x)):
+    if is_declared(x, "PSD", "NSD"):
         kept["symmetric"] = True
     new = cp.Variable(x.shape, x.name(), **kept)
     if x.is_nonneg():

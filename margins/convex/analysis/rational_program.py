@@ -17,8 +17,8 @@ from margins.convex.analysis.slack import EQUALITIES, INEQUALITIES, Values
 from margins.convex.arrays import Array, Indices
 from margins.convex.internals import HuberAtom, QuadForm
 from margins.convex.notation import term_text
-from margins.convex.statement import Statement, declared_bounds
-from margins.convex.trees import Node, declared_attributes, is_euclidean_norm
+from margins.convex.statement import Statement, sense
+from margins.convex.trees import Node, attribute_constraints, declared_attributes, is_euclidean_norm, is_square
 from margins.errors import LimitError, ModelError
 
 MOST_ROWS = 400  # unknowns and rows together. Fractions lengthen with each pivot, and more would take minutes.
@@ -51,7 +51,7 @@ class RationalProgram:
             if isinstance(constraint, EQUALITIES):
                 self.equalities.update(self.constraints[key].ravel().tolist())
         stated = self._read(f.objective.args[0]).item()
-        self.objective: Polynomial = stated if isinstance(f.objective, cp.Minimize) else -stated
+        self.objective: Polynomial = sense(f) * stated
         if self.objective.degree > 2:
             raise _not_quadratic(f"the objective has the degree {self.objective.degree}")
 
@@ -60,9 +60,8 @@ class RationalProgram:
         if others := set(declared_attributes(x)) - _LINEAR_ATTRIBUTES:
             raise _not_quadratic(f"{x.name()} is declared {' and '.join(sorted(others))}")
         self.variables[x.id] = self._add_unknowns(value)
-        for sign, bounds in zip((-1, 1), declared_bounds(x), strict=True):
-            finite = np.isfinite(bounds)
-            self._add_rows(sign * (self._read(x)[finite] - as_polynomials(bounds[finite])), x)
+        for bound in attribute_constraints(x).values():
+            self._add_rows(self._read(bound.expr), x)
 
     def _add_unknowns(self, guess: Array) -> Indices:
         first = len(self.guess)
@@ -91,7 +90,7 @@ class RationalProgram:
         """The polynomials for a variable, or for an atom that is quadratic or piecewise linear."""
         if isinstance(node, cp.Variable):
             return unknowns(self.variables[node.id])
-        if isinstance(node, cp.Power) and node.p.value == 2 and is_euclidean_norm(norm := node.args[0]):
+        if is_square(node) and is_euclidean_norm(norm := node.args[0]):
             return np.sum(np.square(self._read(norm.args[0])), axis=norm.axis)
         if isinstance(node, cp.norm1):
             return np.sum(self._read(cp.abs(node.args[0])), axis=node.axis)

@@ -20,7 +20,7 @@ from margins.convex.arrays import Array, listed
 from margins.convex.internals import RSOC
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
 from margins.convex.solving.certificate import Answer
-from margins.convex.statement import Restated, Statement, by_id, on_new_variables
+from margins.convex.statement import Statement, by_id, on_new_variables, sense
 from margins.errors import CertificateWarning, ModelError, SolveError
 
 
@@ -32,7 +32,7 @@ def sensitivity_table(original: Statement, constraint: str | cp.Constraint, shif
     if not isinstance(original.constraints[key], EQUALITIES | INEQUALITIES | cp.SOC | RSOC | cp.PSD):
         raise ModelError(f"The constraint {key!r} has no side to shift. Write it as an inequality.")
     f = on_new_variables(original)
-    sign = 1 if isinstance(f.objective, cp.Minimize) else -1
+    sign = sense(f)
     base = _warned_about(solve_as_written(f), "With no shift")
     # Every entry is shifted alike, so their multipliers add up.
     by_entry = entry_multipliers_of(f.constraints[key], by_id(f, base.values), base.multipliers[key])
@@ -40,7 +40,7 @@ def sensitivity_table(original: Statement, constraint: str | cp.Constraint, shif
 
     values = []
     for shift in steps:
-        shifted = Restated(f.name, f.objective, {**f.constraints, key: loosened(f.constraints[key], shift)})
+        shifted = Statement(f.name, f.objective, {**f.constraints, key: loosened(f.constraints[key], shift)})
         where = f"At the shift {shift:g}"
         try:
             answer = _warned_about(solve_as_written(shifted, explain=False), where) if shift else base

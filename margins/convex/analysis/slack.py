@@ -20,7 +20,7 @@ import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.internals import RSOC, Atom, Equality, Inequality, PartialProblem, SuppFuncAtom, indicator
-from margins.convex.trees import Node, evaluate, walk
+from margins.convex.trees import Node, evaluate, walk, with_arguments
 
 EQUALITIES = Equality | cp.Zero
 INEQUALITIES = Inequality | cp.NonNeg | cp.NonPos
@@ -44,7 +44,7 @@ _LOOSENING = {
 def value_at(expression: cp.Expression, point: Values) -> Array:
     """An expression's value at a point, in the expression's own shape."""
     if not any(isinstance(node, PartialProblem | indicator | SuppFuncAtom) for node in walk([expression])):
-        return evaluate(expression, point).reshape(expression.shape)
+        return evaluate(expression, point)
     # These hold a problem or a set of their own, and have a value only at the values that their variables hold.
     held = {x: x.value for x in expression.variables()}
     try:
@@ -128,7 +128,7 @@ def loosened(constraint: cp.Constraint, shift: Any) -> cp.Constraint:
     """The constraint with more room. But for the exponential and power cones, each slack gains exactly `shift`."""
     moves = [np.eye(constraint.shape[-1])] if isinstance(constraint, cp.PSD) else _LOOSENING[type(constraint)]
     sides = [side + move * shift if np.any(move) else side for side, move in zip(constraint.args, moves, strict=True)]
-    return constraint.copy(sides)
+    return with_arguments(constraint, sides)
 
 
 def largest_term(root: Node, point: Values) -> float:

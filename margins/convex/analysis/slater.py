@@ -31,8 +31,8 @@ from margins.convex.arrays import EPS, listed
 from margins.convex.convexity import require_convex
 from margins.convex.solving.as_written import InfeasibleError, solve_as_written
 from margins.convex.solving.certificate import Answer, own_copy, relative
-from margins.convex.statement import Restated, Statement, by_id, by_name, declared_bounds, on_new_variables
-from margins.convex.trees import declared_attributes, walk
+from margins.convex.statement import Statement, by_id, by_name, declared_bounds, free_key, on_new_variables
+from margins.convex.trees import attribute_constraints, walk
 from margins.errors import ModelError, SolveError
 
 NamedConstraints = dict[str, cp.Constraint]
@@ -75,7 +75,7 @@ def find_slater_point(original: Statement) -> Slater:
     least = cp.Variable()
     tightened = {key: loosened(each, -least) for key, each in strict.items()}
     for cap in _CAPS:
-        phase_one = Restated(f.name, cp.Maximize(least), {**affine, **tightened, least.name(): least <= cap})
+        phase_one = Statement(f.name, cp.Maximize(least), {**affine, **tightened, least.name(): least <= cap})
         try:
             widest = solve_as_written(phase_one, explain=False)
         except InfeasibleError:
@@ -105,15 +105,11 @@ def _conditions(f: Statement) -> tuple[NamedConstraints, NamedConstraints]:
         is_affine = isinstance(each, EQUALITIES | INEQUALITIES) and all(side.is_affine() for side in each.args)
         (affine if is_affine else strict)[key] = each
     for x in f.problem.variables():
-        if "PSD" in declared_attributes(x):
-            strict[f"the cone of {x.name()}"] = x >> 0
-        if "NSD" in declared_attributes(x):
-            strict[f"the cone of {x.name()}"] = x << 0
-    for node in walk([f.objective, *f.constraints.values()]):
+        for cone in filter(lambda each: isinstance(each, cp.PSD), attribute_constraints(x).values()):
+            strict[f"the cone of {x.name()}"] = cone
+    for node in walk(f.roots):
         for each in own_domain(node):
-            key = f"the domain of {type(node).__name__}"
-            while key in affine or key in strict:  # trailing spaces keep the keys apart, and are not shown
-                key += " "
+            key = free_key(f"the domain of {type(node).__name__}", affine | strict)
             if each.is_dcp():
                 (affine if isinstance(each, EQUALITIES) else strict)[key] = each
     return affine, strict
@@ -129,7 +125,7 @@ def _not_strict(affine: NamedConstraints, strict: NamedConstraints, point: Value
     violations = [relative(violation_of(each, point), largest_term(each, point)) for each in affine.values()]
     least_share = _CLEAR * max([EPS, *violations])
     return [
-        key.strip()
+        key
         for key, each in strict.items()
         if not (slack_of(each, point) > least_share * largest_term(each, point)).all()
     ]

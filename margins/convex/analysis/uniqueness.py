@@ -20,7 +20,7 @@ from margins.convex.arrays import EPS
 from margins.convex.internals import AffAtom
 from margins.convex.solving import backend
 from margins.convex.solving.as_written import UnboundedError, solve_as_written
-from margins.convex.statement import Restated, Statement, by_id, on_new_variables, with_leaves
+from margins.convex.statement import Statement, by_id, on_new_variables, sense, with_leaves
 from margins.convex.trees import Node
 from margins.errors import SolveError
 
@@ -46,7 +46,7 @@ class OptimalFace:
         self.pinned: dict[int, cp.Expression] = {}
         self._constraints: list[cp.Constraint] = []
 
-        cost = f.objective.args[0] if isinstance(f.objective, cp.Minimize) else -f.objective.args[0]
+        cost = sense(f) * f.objective.args[0]
         best = value_at(cost, point)
         self._keep_below(cost, best + _SAME_VALUE * abs(best))
         for constraint in f.constraints.values():
@@ -86,8 +86,8 @@ class OptimalFace:
     def _program(self, objective: cp.Expression, *more: cp.Constraint) -> Statement:
         """The linear program that minimises this objective over the face."""
         named = {str(place): each for place, each in enumerate([*self._constraints, *more])}
-        f = with_leaves(Restated("optimal face", cp.Minimize(objective), named), self.pinned)
-        return Restated(f.name, f.objective, {key: each for key, each in f.constraints.items() if each.variables()})
+        f = with_leaves(Statement("optimal face", cp.Minimize(objective), named), self.pinned)
+        return Statement(f.name, f.objective, {key: each for key, each in f.constraints.items() if each.variables()})
 
     def far_points(self, sizes: Mapping[cp.Variable, float], clear: float) -> Iterator[list[cp.Variable]]:
         """Up to two optimal points, each as the list of the variables that have moved by `clear` times their size.

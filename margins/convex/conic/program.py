@@ -19,7 +19,7 @@ from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.conic.cones import Cones, cones_of
 from margins.convex.conic.equilibration import equilibrate
 from margins.convex.internals import ClarabelForm
-from margins.convex.trees import walk
+from margins.convex.trees import is_declared, walk
 from margins.errors import ModelError, SolveError
 
 
@@ -221,7 +221,7 @@ class Compiled:
     def has_plain_interior(self) -> bool:
         """Whether the curved cones only bound terms of the objective that are finite everywhere."""
         problem = self.problem
-        if any(x.attributes["PSD"] or x.attributes["NSD"] for x in problem.variables()):
+        if any(is_declared(x, "PSD", "NSD") for x in problem.variables()):
             return False
         return all(map(is_polyhedral, problem.constraints)) and not any(map(own_domain, walk([problem.objective])))
 

@@ -23,7 +23,7 @@ from margins.convex.internals import leave_answer, leave_no_answer
 from margins.convex.solving import backend, causes, diagnosis
 from margins.convex.solving.certificate import ERROR_BOUND, Answer, Certificate, relative
 from margins.convex.solving.certificate import own_copy as own_copy
-from margins.convex.statement import Statement, as_it_stands, by_name
+from margins.convex.statement import Statement, as_it_stands, by_name, sense
 from margins.errors import ModelError, SolveError
 
 TOLERANCE = 1e-6
@@ -101,7 +101,7 @@ def certify(f: Statement, found: Assessed) -> tuple[float, Certificate]:
     Its gap is widened to cover that value, and it gains a residual for each stated constraint.
     """
     point = {x.id: np.asarray(own_copy(x.value)) for x in f.problem.variables()}
-    sign = 1 if isinstance(f.objective, cp.Minimize) else -1  # the cone program always minimises
+    sign = sense(f)  # the cone program always minimises
     primal = sign * value_at(f.objective.args[0], point).real.item()
     if not np.isfinite(primal):  # a rounding error past the edge of the domain
         primal = found.primal
