@@ -12,7 +12,7 @@ from support import ROOT, close
 import margins as mg
 from margins.cli import main
 from margins.equation import equation_of
-from margins.inputs.tables import Encoding
+from margins.inputs.sample import Encoding
 from margins.kernels.quadratic import Expansion
 
 TABLE = pd.DataFrame({"age": [10.0, 20, 30], "soil": ["clay", "sand", "clay"], "leaf size": [1.0, 5, 3]})
