@@ -195,6 +195,8 @@ def added(parts: Sequence[Affine]) -> Affine:
 
 def stacked(parts: Sequence[Affine]) -> Affine:
     """The vectors one after another. Blocks of one row on the same columns, as a loop over X makes, become one."""
+    if len(parts) == 1:
+        return parts[0]
     start, entries = 0, []
     runs: dict[bytes | int, list[Block]] = {}
     for part in parts:

@@ -19,7 +19,7 @@ so it holds that row's score. cvxpy's own compiler gives such numbers too, but i
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from math import prod
 from typing import Any
@@ -28,7 +28,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from margins.convex.affine import Affine, added, stacked
+from margins.convex.affine import Affine, Block, added, stacked
 from margins.convex.arrays import Array, Indices
 from margins.convex.internals import (
     AddExpression,
@@ -283,8 +283,7 @@ class CoefficientTable:
         if (chosen < 0).any():
             sources.append(Affine(np.zeros(1)))
             chosen[chosen < 0] = count
-        whole = sources[0] if len(sources) == 1 else stacked(sources)
-        return whole.taken(chosen)
+        return stacked(sources).taken(chosen)
 
     def _curve(self, owner: Node, atom: Node, arguments: list[Any]) -> Affine:
         """New columns for an atom's value. Each of its `arguments` that holds a variable is replaced by a new part."""
@@ -324,8 +323,6 @@ def _product(left: Any, right: Any, inner: int) -> Affine:
         rows = np.arange(len(left)).reshape(-1, inner)
         return stacked([left.taken(row).multiplied(A.T) for row in rows])
     columns = np.arange(len(right)).reshape(inner, -1).T
-    if len(columns) == 1:
-        return right.multiplied(A)
     by_column = stacked([right.taken(column).multiplied(A) for column in columns])
     return by_column.taken(np.arange(len(by_column)).reshape(len(columns), -1).T.ravel())
 
@@ -343,19 +340,12 @@ def same_problem(first: Statement, second: Statement) -> bool:
         return False
     ours, theirs = (table.affine for table in tables)
     # Two tables that are laid out alike are compared as they stand, which spares listing the numbers of X.
-    return same_outline(*tables) and (
-        _same(_arrays(ours), _arrays(theirs)) or _same(_arrays(ours.flattened()), _arrays(theirs.flattened()))
-    )
+    return same_outline(*tables) and (_same(ours, theirs) or _same(ours.flattened(), theirs.flattened()))
 
 
 def same_outline(ours: CoefficientTable, theirs: CoefficientTable) -> bool:
     """Whether two tables agree in all but the coefficients of their entries."""
     return _same(_outline(ours), _outline(theirs))
-
-
-def _arrays(affine: Affine) -> list[Any]:
-    blocks = [(each.entries, each.columns, each.scale, each.matrix) for each in affine.blocks]
-    return [affine.constant, affine.entries, affine.columns, affine.values, blocks]
 
 
 def _outline(table: CoefficientTable) -> list[Any]:
@@ -375,7 +365,9 @@ def _settings(owner: Node) -> list[Any]:
 
 
 def _same(a: Any, b: Any) -> bool:
-    """Whether two nested lists are equal, but for rounding in their numbers."""
+    """Whether two nested lists, or two affine vectors, are equal but for rounding in their numbers."""
+    if isinstance(a, Affine | Block):
+        return all(_same(getattr(a, each.name), getattr(b, each.name)) for each in fields(a))
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(_same, a, b))
     a, b = (each.toarray() if sp.issparse(each) else each for each in (a, b))

@@ -100,10 +100,9 @@ class QuadraticProgram:
             if part.key is not None and part.place == Place.ARGUMENT:
                 raise OtherForm(f"{described(part)} is not a linear equality or inequality")
 
-        is_constraint = (table.place == Place.AT_LEAST_ZERO) | (table.place == Place.ZERO)
-        is_used = is_constraint | (table.place == Place.OBJECTIVE) | (self.weights > 0)
+        is_used = (table.place != Place.ARGUMENT) | (self.weights > 0)
         is_needed = np.bincount(flat.columns[is_used[flat.entries]], minlength=width) > 0
-        constraints = np.flatnonzero(is_constraint)
+        constraints = np.flatnonzero((table.place == Place.AT_LEAST_ZERO) | (table.place == Place.ZERO))
         found = [(flat.taken(constraints), constraints, 1.0)]
         for curve in reversed(table.curves):  # outer atoms first, since they show which inner ones are needed
             if is_needed[curve.columns].any():
@@ -113,7 +112,10 @@ class QuadraticProgram:
             elif not (_is_parabola(curve) or isinstance(curve.atom, _RAMPS) or is_euclidean_norm(curve.atom)):
                 raise _unknown(curve)  # even when it is multiplied by 0, it confines its argument to its domain
         definitions, squared = self._separate_squares(flat, width)
-        pieces, sources, signs = zip(*found, (definitions, squared, 1.0), strict=True)
+        if len(squared):
+            found.append((definitions, squared, 1.0))
+        pieces, sources, signs = zip(*found, strict=True)
+        del self.weights, self.reach  # the squares are now by column, and these have a number for each entry
 
         self.conditions = stacked(pieces)
         self.source = np.concatenate(sources)
@@ -121,7 +123,7 @@ class QuadraticProgram:
         self.is_equality[len(self.source) - len(squared) :] = True
         self._sign = np.repeat(signs, list(map(len, sources)))  # each condition's factor on its source
         self._stated = self.conditions, self.is_equality.copy()
-        self._eliminations: list[tuple[Affine, Indices, sp.csr_array]] = []
+        self._eliminations: list[Any] = []  # for each: the conditions before it, its pivots, and its matrix
         objective = flat.only(flat.entries == 0)
         self.constant = float(flat.constant[0])
         self.linear = np.bincount(objective.columns, objective.values, self.width).astype(float)

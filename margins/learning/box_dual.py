@@ -105,6 +105,7 @@ class PrimalBox:
         budget, prices = None, self._price
         if len(self._others):
             budget, prices = self._budget(flat, is_shared)
+        del flat, row  # to keep the peak of memory down
         low, high, q = self._conjugates(prices)
 
         # 3. The variables that the rows share are the scalars.
@@ -147,7 +148,7 @@ class PrimalBox:
         found.point[self._w] = np.nan if answer.w is None else answer.w
 
         penalty = k * answer.squared_norm / 2
-        least_size = _LEAST_SIZE * k * size_of_f * float(np.abs(answer.a).sum())
+        least_size = _LEAST_SIZE * k * size_of_f * np.abs(answer.a).sum()
         found = replace(
             found,
             value=penalty + found.value,
@@ -208,7 +209,7 @@ class PrimalBox:
         refuse_if(np.isfinite(program.threshold[origin != 0]), "a variable in huber(…) has a bound other than 0")
         slope = program.linear + program.curvature * origin
         self._price = np.where(is_fixed, 0, slope * self._flip)
-        self._offset = program.constant + float(origin @ (program.linear + slope)) / 2
+        self._offset = program.constant + origin @ (program.linear + slope) / 2
         moved = flat.only(program.is_general[flat.entries] & ~is_fixed[flat.columns])
         moved.constant = flat.at(origin)
         moved.values *= self._flip[moved.columns]
@@ -238,7 +239,7 @@ class PrimalBox:
         is_equality = program.is_equality[self._held]
         in_equality, is_squared = is_equality[entries], curvature > 0
         is_two_sided = is_squared | ~is_bounded
-        caps = (gain > 0) | is_two_sided
+        caps = (gain > 0) | is_two_sided  # the variables that give α an upper bound, and those that give a lower one
         floors = (gain < 0) | is_two_sided
         uses = np.bincount(columns)[columns]
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from margins.convex.arrays import Array, Indices
+from margins.convex.arrays import Array
 from margins.convex.quadratic import Restored, refuse_if, take_squares
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.kernel_duals import DualMeaning
@@ -36,8 +36,7 @@ class DualBox:
         is_idle = is_other & (program.linear == 0)
         program.eliminate_between_bounds(is_idle)
         program.find_bounds(np.full(table.width, True))
-        excludes_zero = (program.low > 0) | (program.high < 0)
-        refuse_if(excludes_zero, "the bounds on α, or on another variable, do not allow 0")
+        refuse_if((program.low > 0) | (program.high < 0), "the bounds on α, or on another variable, do not allow 0")
 
         self._meaning, self._program = meaning, program
         self._priced = np.flatnonzero(is_other & ~is_idle)
@@ -74,7 +73,7 @@ class DualBox:
         on_price, on_alpha = caps.only(is_price), caps.only(~is_price)
         has_two_terms = all(np.array_equal(each.entries, np.arange(count)) for each in (on_price, on_alpha))
         refuse_if(not has_two_terms or caps.constant.any(), _OTHER_CONSTRAINT)
-        rows: Indices = on_alpha.columns - self._meaning.columns[0]
+        rows = on_alpha.columns - self._meaning.columns[0]
         refuse_if((rows < 0) | (rows >= len(low)) | (on_price.values < 0) | (on_alpha.values > 0), _OTHER_CONSTRAINT)
         cap_counts = np.bincount(rows, minlength=len(low))
         is_capped_once = np.where(cap_counts > 0, (cap_counts == 1) & np.isinf(high), high == 0)

@@ -10,8 +10,6 @@ is the text's own. Every condition but the ball is homogeneous, so all can be di
 largest M belongs to the shortest w. So M is set to 1, ½‖w‖² is minimised, and the answer is scaled up to the ball.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from margins.convex.affine import Affine
@@ -82,7 +80,6 @@ class NormForm:
             multipliers[self._ball] = gain / length / self._slope
             found.point[self._column] = -np.sign(self._factor)
             value, dual_value = constant - gain * M, constant - gain * self._radius / least
-        point, size = M * found.point, abs(constant)
-        return replace(
-            found, point=point, multipliers=multipliers, value=value, dual_value=dual_value, size=size, scale=M
+        return Restored(
+            M * found.point, multipliers, found.misses, value, dual_value, abs(constant), found.stationarity, M
         )
