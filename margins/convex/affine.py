@@ -14,6 +14,7 @@ A vector is called flat if it has no blocks. One coefficient is known by its pla
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -185,7 +186,7 @@ class Affine:
 def added(parts: Sequence[Affine]) -> Affine:
     """The sum of vectors of one length."""
     return Affine(
-        np.sum([part.constant for part in parts], axis=0),
+        reduce(np.add, [part.constant for part in parts]),
         np.concatenate([part.entries for part in parts]),
         np.concatenate([part.columns for part in parts]),
         np.concatenate([part.values for part in parts]),

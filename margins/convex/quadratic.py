@@ -19,7 +19,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from margins.convex.affine import Affine, stacked
+from margins.convex.affine import Affine, added, stacked
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import CoefficientTable, Part, Place
 from margins.convex.internals import HuberAtom, quad_over_lin
@@ -111,9 +111,10 @@ class QuadraticProgram:
                     found.append((conditions, source, sign))
             elif not (_is_parabola(curve) or isinstance(curve.atom, _RAMPS) or is_euclidean_norm(curve.atom)):
                 raise _unknown(curve)  # even when it is multiplied by 0, it confines its argument to its domain
-        definitions, squared = self._separate_squares(flat, width)
-        if len(squared):
-            found.append((definitions, squared, 1.0))
+        squared = self._separate_squares(flat, width)
+        if len(squared):  # the condition e + z = 0 for each
+            new = Affine.of_columns(np.arange(width, self.width))
+            found.append((added([flat.taken(squared), new]), squared, 1.0))
         pieces, sources, signs = zip(*found, strict=True)
         del self.weights, self.reach  # the squares are now by column, and these have a number for each entry
 
@@ -128,17 +129,17 @@ class QuadraticProgram:
         self.constant = float(flat.constant[0])
         self.linear = np.bincount(objective.columns, objective.values, self.width).astype(float)
 
-    def _separate_squares(self, flat: Affine, width: int) -> tuple[Affine, Indices]:
-        """Give each square a column. Returns the equalities that define the new columns, and the entries they name."""
+    def _separate_squares(self, flat: Affine, width: int) -> Indices:
+        """Give each square a column. Returns the entries that need new columns, which follow the first `width`."""
         is_single = (np.bincount(flat.entries, minlength=len(flat)) == 1) & (flat.constant == 0)
         is_single[flat.entries[flat.columns >= self.table.width]] = False
         is_squared = self.weights > 0
         single = flat.only((is_squared & is_single)[flat.entries])
         general = np.flatnonzero(is_squared & ~is_single)
         self.width = width + len(general)
-        new, ones = np.arange(width, self.width), np.ones(len(general))
 
-        squares = single.with_terms(general, new, ones)  # each squared entry, as a multiple of one column
+        # Each squared entry is now a multiple of one column.
+        squares = single.with_terms(general, np.arange(width, self.width), np.ones(len(general)))
         curvatures = 2 * self.weights[squares.entries] * squares.values**2
         self.curvature = np.bincount(squares.columns, curvatures, self.width).astype(float)
         self.threshold = np.full(self.width, np.inf)
@@ -146,7 +147,7 @@ class QuadraticProgram:
         self.threshold[squares.columns] = reach / np.abs(squares.values)
         is_repeated = np.bincount(squares.columns)[squares.columns] > 1
         refuse_if(is_repeated & np.isfinite(reach), "a variable in huber(…) has a second square in the objective")
-        return flat.taken(general).with_terms(np.arange(len(general)), new, ones), general
+        return general
 
     def eliminate(self, pivots: Indices) -> None:
         """Solve each pivot's condition for the pivot's column, which costs nothing, and put that in everywhere."""
@@ -310,8 +311,7 @@ def _epigraph(flat: Affine, curve: Part) -> list[tuple[Affine, Indices, float]]:
         shape = curve.shape
     else:
         raise _unknown(curve)
-    ones = np.ones(shape).ravel()
-    columns = np.resize(np.arange(curve.columns.start, curve.columns.stop), len(ones))
+    value = Affine.of_columns(np.resize(np.arange(curve.columns.start, curve.columns.stop), shape).ravel())
     side = -1.0 if isinstance(atom, cp.minimum | cp.min) else 1.0
     signs = (-1.0, 1.0) if isinstance(atom, cp.abs | cp.norm1 | cp.norm_inf) else (-side,)
     found = []
@@ -321,10 +321,10 @@ def _epigraph(flat: Affine, curve: Part) -> list[tuple[Affine, Indices, float]]:
             source = np.broadcast_to(own, shape).ravel()
             piece, share = flat.taken(source), 1.0
         else:  # a number is no entry of the table, so it gets no share of the multiplier
-            source = np.full(len(ones), curve.start)
+            source = np.full(len(value), curve.start)
             piece, share = Affine(np.full(shape, argument, float).ravel()), 0.0
         for sign in signs:
-            conditions = piece.scaled(sign).with_terms(np.arange(len(ones)), columns, side * ones)
+            conditions = added([piece.scaled(sign), value.scaled(side)])
             found.append((conditions, source, sign * share))
     return found
 

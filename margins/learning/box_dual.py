@@ -170,7 +170,7 @@ class PrimalBox:
         refuse_if(np.isfinite(program.threshold[w]), NO_PENALTY)
         refuse_if(program.linear[w], "the objective has a term that is linear in w")
         flat, table = program.conditions, program.table
-        holding = flat.entries[np.isin(flat.columns, w)]
+        holding = flat.entries[marked(w, program.width)[flat.columns]]
         if len(holding):
             part = table.parts[table.part_of[program.source[holding[0]]]]
             raise OtherForm(f"{described(part)} holds w, which may stand only in w·xᵢ and in ‖w‖²")
