@@ -1,23 +1,44 @@
-"""The box dual, which is all that the engine solves, and an answer to it. Both are in the user's units.
+"""The box dual, which is all that the engine solves, and an answer to it.
 
     maximise  t·a − ½‖Σ aₖ x[rowsₖ]‖² − ½ Σ qₖaₖ²   subject to   low ≤ a ≤ high,   and one condition for each scalar
 
 It is the dual of: minimise ½‖w‖² + Σ lossₖ(tₖ − w·x[rowsₖ] − Σⱼ Eₖⱼzⱼ) + the scalars' own terms, where lossₖ(r) is
-the largest a·r − ½qₖa² on the box. The scalars z are an intercept, an edge or a tube's width.
+the largest a·r − ½qₖa² on the box. The scalars z are an intercept, an edge or a tube's width. Each k is an *entry*.
+
+The support vector machine has an entry for each row, with tᵢ = yᵢ, aᵢ = αᵢyᵢ between 0 and cost·yᵢ, and q = 0. Its one
+scalar is the intercept, whose condition is Σa = 0. Regression has two entries for each row, one for each side of the
+tube.
+
+A `Box` is in the user's units. A `ScaledBox` is the same problem in the form that the algorithms work on.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from margins.convex.arrays import Array, Indices
-from margins.convex.coefficients import are_close
+from margins.convex.arrays import Array, Indices, Mask
+from margins.convex.coefficients import ROUNDING, are_close
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving.certificate import Certificate
+from margins.engine.spaces import Space
+
+SUM_ROUNDING = 1e-12  # the relative rounding error of a sum of many bounds
+_DEPENDENT = 1e8  # scalars whose coefficients have this condition number cannot be told apart
+_COST_WITHOUT_BOUNDS = 100.0  # a box with no finite bound is started as one with a high cost would be
+
+
+class EmptyBox(OtherForm):
+    """No a in the box has the sums that the scalars ask for, so the primal is unbounded."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scalar:
-    """It stands in the entries with `coefficients`, costs `price`·z + ½`curvature`·z², and may be kept at least 0."""
+    """A variable z of the primal that all the entries share, such as the intercept.
+
+    It stands in the entries with `coefficients`, costs `price`·z + ½`curvature`·z², and may be kept at least 0.
+    """
 
     coefficients: Array
     price: float = 0.0
@@ -26,21 +47,12 @@ class Scalar:
 
 
 @dataclass(frozen=True, eq=False)
-class Hinge:
-    """The hinge loss with a free intercept: each of the n rows has a label, and a cost that may be 0.
-
-    With a `budget`, it caps the sum of the costs times the slacks. The box's f is `edge` times the hinge's.
-    """
-
-    y: Array
-    costs: Array
-    budget: float | None
-    edge: float
-
-
-@dataclass(frozen=True, eq=False)
 class Box:
-    """With a `budget`, the bounds are multiplied by a variable λ ≥ 0, and λ·budget is taken off the objective."""
+    """A box dual on n rows, in the symbols of this module's opening.
+
+    With a `budget`, the primal caps the total loss instead of paying for it. In the dual the bounds are then multiplied
+    by a variable λ ≥ 0, and λ·budget is taken off the objective.
+    """
 
     n: int
     rows: Indices
@@ -51,27 +63,31 @@ class Box:
     scalars: tuple[Scalar, ...]
     budget: float | None = None
 
-    def as_hinge(self, y: Array) -> Hinge | None:
-        """`y` gives labels to the rows that have no entry."""
+    @cached_property
+    def is_hinge(self) -> bool:
+        """Whether this is the support vector machine: the hinge loss on two classes, with a free intercept.
+
+        The labels are the signs of t, and the margin's edges are at f = ±|t|. With no finite cap, it is a hard margin.
+        """
         if len(self.scalars) != 1 or self.q.any() or not len(self.rows) or np.bincount(self.rows).max() > 1:
-            return None
-        (b,), labels, edge = self.scalars, np.sign(self.t), float(abs(self.t[0]))
+            return False
+        (b,), edge = self.scalars, abs(self.t[0])
         if b.price or b.curvature or b.is_nonnegative or not are_close(b.coefficients, b.coefficients[0]):
-            return None
-        if not edge or not are_close(np.abs(self.t), edge) or np.where(labels > 0, self.low, self.high).any():
-            return None
-        caps, budget = self.high - self.low, self.budget
-        if np.isinf(caps).any():
-            if np.isfinite(caps[caps > 0]).any() or budget is not None:
-                return None
-            caps, budget = np.where(caps > 0, edge, 0.0), 0.0
-        if not (caps[labels > 0].any() and caps[labels < 0].any()):
-            return None
-        whole, costs = y * (labels[0] * y[self.rows[0]]), np.zeros(self.n)
-        whole[self.rows], costs[self.rows] = labels, caps / edge
-        return Hinge(whole, costs, None if budget is None else budget / edge**2, edge)
+            return False
+        if not edge or not are_close(np.abs(self.t), edge) or np.where(self.t > 0, self.low, self.high).any():
+            return False
+        caps = self.high - self.low
+        if np.isinf(caps).any() and (np.isfinite(caps[caps > 0]).any() or self.budget is not None):
+            return False
+        return bool(self.high.any() and self.low.any())
+
+    def highest_budget(self) -> float:
+        """A hinge's total loss at w = 0, where each point of the lighter class is two edges from its own."""
+        return 2 * float(abs(self.t[0]) * min(self.high[self.t > 0].sum(), -self.low[self.t < 0].sum()))
 
     def is_same(self, other: "Box") -> bool:
+        """Whether two boxes have the same numbers, but for rounding."""
+
         def numbers(box: Box) -> list[Array]:
             own = [np.array([each.price, each.curvature, each.is_nonnegative]) for each in box.scalars]
             budget = np.array([-1.0 if box.budget is None else box.budget])
@@ -82,23 +98,282 @@ class Box:
             pairs = zip(ours, theirs, strict=True)
             return len(ours) == len(theirs) and all(a.shape == b.shape and are_close(a, b) for a, b in pairs)
 
+    def merged(self, first_copies: Indices) -> tuple["Box", Indices]:
+        """This box with identical entries joined, and the place in it of each entry whose a can move.
+
+        Identical entries stall the working sets, so they become one, with their bounds added. An entry whose bounds are
+        both 0 is left out. `first_copies` gives, for each row, the first row with the same point.
+        """
+        active, points = np.flatnonzero(self.low < self.high), first_copies[self.rows]
+        first, place = active, np.arange(len(active))
+        if np.bincount(points[active]).max() > 1:
+            apart = np.where(self.q > 0, np.arange(len(self.q)), -1)  # two squares do not add up to one
+            keys = np.array([*(each.coefficients for each in self.scalars), self.t, apart, points])[:, active]
+            order = np.lexsort(keys)
+            is_new = np.append(True, np.diff(keys[:, order]).any(axis=0))
+            first, place[order] = active[order[is_new]], np.cumsum(is_new) - 1
+        low, high = (np.bincount(place, bounds[active]).astype(float) for bounds in (self.low, self.high))
+        scalars = tuple(replace(each, coefficients=each.coefficients[first]) for each in self.scalars)
+        return Box(self.n, points[first], self.t[first], low, high, self.q[first], scalars, self.budget), place
+
+    def largest_share(self) -> float:
+        """How much of the sums that the scalars ask for the box can give, up to 1. Below 1 the primal is unbounded."""
+        active = self.low < self.high
+        scalars = [replace(each, coefficients=each.coefficients[active]) for each in self.scalars if not each.curvature]
+        if not active.any() or any(each.is_nonnegative and each.price >= 0 for each in scalars):
+            return 1.0
+        try:
+            _, _, totals, reached = _groups(scalars, self.low[active], self.high[active])
+        except OtherForm:
+            return 1.0
+        share = float(np.divide(reached, totals, out=np.ones(len(totals)), where=totals != 0).min(initial=1))
+        return 1.0 if share > 1 - SUM_ROUNDING else share
+
 
 @dataclass(frozen=True, eq=False)
 class BoxAnswer:
-    """`g` holds w·x for each of the n rows, and `w` is None where the features are not written out.
+    """A dual answer `a`, the primal answer that goes with it, and their certificate, in the units of their box.
 
-    `residuals` has t − g − Ez for each entry, computed where it has most digits, and 0 where it is only rounding.
-    `price` is λ, the multiplier of a budget. A row within `edge_width` of its edge is on it.
+    The primal answer is `w`, which is None where the features are not written out, and the `scalars`. `g` holds w·x
+    for each row, and `squared_norm` is ‖w‖². For each entry, `f` has g + Ez, with more digits than that sum has far
+    from the origin, and `residuals` has t − f, with 0 where it is only rounding. `price` is λ, the multiplier of a
+    budget. The answer to a `ScaledBox` has that box's cost as its price, if there is no budget.
+
+    An entry within `edge_width`, τ, of its edge is on it. `is_support` marks the entries on their edge or past it.
+    `is_final` says that no further work would improve the answer, and `method` tells the user how it was found.
     """
 
     a: Array
     scalars: Array
+    f: Array
     residuals: Array
     w: Array | None
     g: Array
     squared_norm: float
+    price: float
+    method: str
+    is_refined: bool
+    value: float
     dual_value: float
     certificate: Certificate
-    method: str
     edge_width: float
-    price: float = 1.0
+    is_support: Mask
+    is_final: bool
+
+    @property
+    def error(self) -> tuple[bool, float]:
+        """For comparing answers: the certified ones come first, and then the most accurate."""
+        proof = self.certificate
+        return not proof.ok, max(proof.gap, proof.violation, *proof.residuals.values())
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledBox:
+    """A box dual with no two entries alike, in units near 1, and with its scalars turned into groups.
+
+        minimise  ½aᵀKa + ½Σqa² − t·a   subject to   low ≤ a ≤ high,   groups @ a = totals
+
+    K is the Gram matrix of the `space`, which has a point for each entry. Each row of `groups` is 1 at one group's
+    entries, and 0 elsewhere. The multiplier of a group's equality is its intercept, so f = g + b @ groups. The hinge
+    has one group, and the ν-SVM one for each class.
+
+    `cost` is the mean size of a bound, which with a budget is 1. If the loss `is_piecewise_linear`, q is 0 and the
+    bounds are finite. Below the cost `proportional_below`, a and w are proportional to the cost.
+    """
+
+    t: Array
+    low: Array
+    high: Array
+    q: Array
+    groups: Array
+    totals: Array
+    space: Space
+    tol: float
+    cost: float
+    budget: float | None
+    is_hinge: bool
+    is_piecewise_linear: bool
+    proportional_below: float
+
+    # The way back. In the user's units t is t_origin + t_unit·t, and a is a_unit·a.
+    box: Box
+    merged: Box
+    place: Indices
+    group_coefficients: Array
+    t_origin: float
+    t_unit: float
+    a_unit: float
+    price_unit: float
+
+    @classmethod
+    def of(
+        cls, box: Box, first_copies: Indices, space_of: Callable[[Indices, bool, float], Space], tol: float
+    ) -> "ScaledBox":
+        """Merge and scale a box, or raise OtherForm if the engine does not take it. Every scalar is left free.
+
+        `space_of(rows, centred, constant)` gives those rows as points, with the constant added to each inner product.
+        """
+        merged, place = box.merged(first_copies)
+        curved = [each for each in merged.scalars if each.curvature]
+        if any(each.price or not are_close(each.coefficients, each.coefficients[0]) for each in curved):
+            raise OtherForm("A variable that the rows share has a square, but is not a plain intercept.")
+        # An intercept with a penalty is the coefficient of one more feature, which is constant.
+        constant = float(sum(each.coefficients[0] ** 2 / each.curvature for each in curved))
+
+        plain = [each for each in merged.scalars if not each.curvature]
+        groups, coefficients, asked, totals = _groups(plain, merged.low, merged.high)
+        if not are_close(totals, asked, SUM_ROUNDING):
+            raise EmptyBox("No multipliers within their bounds have the sums that the shared variables ask for.")
+        if len(totals) == 2 and abs(asked.sum()) <= ROUNDING * np.abs(asked).sum():
+            totals = np.sign(totals) * np.abs(totals).min()  # so that they cancel exactly
+        # Moving the origin changes nothing if Σa = 0, for the intercept takes it up.
+        space = space_of(merged.rows, len(groups) > 0 and not totals.sum(), constant)
+
+        bounds = np.abs(np.append(merged.low, merged.high))
+        is_piecewise_linear = bool(np.isfinite(bounds).all() and not merged.q.any())
+        if box.budget is not None and (not is_piecewise_linear or totals.any()):
+            raise OtherForm("It has a budget, on a loss that is not piecewise linear.")
+        caps = bounds[(bounds > 0) & (bounds < np.inf)]
+        cap = float(caps.mean()) if len(caps) else 0.0
+        if box.is_hinge:
+            t_origin, t_unit, t = 0.0, float(abs(merged.t[0])), np.sign(merged.t)
+        else:
+            t_origin = float(np.median(merged.t)) if len(groups) else 0.0
+            # If the targets are all alike, only the size of a gives f a size.
+            t_unit = float(np.abs(merged.t - t_origin).mean() or (cap or np.abs(totals).sum() or 1.0) * space.unit)
+            t = (merged.t - t_origin) / t_unit
+        a_unit = t_unit / space.unit
+        bound_unit = a_unit if box.budget is None else cap
+
+        # For the hinge, Σα is at most the cost times twice the lighter class. Below this cost that keeps |w·x| under ½,
+        # and so no point can change its position.
+        lighter = min(merged.high.sum(), -merged.low.sum())
+        proportional_below = cap / (4 * lighter * space.max_squared_norm) if box.is_hinge else 0.0
+        return cls(
+            t=t,
+            low=merged.low / bound_unit,
+            high=merged.high / bound_unit,
+            q=merged.q / space.unit,
+            groups=groups,
+            totals=totals / a_unit,
+            space=space,
+            tol=tol,
+            cost=cap / bound_unit if cap else _COST_WITHOUT_BOUNDS,
+            budget=None if box.budget is None else box.budget / (bound_unit * t_unit),
+            is_hinge=box.is_hinge,
+            is_piecewise_linear=is_piecewise_linear,
+            proportional_below=proportional_below,
+            box=box,
+            merged=merged,
+            place=place,
+            group_coefficients=coefficients,
+            t_origin=t_origin,
+            t_unit=t_unit,
+            a_unit=a_unit,
+            price_unit=a_unit / bound_unit,
+        )
+
+    def at_cost(self, cost: float) -> "ScaledBox":
+        """The problem with bounds in the same proportions, this mean bound, and no budget."""
+        ratio = cost / self.cost
+        return replace(
+            self, low=ratio * self.low, high=ratio * self.high, totals=ratio * self.totals, cost=cost, budget=None
+        )
+
+    def sizes_of_f(self, g: Array) -> tuple[float, float]:
+        """The unit of f, and its span: how much it varies, up to that unit.
+
+        The targets t set the unit at 1, and where all of them are 0 only the answer does. A weak signal moves f far
+        less than its unit, and errors in f must be smaller still, so most are measured against the span.
+        """
+        is_centred = len(self.groups) and not self.totals.sum()
+        variation = float(np.ptp(g) if is_centred else np.abs(g).max())
+        unit = 1.0 if self.t.any() else variation / 5 or 1.0
+        return unit, min(unit, variation) or 1.0
+
+    def restore(
+        self, found: BoxAnswer, first_copies: Indices, scores: Callable[[Indices, Array | None, Indices, Array], Array]
+    ) -> BoxAnswer:
+        """An answer to this problem, as an answer to the user's box.
+
+        `scores(at, w, rows, a)` gives w·x at the rows `at`, which have no entry here.
+        """
+        box, merged, place, t_unit = self.box, self.merged, self.place, self.t_unit
+        active, price = box.low < box.high, found.price / self.cost * self.price_unit
+
+        # Merged entries share their a as they share the bound on its side. An a on its bound stays exactly on it.
+        own = found.a[place]
+        bound = np.where(own > 0, box.high[active], box.low[active])
+        has_no_end = np.bincount(place, np.isinf(bound))[place] > 0
+        room = np.where(has_no_end, np.isinf(bound), np.abs(bound))
+        share = np.divide(room, np.bincount(place, room)[place], out=np.zeros(len(room)), where=room > 0)
+        is_on_bound = own == np.where(own > 0, self.high[place], self.low[place]) * (found.price / self.cost)
+        a = np.zeros(len(box.t))
+        a[active] = np.where(is_on_bound, price * bound, self.a_unit * own * share)
+        a = a.clip(price * box.low, price * box.high)
+
+        in_w = found.a if found.g.any() else np.zeros(len(found.a))
+        w, shift, rounding = self.space.restore(in_w, found.w, found.g)
+        is_curved = np.array([each.curvature > 0 for each in merged.scalars], dtype=bool)
+        curved = [each for each in merged.scalars if each.curvature]
+        z = np.zeros(len(box.scalars))
+        z[~is_curved] = np.linalg.solve(self.group_coefficients, t_unit * (found.scalars + shift) + self.t_origin)
+        z[is_curved] = [each.coefficients[0] / each.curvature * self.a_unit * in_w.sum() for each in curved]
+        # The space counted a penalised intercept as a feature, so it is taken out of g, w and ‖w‖² again.
+        penalised = sum(each.coefficients[0] * value for each, value in zip(curved, z[is_curved], strict=True))
+        squared_norm = t_unit * self.a_unit * found.squared_norm - penalised * self.a_unit * in_w.sum()
+        if w is not None:
+            w = t_unit * (w[:-1] if curved else w)
+            squared_norm = w @ w
+
+        g = np.full(box.n, np.nan)
+        g[merged.rows] = t_unit * (found.g - shift) - penalised
+        g = g[first_copies]
+        if len(left_out := np.flatnonzero(np.isnan(g))):
+            g[left_out] = scores(left_out, w, merged.rows, self.a_unit * in_w)
+        f = g[box.rows] + sum(each.coefficients * value for each, value in zip(box.scalars, z, strict=True))
+        residuals, is_support = box.t - f, np.zeros(len(box.t), dtype=bool)
+        f[active] = self.t_origin + t_unit * found.f[place]
+        residuals[active], is_support[active] = t_unit * found.residuals[place], found.is_support[place]
+
+        violation = max(found.certificate.violation, rounding / self.sizes_of_f(found.g)[1])
+        offset = self.t_origin * float(self.totals.sum())
+        return replace(
+            found,
+            a=a,
+            scalars=z,
+            f=f,
+            residuals=residuals,
+            w=w,
+            g=g,
+            squared_norm=max(float(squared_norm), 0.0),
+            price=price,
+            method=f"{found.method}, then refined by Newton's method" if found.is_refined else found.method,
+            value=self.a_unit * (t_unit * found.value + offset),
+            dual_value=self.a_unit * (t_unit * found.dual_value + offset),
+            certificate=replace(found.certificate, violation=violation),
+            edge_width=t_unit * found.edge_width,
+            is_support=is_support,
+        )
+
+
+def _groups(scalars: list[Scalar], low: Array, high: Array) -> tuple[Array, Array, Array, Array]:
+    """Sort the entries into as many groups as there are scalars, each with one intercept.
+
+    In the ν-SVM, say, the scalars b and ρ give one class the intercept b − ρ, and the other b + ρ. Returns the groups,
+    the scalars' coefficients in each, the Σa that the scalars ask of each, and the nearest Σa that its bounds allow.
+    """
+    if not scalars:
+        return np.zeros((0, len(low))), np.zeros((0, 0)), np.zeros(0), np.zeros(0)
+    E = np.column_stack([each.coefficients for each in scalars])
+    is_second = (np.abs(E - E[0]) > ROUNDING * np.abs(E[0])).any(axis=1)
+    groups = np.array([~is_second, is_second][: 1 + is_second.any()])
+    coefficients = E[groups.argmax(axis=1)]
+    is_square = len(groups) == len(scalars)
+    if not is_square or not are_close(E[is_second], coefficients[-1]) or np.linalg.cond(coefficients) > _DEPENDENT:
+        raise OtherForm(
+            "The variables that the rows share are not one intercept for each of one or two groups of rows."
+        )
+    totals = np.linalg.solve(coefficients.T, [each.price for each in scalars]).astype(float)
+    least, most = (np.where(groups, bounds, 0).sum(axis=1) for bounds in (low, high))
+    return groups.astype(float), coefficients, totals, totals.clip(least, most)

@@ -7,7 +7,9 @@ of the loss in the primal, where each point then has
 
 That primal is piecewise quadratic in w and b, so Newton's method ends in a few steps. Only the points in the band,
 whose a is between its bounds, enter the Hessian. Each stage moves the centre to its answer and lowers h, so the
-added term fades. An entry that has a square ½qa² of its own needs only as much more as makes up h.
+added term fades: this is the proximal point method, with a semismooth Newton method inside.
+
+An entry that has a square ½qa² of its own needs only as much more as makes up h.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,10 +21,17 @@ from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from margins.convex.arrays import EPS, Array, Indices
-from margins.engine.block import balanced
-from margins.engine.conditioned import Groups, Piece
+from margins.engine.box import ScaledBox
+from margins.engine.programs import balanced
+from margins.engine.spaces import Space
 
-_STAGES, _STEPS, _RETRIES = 30, 60, 2
+_STAGES, _STEPS, _RETRIES = 30, 60, 2  # several times what a problem needs that is not lost in rounding
+_TIED = 1e-13  # the relative error of f after a step, which has gone through a factorisation
+_FACTORED_ROWS = 1_000  # past this size of band, conjugate gradients are tried before a factorisation
+_INEXACT_STEP = 0.03  # their relative residual: the band changes at each step, so more digits would be wasted
+_GOOD_GUESS = 1e-7  # a guess with this violation needs no less smoothing
+_CHEAP_FEATURES, _MOST_FEATURES = 100, 400  # of a kernel's stand-in: so many cost little, and more cost too much
+_ROWS_FOR_EACH_FEATURE = 5  # with fewer, the stand-in saves nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +53,22 @@ class InFeatures:
         self.least_h = 0.0
 
     def values(self, w: Array) -> Array:
+        """w·x at each point."""
         return self._X @ w
 
     def inner(self, w: Array, other: Array, other_values: Array) -> float:
+        """w·other, where `other_values` are the other's values at the points."""
         return float(w @ other)
 
-    def direction(self, w: Array, a: Array, band: Indices, h: Any, groups: Groups) -> tuple[Array, Array]:
+    def direction(self, w: Array, a: Array, band: Indices, h: Any, groups: Array) -> tuple[Array, Array]:
         """The steps in w and in the groups' intercepts. `h` is a number, or has one for each entry of the band."""
-        points, least, in_band = self._X[band], np.min(h), Groups(groups.of[band], groups.count)
+        points, least, in_band = self._X[band], np.min(h), groups[:, band]
         weights = least / h * np.ones(len(band))
-        sizes, excess = in_band.sums(weights), groups.sums(a)
-        means = np.array([weights[own] @ points[own] for own in in_band.members()]).reshape(-1, self.size)
-        means /= sizes[:, None]
-        points -= in_band.spread(means)
+        sizes, excess = in_band @ weights, groups @ a
+        # Centring each group's points eliminates its intercept.
+        means = (in_band * weights) @ points / sizes[:, None]
+        for own, mean in zip(in_band > 0, means, strict=True):
+            points[slice(None) if own.all() else own] -= mean
         if weights.min() < 1:
             points *= np.sqrt(weights)[:, None]
         hessian = points.T @ points
@@ -65,9 +77,11 @@ class InFeatures:
         return dw, least * excess / sizes - means @ dw
 
     def multipliers(self, w: Array, a: Array, band: Indices) -> Array:
+        """The most accurate a that goes with w."""
         return a
 
     def is_inexact(self, band: Indices) -> bool:
+        """Whether a step on this band is solved only roughly."""
         return False
 
 
@@ -77,7 +91,7 @@ class InGram:
     def __init__(self, K: Array) -> None:
         self._K, self.size = K, len(K)
         self.least_h = 8 * len(K) * EPS * float(K.diagonal().max())
-        self._factored_up_to = 1_000
+        self._factored_up_to = _FACTORED_ROWS
 
     def values(self, w: Array) -> Array:
         return blas.dsymv(1.0, self._K.T, w)  # reads only half of K
@@ -85,10 +99,10 @@ class InGram:
     def inner(self, w: Array, other: Array, other_values: Array) -> float:
         return float(w @ other_values)
 
-    def direction(self, w: Array, a: Array, band: Indices, h: Any, groups: Groups) -> tuple[Array, Array]:
-        dw, in_band = a - w, Groups(groups.of[band], groups.count)
+    def direction(self, w: Array, a: Array, band: Indices, h: Any, groups: Array) -> tuple[Array, Array]:
+        dw, in_band = a - w, groups[:, band]
         right, dw[band] = h * dw[band], 0
-        dw[band] = in_band.spread(-groups.sums(w + dw) / in_band.sums(np.ones(len(band))))
+        dw[band] = -(groups @ (w + dw)) / in_band.sum(axis=1) @ in_band
         right -= self.values(dw)[band] + h * dw[band]
         # What is left: (K + hI)x + db = right on the band, with Σx = 0 in each group.
         found = self._by_gradients(band, h, right, in_band) if self.is_inexact(band) else None
@@ -96,31 +110,32 @@ class InGram:
         dw[band] += x
         return dw, db
 
-    def _by_factoring(self, band: Indices, h: Any, right: Array, groups: Groups) -> tuple[Array, Array]:
+    def _by_factoring(self, band: Indices, h: Any, right: Array, groups: Array) -> tuple[Array, Array]:
+        """x and db, by Cholesky's factorisation."""
         hessian = self._K[np.ix_(band, band)]
         hessian.flat[:: len(band) + 1] += h
-        solved = _solve(hessian, np.vstack([right, groups.of == np.arange(groups.count)[:, None]]).T)
-        sums = groups.sums(solved)
-        db = sums[:, 0] / sums[0, 1] if groups.count == 1 else np.linalg.solve(sums[:, 1:], sums[:, 0])
+        solved = _solve(hessian, np.vstack([right, groups]).T)
+        sums = groups @ solved
+        db = sums[:, 0] / sums[0, 1] if len(groups) == 1 else np.linalg.solve(sums[:, 1:], sums[:, 0])
         return solved[:, 0] - solved[:, 1:] @ db, np.asarray(db, dtype=float)
 
-    def _by_gradients(self, band: Indices, h: Any, right: Array, groups: Groups) -> tuple[Array, Array] | None:
+    def _by_gradients(self, band: Indices, h: Any, right: Array, groups: Array) -> tuple[Array, Array] | None:
         """Conjugate gradients, given up for good once they have cost as much as factoring would."""
-        spread, sizes = np.zeros(self.size), groups.sums(np.ones(len(band)))
+        spread, sizes = np.zeros(self.size), groups.sum(axis=1)
 
         def times(x: Array) -> Array:
             spread[band] = x
             return self.values(spread)[band] + h * x
 
         def centred(x: Array) -> Array:
-            return x - groups.spread(groups.sums(x) / sizes)
+            return x - groups @ x / sizes @ groups
 
         operator = LinearOperator((len(band), len(band)), lambda x: centred(times(x)), dtype=float)
-        x, failed = cg(operator, centred(right), rtol=0.03, maxiter=10 + len(band) ** 3 // (40 * self.size**2))
+        x, failed = cg(operator, centred(right), rtol=_INEXACT_STEP, maxiter=10 + len(band) ** 3 // (40 * self.size**2))
         if failed:
             self._factored_up_to = self.size
             return None
-        return centred(x), groups.sums(right - times(x)) / sizes
+        return centred(x), groups @ (right - times(x)) / sizes
 
     def multipliers(self, w: Array, a: Array, band: Indices) -> Array:
         a = a.copy()
@@ -135,11 +150,12 @@ Points = InFeatures | InGram
 
 
 def stages(
-    points: Points, piece: Piece, centre: Array, w: Array, h: float, tick: Callable[[], object]
+    points: Points, step: ScaledBox, centre: Array, w: Array, h: float, tick: Callable[[], object]
 ) -> Iterator[Stage]:
-    """Ever closer answers, starting from `w`. The caller stops at one that is close enough."""
-    t, low, high, q, groups = piece.t, piece.low, piece.high, piece.q, piece.groups
-    g, b, retries = points.values(w), np.zeros(groups.count), 0
+    """Ever closer answers to a problem whose totals are 0, from `w` on. The caller stops at one that will do."""
+    t, low, high, groups = step.t, step.low, step.high, step.groups
+    q = step.q if step.q.any() else None
+    g, b, retries = points.values(w), np.zeros(len(groups)), 0
     violation = np.inf
     for _ in range(_STAGES):
         h = max(h, points.least_h)
@@ -147,12 +163,18 @@ def stages(
         pull = 1.0 if q is None else 1 - q / own_h  # the centre's share in each entry's square
         changed, before, anchor = len(t), None, pull * centre
         for steps in range(_STEPS + 1):
-            wanted = anchor + (t - g - groups.spread(b)) / own_h
+            wanted = anchor + (t - g - np.dot(b, groups)) / own_h
             a = wanted.clip(low, high)
             positions = np.sign(wanted - a)
             band = np.flatnonzero(positions == 0)
-            changed = len(t) if before is None else int(np.count_nonzero(positions != before))
-            solved = changed <= len(band) // 50
+            if before is not None:
+                # Where many entries tie on their edge, rounding carries some to and fro across a bound. That is no
+                # change: the step is right if each a is what its old position would give, to the rounding of f.
+                k = np.flatnonzero(positions != before)
+                expected = np.where(before[k] == 0, wanted[k], np.where(before[k] > 0, high[k], low[k]))
+                miss = np.abs(a[k] - expected) * (own_h if q is None else own_h[k])
+                changed = int(np.count_nonzero(miss > _TIED * (np.abs(t[k]) + np.abs(g).max())))
+            solved = changed <= len(band) // 50  # a few changes are left to the next stage
             if solved or steps == _STEPS:
                 break
             try:
@@ -162,9 +184,9 @@ def stages(
                 return
             dg = points.values(dw)
             slope, curvature = points.inner(w, dw, dg), points.inner(dw, dw, dg)
-            length = _step_length(slope, curvature, wanted, dg + groups.spread(db), low, high, own_h)
+            length = _step_length(slope, curvature, wanted, dg + np.dot(db, groups), low, high, own_h)
             w, g, b = w + length * dw, g + length * dg, b + length * db
-            before = positions if length == 1 else None
+            changed, before = len(t), positions if length == 1 else None
             tick()
         if not solved:  # too little smoothing for so distant a start
             if (retries := retries + 1) > _RETRIES:
@@ -174,7 +196,7 @@ def stages(
         violation, before_stage = float((own_h * pull * np.abs(a - centre)).max()), violation
         centre = a
         if not changed:
-            found = balanced(points.multipliers(w, a, band).clip(low, high), low, high, groups)
+            found = balanced(points.multipliers(w, a, band).clip(low, high), step)
             yield Stage(found, w, g, len(band), violation)
         if h == points.least_h > 0 and (retries := retries + 1) > _RETRIES:
             return
@@ -184,13 +206,15 @@ def stages(
             h /= 3
 
 
-def _with_each_group(band: Indices, groups: Groups, wanted: Array, a: Array) -> Indices:
+def _with_each_group(band: Indices, groups: Array, wanted: Array, a: Array) -> Indices:
     """An intercept with no entry in the band would have no curvature, so the nearest entry stands in."""
-    if len(band) and groups.count < 2:
+    if len(band) and len(groups) < 2:
         return band
     distances = np.abs(wanted - a)
-    absent = [k for k in range(max(groups.count, 1)) if not (groups.of[band] == k).any()]
-    return np.append(band, [np.where(groups.of == k, distances, np.inf).argmin() for k in absent]).astype(np.intp)
+    if not len(groups):
+        return np.array([distances.argmin()])
+    nearest = [np.where(own, distances, np.inf).argmin() for own in groups if not own[band].any()]
+    return np.append(band, nearest).astype(np.intp)
 
 
 def _step_length(slope: float, curvature: float, wanted: Array, df: Array, low: Array, high: Array, h: Any) -> float:
@@ -222,3 +246,34 @@ def _solve(matrix: Array, right: Array) -> Array:
     if failed:
         raise np.linalg.LinAlgError
     return solution
+
+
+def guess(step: ScaledBox, X: Array, centre: Array, w: Array, h: float, tick: Callable[[], object]) -> Stage | None:
+    """Smooth less and less, until not many more entries are in the band than can lie on their edge."""
+    stage = None
+    for stage in stages(InFeatures(X), step, centre, w, h, tick):
+        if stage.in_band <= 1.2 * X.shape[1] + 20 or stage.violation < _GOOD_GUESS:
+            break
+    return stage
+
+
+def few_features(space: Space, error: float) -> Array | None:
+    """Features to guess on, whose inner products are within `error` of the space's; or None if that would take many.
+
+    This is Cholesky's factorisation, with the point that is worst represented as each pivot. A smooth kernel on a few
+    columns needs only dozens. Elsewhere the error falls too slowly, and that shows after the first few.
+    """
+    left, noise = space.squared_norms(), 100 * space.rounding_error
+    most = min(_MOST_FEATURES, len(left) // _ROWS_FOR_EACH_FEATURE)
+    features, errors, error = np.empty((most, len(left))), [], max(error, noise)
+    for k in range(most):
+        errors.append(float(left.mean()))
+        if errors[k] <= (error if k >= _CHEAP_FEATURES else noise):
+            return np.ascontiguousarray(features[:k].T) if k else None
+        if k >= 16 and errors[k] * (errors[k] / errors[k // 2]) ** (2 * (most - k) / k) > error:
+            return None  # at the rate of the last k/2 features, the error would still be too large at the end
+        pivot = int(left.argmax())
+        column = space.sums(np.array([pivot]), np.ones(1)) - features[:k, pivot] @ features[:k]
+        features[k] = column / np.sqrt(left[pivot])
+        left = left - features[k] ** 2
+    return None

@@ -10,6 +10,8 @@ from margins.convex.solving import backend
 from margins.errors import SolveError
 from margins.kernels.features import spectrum
 
+SAME_BUDGET = 1e-9  # the linear program's relative accuracy, and so how far below its low end a budget may lie
+
 
 def high_budget(y: Array, s: Array) -> float:
     """Twice the weight of the lighter class: the slack that pays for w = 0."""

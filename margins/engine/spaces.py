@@ -1,11 +1,11 @@
-"""The training points as the solver sees them: centred, and divided by one number.
+"""The training points as the engine sees them: centred, and divided by one number.
 
-Where Σa = 0, neither step changes the problem except in its units, and together they rescue
-the solver on large offsets and scales. Throughout, w = Σaᵢxᵢ and g = w·x.
+Where Σa = 0, neither step changes the problem except in its units, and together they rescue the solver on large offsets
+and scales. The dual needs only inner products, so a `Space` hides where those come from: from features, from a Gram
+matrix, or from a kernel. Throughout, w = Σaᵢxᵢ and g = w·x.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,10 @@ from margins.kernels.algebra import Kernel
 from margins.kernels.check import require_gram
 from margins.kernels.features import spectrum
 
-MarginSolver = Callable[[Array, Array], tuple[Array, Array | None]]
+Wish = tuple[Array, Array, Array]  # an a to start from, the total of each group, and f at each free point
+
+_SQUARABLE = 1e200  # a squared length beyond this, or its reciprocal, comes near to overflow
+_ACCURATE = 1e-9  # the relative error that is accepted in ‖w‖², well within the default tolerance
 
 
 class Space(ABC):
@@ -44,41 +47,60 @@ class Space(ABC):
         return None, self.sums(rows, a[rows])
 
     def squared_norm(self, a: Array, g: Array) -> float:
+        """‖w‖², which is aᵀKa."""
         return max(float(a @ g), 0.0)
 
+    def rounding_in_f(self, a: Array, w: Array | None) -> float:
+        """How far rounding can move f. Without w, it is a sum of terms as large as a."""
+        return 16 * EPS + 8 * self.rounding_error * float(np.linalg.norm(a if w is None else w))
+
     def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array | None, float, float]:
-        """In the user's units: w, what to add to b, and how far rounding then moves f."""
+        """For the points as the user gave them: w, what to add to b, and how far rounding then moves f."""
         return None, 0.0, 0.0
 
-    def margin_solver(self, free: Indices) -> MarginSolver:
-        """(a, target) ↦ the nearest (a, w) that differs only on `free`, with Σa = 0 and f = target there."""
-        eigenvalues, vectors = np.linalg.eigh(_centred(self.block(free)))
+    def place_on_edges(self, free: Indices, groups: Array, wishes: list[Wish]) -> list[tuple[Array, Array | None]]:
+        """For each wish, the nearest a and its w that have those totals and that f, by changing a only where `free`.
+
+        Each group's intercept is unknown too, and taking its mean off both sides removes it. What is left is solved by
+        a pseudo-inverse, since the free points may depend on one another.
+        """
+        own = groups[:, free]
+        means = own / own.sum(axis=1, keepdims=True).clip(1)
+        K = self.block(free) if len(free) else np.zeros((0, 0))
+        K -= own.T @ (means @ K)
+        eigenvalues, vectors = np.linalg.eigh(K - K @ means.T @ own)
         keep = eigenvalues > 4 * len(free) * self.rounding_error
         eigenvalues, vectors = eigenvalues[keep], vectors[:, keep]
-
-        def project(a: Array, target: Array) -> tuple[Array, None]:
-            a = a.copy()
-            a[free] -= a.sum() / len(free)
+        found: list[tuple[Array, Array | None]] = []
+        for start, totals, f in wishes:
+            a = start.copy()
+            a[free] += (totals - groups @ a) @ means
             for _ in range(2):  # the second pass corrects the rounding error of the first
-                miss = target - self.combine(a)[1][free]
-                a[free] += vectors @ ((miss - miss.mean()) @ vectors / eigenvalues)
-                a[free] -= a.sum() / len(free)
-            return a, None
-
-        return project
+                miss = f - self.combine(a)[1][free]
+                a[free] += vectors @ ((miss - means @ miss @ own) @ vectors / eigenvalues)
+                a[free] += (totals - groups @ a) @ means
+            found.append((a, None))
+        return found
 
 
 def _centred(K: Array) -> Array:
+    """The Gram matrix of the points less their mean."""
     means = K.mean(axis=0)
     return K - (means[:, None] + means) + means.mean()
 
 
 class Features(Space):
-    """Points whose features are written out. w is then kept beside α, and stays exact at any cost."""
+    """Some rows of X, as points whose features are written out. w is then kept beside a, and stays exact at any cost.
 
-    def __init__(self, X: Array, centred: bool = True) -> None:
+    If there is a `constant`, its square root is one more feature.
+    """
+
+    def __init__(self, X: Array, rows: Indices, centred: bool = True, constant: float = 0.0) -> None:
+        X = np.column_stack([X[rows], np.full(len(rows), constant**0.5)]) if constant else X[rows]
+        # A constant column must come out as 0 exactly, which its rounded mean would not give.
         self._origin = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), X[0]) if centred else np.zeros(X.shape[1])
-        self.X = X - self._origin
+        X -= self._origin
+        self.X = X
         self._axes = None
         # n points span at most n dimensions, so use coordinates in their span. Half of those are 0, which saves time.
         if X.shape[1] > min(len(X), max(300, 0.7 * len(X))):
@@ -86,7 +108,7 @@ class Features(Space):
             self.X = triangle.T
         with np.errstate(over="ignore"):
             lengths = np.einsum("ij,ij->i", self.X, self.X)
-        if self.X.any() and not 1e-200 < lengths.max() < 1e200:
+        if self.X.any() and not 1 / _SQUARABLE < lengths.max() < _SQUARABLE:
             raise ValueError("The numbers in X are too large or too small to square. Change their units.")
         self.unit = float(lengths.mean()) or 1.0
         self.X /= np.sqrt(self.unit)
@@ -112,26 +134,28 @@ class Features(Space):
         w = (w if self._axes is None else self._axes @ w) / np.sqrt(self.unit)
         return w, -float(w @ self._origin), EPS * float(np.abs(w) @ np.abs(self._origin))
 
-    def margin_solver(self, free: Indices) -> MarginSolver:
-        centred = self.X[free] - self.X[free].mean(axis=0)
+    def place_on_edges(self, free: Indices, groups: Array, wishes: list[Wish]) -> list[tuple[Array, Array | None]]:
+        """Here w is solved for first, and a from it. That avoids the Gram matrix, which has only half the digits."""
+        own, longest = groups[:, free], np.sqrt(self.max_squared_norm)
+        means = own / own.sum(axis=1, keepdims=True).clip(1)
+        centred = self.X[free] - own.T @ (means @ self.X[free])
         left, lengths, right = np.linalg.svd(centred, full_matrices=False)
-        keep = lengths > 4 * max(centred.shape) * EPS * np.sqrt(self.max_squared_norm)
+        keep = lengths > 4 * max(centred.shape) * EPS * longest
         left, lengths, right = left[:, keep], lengths[keep], right[keep]
-
-        def project(a: Array, target: Array) -> tuple[Array, Array]:
-            a = a.copy()
-            a[free] -= a.sum() / len(free)
+        found: list[tuple[Array, Array | None]] = []
+        for start, totals, f in wishes:
+            a = start.copy()
+            a[free] += (totals - groups @ a) @ means
             dual_w = a @ self.X
-            w = dual_w - (right @ dual_w) @ right  # the part of w that the free points' α cannot change
-            if np.linalg.norm(w) <= 8 * EPS * np.sqrt(self.max_squared_norm) * np.abs(a).sum():
+            w = dual_w - (right @ dual_w) @ right  # the part of w that the free points' a cannot change
+            if np.linalg.norm(w) <= 8 * EPS * longest * np.abs(a).sum():
                 w[:] = 0  # only rounding, which a large cost would magnify
             for _ in range(2):
-                w += ((target - target.mean() - centred @ w) @ left / lengths) @ right
+                w += ((f - means @ f @ own - centred @ w) @ left / lengths) @ right
                 a[free] += left @ (right @ (w - a @ self.X) / lengths)
-                a[free] -= a.sum() / len(free)
-            return a, w
-
-        return project
+                a[free] += (totals - groups @ a) @ means
+            found.append((a, w))
+        return found
 
 
 class Gram(Space):
@@ -165,7 +189,7 @@ class Gram(Space):
         return spectrum(self.K)
 
     def squared_norm(self, a: Array, g: Array) -> float:
-        if self.rounding_error * (a @ a) <= 1e-9 * (a @ g):
+        if self.rounding_error * (a @ a) <= _ACCURATE * (a @ g):
             return float(a @ g)
         eigenvalues, vectors = self._spectrum  # large α cancel in aᵀKa, but not in gᵀK⁺g
         keep = eigenvalues > len(a) * self.rounding_error
@@ -185,6 +209,7 @@ class KernelRows(Space):
     def __init__(self, kernel: Kernel, X: Array) -> None:
         self._kernel, self._X, self._sums = kernel, X, kernel.weighted_sums_at(X)
         self.unit = 1.0
+        # A sample gives the unit. It is also the check of a kernel that is not proved definite, so then it is larger.
         sample = self.block(np.linspace(0, len(X) - 1, 200 if kernel.is_proved_definite else 1000).astype(np.intp))
         self._diagonal = kernel.require_finite(kernel.gram_diagonal(X))
         longest = float(self._diagonal.max())
@@ -211,6 +236,7 @@ class Repeated(Space):
 
     def __init__(self, space: Space, place: Indices) -> None:
         self._space, self._place, self.computes_rows = space, place, space.computes_rows
+        self._first = np.unique(place, return_index=True)[1]
         self.unit, self.max_squared_norm, self.rounding_error = space.unit, space.max_squared_norm, space.rounding_error
 
     def block(self, rows: Indices) -> Array:
@@ -223,7 +249,14 @@ class Repeated(Space):
     def squared_norms(self) -> Array:
         return self._space.squared_norms()[self._place]
 
+    def _by_point(self, a: Array) -> Array:
+        return np.bincount(self._place, a).astype(float)
+
+    def combine(self, a: Array) -> tuple[None, Array]:
+        return None, self._space.combine(self._by_point(a))[1][self._place]
+
+    def squared_norm(self, a: Array, g: Array) -> float:
+        return self._space.squared_norm(self._by_point(a), g[self._first])
+
     def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array | None, float, float]:
-        by_point = np.empty(self._place.max() + 1)
-        by_point[self._place] = g
-        return self._space.restore(np.bincount(self._place, a).astype(float), w, by_point)
+        return self._space.restore(self._by_point(a), w, g[self._first])

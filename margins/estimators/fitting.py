@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.progress import parallel, progress
-from margins.engine.hinge import SMALL_ROWS
+from margins.engine.kkt import SMALL_ROWS
 from margins.errors import BudgetError, NotSeparableError, SolveError, UnavailableError
 from margins.estimators import voting
 from margins.estimators.machine import Machine
@@ -179,8 +179,8 @@ def _fit_group(
 
 
 def budget_ranges(spec: Specification, sample: Sample) -> dict[Any, tuple[float, float]]:
-    trainers = {key: Trainer(spec, part) for key, part in parts_of(spec, sample)}
-    return {key: each.budgets(spec.params).budget_range() for key, each in trainers.items()}
+    hinges = {key: Trainer(spec, part).budgets(spec.params) for key, part in parts_of(spec, sample)}
+    return {key: engine.budget_range(box) for key, (engine, box) in hinges.items()}
 
 
 @contextmanager

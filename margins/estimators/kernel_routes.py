@@ -13,7 +13,6 @@ from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import Table
 from margins.convex.notation import term_text
 from margins.convex.trees import Node
-from margins.engine.rows import Rows
 from margins.errors import KernelError
 from margins.estimators.specification import AnyKernel
 from margins.inputs import limits
@@ -53,11 +52,11 @@ class KernelRoutes:
             require_gram(K)
         return K
 
-    def rows(self, with_gram: bool) -> Rows:
-        """The rows as the engine takes them. `with_gram` says that the Gram matrix is there already."""
+    def rows(self, with_gram: bool) -> tuple[Array, AnyKernel, Array | None]:
+        """The rows, kernel and Gram matrix that the engine takes. `with_gram` says that the last is there already."""
         if self.few_features is not None:
-            return Rows(self.applied(self.few_features))
-        return Rows(self._X, self._kernel, self.gram if with_gram and self._kernel is not None else None)
+            return self.applied(self.few_features), None, None
+        return self._X, self._kernel, self.gram if with_gram and self._kernel is not None else None
 
     @cached_property
     def columns(self) -> Array:

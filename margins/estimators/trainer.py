@@ -14,8 +14,9 @@ from margins.convex.coefficients import are_close
 from margins.convex.convexity import require_convex
 from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import require_parameter_values
-from margins.engine.hinge import SMALL_ROWS, HingeSolver
-from margins.engine.rows import Rows
+from margins.engine.box import Box
+from margins.engine.kkt import SMALL_ROWS
+from margins.engine.solver import BoxSolver
 from margins.errors import KernelError, ModelError, SolveError, UnavailableError
 from margins.estimators.kernel_routes import KernelRoutes
 from margins.estimators.machine import Machine
@@ -23,8 +24,7 @@ from margins.estimators.specification import Specification
 from margins.inputs import limits
 from margins.inputs.sample import Sample
 from margins.kernels.features import FeatureMap
-from margins.learning import dispatch
-from margins.learning.by_engine import Engine, HingeSetting
+from margins.learning import by_engine, dispatch
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, Params, fingerprint
 from margins.learning.nu_range import require_possible_nu
@@ -45,7 +45,7 @@ class Stated:
     params: Params
     f: Formulation
     reading: Reading | None
-    engine: Engine | None = None
+    engine: BoxSolver | None = None
     features: FeatureMap | None = None
     replaces_products: bool = False
 
@@ -58,7 +58,7 @@ class Trainer:
         self._copies = spec.copies(sample)
         self._sample = sample if self._copies is None else sample.repeated(self._copies, spec.kernel == "precomputed")
         self.targets = spec.targets(self._sample)
-        self._engines: dict[object, Engine] = {}
+        self._engines: dict[object, BoxSolver] = {}
 
     def fit(self, params: Params, stated: Stated | None = None) -> Machine:
         """The caller warns if the answer has no margin or no proof."""
@@ -77,11 +77,11 @@ class Trainer:
             return self.machine(stated, dispatch.by_best_route(reading, stated.engine, spec.solver, spec.tol))
         found = None
         try:
-            found = stated.engine.solve(reading)
+            found = by_engine.solve(reading, stated.engine)
         except (OtherForm, SolveError):
-            if reading.hinge is not None:
+            if reading.is_hinge:
                 raise
-        if found is None or not (found.certificate.ok or reading.hinge is not None or len(self.targets) > SMALL_ROWS):
+        if found is None or not (found.certificate.ok or reading.is_hinge or len(self.targets) > SMALL_ROWS):
             return self.fit(params, self.state(params, on_features=True))
         return self.machine(stated, found)
 
@@ -110,24 +110,25 @@ class Trainer:
             data, spec.labels_for_model(self.targets), self._sample.weights, params, params
         )
 
-    def hinge(self, params: Params, wanted: str) -> tuple[Stated, HingeSetting]:
+    def hinge(self, params: Params, wanted: str) -> tuple[Reading, BoxSolver]:
         """For what only the support vector machine has, however it is spelt."""
         stated = self.state(params)
-        if stated.engine is None or stated.reading is None or stated.reading.hinge is None:
+        if stated.engine is None or stated.reading is None or not stated.reading.is_hinge:
             raise UnavailableError(
                 f"{wanted} is known only for the text's own problems, and {self._spec.model.name} as it is written "
                 "is not one of them. Give path or tune the values to try."
             )
-        return stated, stated.engine.setting(stated.reading)
+        return stated.reading, stated.engine
 
-    def budgets(self, params: Params) -> HingeSolver:
-        """The solver that knows the range of budgets."""
+    def budgets(self, params: Params) -> tuple[BoxSolver, Box]:
+        """The engine and the box that give the range of budgets."""
         given = params.get("budget")
         budget = given if given is None or 0 < given < np.inf else 1.0
-        setting = self.hinge(params if given is None else {**params, "budget": budget}, "The range of budgets")[1]
-        if budget is not None and setting.budget is not None and setting.budget != budget:
+        reading, engine = self.hinge(params if given is None else {**params, "budget": budget}, "The range of budgets")
+        box = by_engine.hinge_box(reading)[0]
+        if budget is not None and box.budget is not None and box.budget != budget:
             raise UnavailableError("The range of budgets is known only where the budget is the cap on the total slack.")
-        return setting.solver
+        return engine, box
 
     @staticmethod
     def fit_together(trainers: Sequence["Trainer"], params: Params) -> list[Machine | Stated | None]:
@@ -135,15 +136,14 @@ class Trainer:
         if len(trainers) < 2 or params.get("budget") is not None:
             return [None] * len(trainers)
         found: list[Machine | Stated | None] = [each.state(params) for each in trainers]
-        settings = {}
+        hinges = {}
         for k, stated in enumerate(found):
-            if isinstance(stated, Stated) and stated.engine and stated.reading and stated.reading.hinge:
-                settings[k] = stated, stated.engine, stated.reading, stated.engine.setting(stated.reading)
-        costs = {setting.solver: setting.cost for *_, setting in settings.values() if setting.cost is not None}
-        answers = HingeSolver.solve_together(costs)
-        for k, (stated, engine, reading, setting) in settings.items():
-            if setting.solver in answers:
-                found[k] = trainers[k].machine(stated, engine.from_hinge(reading, setting, answers[setting.solver]))
+            if isinstance(stated, Stated) and stated.engine and stated.reading and stated.reading.is_hinge:
+                hinges[k] = stated, stated.engine, stated.reading
+        tasks = [(engine, by_engine.box_of(reading)) for _, engine, reading in hinges.values()]
+        for (k, (stated, _, reading)), answer in zip(hinges.items(), BoxSolver.solve_together(tasks), strict=True):
+            if answer is not None:
+                found[k] = trainers[k].machine(stated, by_engine.solution_of(reading, answer))
         return found
 
     def machine(self, stated: Stated, solution: Solution) -> Machine:
@@ -157,7 +157,7 @@ class Trainer:
         elif spec.model.takes_gram and spec.kernel is None and solution.w is None and reading is not None:
             w = np.asarray(solution.decided.coefficients) @ self._sample.rows * (not solution.is_flat)
             solution = replace(solution, decision=replace(solution.decided, w=w))
-        is_hinge = reading is not None and reading.hinge is not None
+        is_hinge = reading is not None and reading.is_hinge
         is_sparse = (
             reading is not None and isinstance(reading.meaning, Meaning) and reading.meaning.scores.is_penalised_by_size
         )
@@ -198,10 +198,10 @@ class Trainer:
         if not is_number(budget) or 0 <= budget < np.inf:
             return
         try:
-            solver = self.budgets(params)
+            engine, box = self.budgets(params)
         except UnavailableError:
             return
-        solver.solve(budget, None)
+        engine.solve(replace(box, budget=budget))
 
     def _call(self, model: Model, data: Array, params: Params) -> Formulation:
         f = model.state(data, self._spec.labels_for_model(self.targets), self._sample.weights, params)
@@ -234,8 +234,8 @@ class Trainer:
             features = self._kernel.few_features
         key = rows or (f.expansion, id(features))
         if key not in self._engines:
-            points = self._kernel.rows(with_gram=f.K is not None) if rows == "kernel" else Rows(np.asarray(f.X))
-            self._engines[key] = Engine(points, spec.solver, spec.tol, self._keeps_gram)
+            points = self._kernel.rows(with_gram=f.K is not None) if rows == "kernel" else (np.asarray(f.X),)
+            self._engines[key] = BoxSolver(*points, solver=spec.solver, tol=spec.tol, keeps_gram=self._keeps_gram)
         return replace(stated, engine=self._engines[key], features=features)
 
     def _with_kernel(self, model: Model, params: Params, on_features: bool) -> Stated:
@@ -253,8 +253,12 @@ class Trainer:
                 return self._on_features(model, plain)
         if self._spec.kernel == "precomputed" and not self._ignores_columns(model, reading, params):
             kernel.refuse_numbers_from_x()
-        engine = self._engines.get("products") or Engine(
-            Rows(self._sample.rows, self._spec.kernel), self._spec.solver, self._spec.tol, self._keeps_gram
+        engine = self._engines.get("products") or BoxSolver(
+            self._sample.rows,
+            self._spec.kernel,
+            solver=self._spec.solver,
+            tol=self._spec.tol,
+            keeps_gram=self._keeps_gram,
         )
         self._engines["products"] = engine
         return replace(plain, engine=engine, replaces_products=True)

@@ -16,12 +16,11 @@ from margins.convex.quadratic import OtherForm
 from margins.convex.solving.as_written import InfeasibleError, own_copy, require_parameter_values, solve_as_written
 from margins.convex.statement import Statement, as_it_stands, by_id, value_of
 from margins.engine.ranges import high_budget
-from margins.engine.rows import Rows
+from margins.engine.solver import BoxSolver
 from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError
 from margins.inputs import limits
 from margins.inputs.arrays import as_weights
-from margins.learning import decisions
-from margins.learning.by_engine import Engine
+from margins.learning import by_engine, decisions
 from margins.learning.formulation import Derived, Formulation, as_formulation, refuse_broadcasts
 from margins.learning.reading import Reading, read
 from margins.learning.roles import unstated_sample
@@ -84,8 +83,9 @@ def answer(f: Formulation, solver: str | None, tol: float | None) -> Solution:
         except Unreadable as error:
             reason = str(error)
     if reading is not None and reading.dual is not None and f is primal:
-        rows = Rows(f.X) if f.K is None else Rows(f.K, "precomputed")  # type: ignore[arg-type]
-        solution = by_best_route(reading, Engine(rows, solver, tol), solver, tol)
+        data = np.asarray(f.X if f.K is None else f.K)
+        engine = BoxSolver(data, None if f.K is None else "precomputed", solver=solver, tol=tol)
+        solution = by_best_route(reading, engine, solver, tol)
         return replace(solution, stated=_leave_in_problem(f, solution))
     solution = as_written(f, reading, solver, tol)
     if reading is not None:
@@ -101,19 +101,19 @@ def signs_of(f: Formulation) -> Array | None:
     return np.where(f.y.ravel() == f.y.max(), 1.0, -1.0)
 
 
-def by_best_route(reading: Reading, engine: Engine, solver: str | None, tol: float | None) -> Solution:
+def by_best_route(reading: Reading, engine: BoxSolver, solver: str | None, tol: float | None) -> Solution:
     """By the engine; or as written, where the engine does not take the problem or cannot certify its answer."""
     f, found = reading.f, None
     try:
-        found = engine.solve(reading)
+        found = by_engine.solve(reading, engine)
     except (BudgetError, NotSeparableError) as error:
         if (f.budget is not None or reading.slack_cap is not None) and not f.added:
             raise
         _refuse_as_stated(reading, error, solver, tol)
     except (OtherForm, SolveError) as error:
-        if reading.hinge is not None and isinstance(error, SolveError):
+        if reading.is_hinge and isinstance(error, SolveError):
             raise
-    if found is not None and (found.certificate.ok or reading.hinge is not None or _cells(f) > _PROVED_CELLS):
+    if found is not None and (found.certificate.ok or reading.is_hinge or _cells(f) > _PROVED_CELLS):
         return found
     if found is None:
         return as_written(f, reading, solver, tol)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from margins.convex.arrays import is_number
-from margins.engine.box_solver import largest_share
 from margins.errors import ImpossibleParameterError
 from margins.learning.model import Params
 from margins.learning.reading import Reading
@@ -13,7 +12,7 @@ def require_possible_nu(reading: Reading, params: Params, restate: Callable[[Par
     """The name nu only proposes. The range is given if the model, stated at its end and past it, bears that out."""
 
     def share(found: Reading | None) -> float:
-        return 1.0 if found is None or found.dual is None else largest_share(found.dual.box)
+        return 1.0 if found is None or found.dual is None else found.dual.box.largest_share()
 
     nu = params.get("nu")
     if not is_number(nu) or share(reading) >= 1:

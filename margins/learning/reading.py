@@ -9,7 +9,6 @@ import numpy as np
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import NotReal, Table, are_close
 from margins.convex.quadratic import OtherForm
-from margins.engine.box import Hinge
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
 from margins.learning.formulation import Formulation
@@ -68,10 +67,10 @@ class Reading:
         unit = shares.max() / self.weights.max()
         return box.budget / unit if are_close(shares, unit * self.weights) else None
 
-    @cached_property
-    def hinge(self) -> Hinge | None:
-        is_binary = isinstance(self.task, TwoClasses)
-        return self.dual.box.as_hinge(self.y) if self.dual is not None and is_binary else None
+    @property
+    def is_hinge(self) -> bool:
+        """Whether the problem is the support vector machine, however it is spelt."""
+        return isinstance(self.task, TwoClasses) and self.dual is not None and self.dual.box.is_hinge
 
 
 def read(f: Formulation, task: Task, y: Array) -> Reading:

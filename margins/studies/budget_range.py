@@ -19,9 +19,10 @@ def budget_range(
     class. With several classes, it is the range that suits every machine.
     """
     require_classifier(classifier, "budget_range")
-    spec, engines = classifier.specification(), {}
+    spec, ranges = classifier.specification(), {}
     for key, part in parts_of(spec, spec.read(X, y, sample_weight)):
-        engines[key] = Trainer(spec, part).budgets(spec.params)
-        if engines[key].range_needs_gram:
+        engine, box = Trainer(spec, part).budgets(spec.params)
+        if engine.range_needs_gram:
             limits.check_gram(len(part.rows))
-    return common_range({key: engine.budget_range() for key, engine in engines.items()})
+        ranges[key] = engine.budget_range(box)
+    return common_range(ranges)

@@ -158,7 +158,7 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     trainer = Trainer(spec, sample)
     trainer.require_statable(spec.params)
     stated = trainer.state(spec.params)
-    if stated.reading is None or stated.reading.hinge is None:  # formulations.py has been edited
+    if stated.reading is None or not stated.reading.is_hinge:  # formulations.py has been edited
         return _model_and_dual(spec, sample)
     expansion = stated.f.expansion
     cost = spec.params.get("cost")

@@ -23,7 +23,7 @@ from margins.inputs.arrays import as_setting
 from margins.inputs.sample import Sample
 from margins.studies.budget_range import budget_range
 from margins.studies.inputs import require_classifier, with_values
-from margins.studies.machine_path import PRECISION, Follower, MachinePath
+from margins.studies.machine_path import PRECISION, MachinePath, PathTracer
 
 Range = tuple[float, float]
 
@@ -134,11 +134,11 @@ def _followed(
     spec: Specification, sample: Sample, until: float, least: float
 ) -> tuple[MachinePath, list[dict[str, Any]]]:
     """One machine's path as far as the cost `until` or the budget `least`, and its breakpoints."""
-    follower, s = Follower(spec, sample), sample.weights
-    costs, budgets, alphas = [0.0], [follower.highest_budget], [np.zeros(len(s))]
+    tracer, s = PathTracer(spec, sample), sample.weights
+    costs, budgets, alphas = [0.0], [tracer.highest_budget], [np.zeros(len(s))]
     rows, last, names = [], None, sample.index.to_numpy()
     with progress(None, "Exact path", "pieces") as bar:
-        for knot, machine in follower.follow(until):
+        for knot, machine in tracer.follow(until):
             if last is not None and (moved := knot.positions != last[0].positions).any():
                 before = last[1].solution
                 moves = [names[moved & (knot.positions == position)].tolist() for position in _MOVES.values()]
@@ -151,7 +151,7 @@ def _followed(
             bar.update()
             if budgets[-1] < least:
                 break
-    return MachinePath(follower, np.array(costs), np.array(budgets), np.array(alphas), knot.endless), rows
+    return MachinePath(tracer, np.array(costs), np.array(budgets), np.array(alphas), knot.endless), rows
 
 
 def _covered(path: MachinePath, costs: Range, budgets: Range) -> tuple[Range, Range]:

@@ -1,15 +1,14 @@
 """The exact path of one two-class machine: started by cvxpy, followed by `trace`, and certified at every knot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.coefficients import are_close
-from margins.engine.hinge import HingeAnswer, HingeSolver
+from margins.engine.box import SUM_ROUNDING, Box
 from margins.engine.path.points import Points
 from margins.engine.path.trace import Knot, trace
 from margins.engine.refusals import out_of_range
@@ -19,35 +18,90 @@ from margins.estimators.specification import SETTINGS, Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
-from margins.learning.by_engine import HingeSetting, hinge_decision
+from margins.learning import by_engine
 from margins.learning.model import Params
+from margins.learning.reading import Reading
 
 METHOD = "on the exact path, followed from a fit by cvxpy"
 PRECISION = "double precision runs out there. Scale the columns, or use a larger γ if the kernel is radial."
 
 
-class Follower:
-    """`settings` are those of "cost" and "budget" by which the model, as it is written, is the text's.
+class PathTracer:
+    """Follows one model on one sample through all its costs, and gives its fit anywhere on the way.
 
-    The path is that of the model at cost 1, or at a budget. A model is stated again at each knot, and must there be
-    the same problem but for that one number. A named classifier's cost is that number by definition, so it is stated
-    again only for a fit that is asked for.
+    `settings` are those of "cost" and "budget" by which the model, as it is written, is the text's. The path is that of
+    the model at cost 1, or at a budget. A model is stated again at each knot, and must there be the same problem but
+    for that one number. A named classifier's cost is that number by definition, so it is stated again only for a fit
+    that is asked for.
     """
 
     def __init__(self, spec: Specification, sample: Sample) -> None:
         limits.check_path(len(sample.rows))
-        self._spec, self._sample = spec, sample
-        self._trainer = Trainer(spec, sample, keeps_gram=True)
-        self.settings, self._unit = [], 1.0
+        self._spec, self._trainer = spec, Trainer(spec, sample, keeps_gram=True)
+        self.settings: list[str] = []
         for name in (name for name in SETTINGS if name in spec.params):
             with suppress(UnavailableError, ModelError):
-                setting = self._trainer.hinge(self._params(name, 1.0), "The exact path")[1]
-                if setting.cost is not None if name == "cost" else setting.budget == 1:
+                reading, engine = self._trainer.hinge(self._params(name, 1.0), "The exact path")
+                box, cost = by_engine.hinge_box(reading)
+                if box.budget == (None if name == "cost" else 1):
                     self.settings.append(name)
-                    self._solver, self._unit = setting.solver, setting.cost or 1.0
+                    self._engine, self._box = engine, box
+                    self._y, self._s = _labels_and_weights(reading, box)
+                    self._unit = cost if name == "cost" else 1.0  # the text's cost, where the model's is 1
         if not self.settings or spec.copies(sample) is not None:
             raise self._refusal("as it is written is not one of them")
-        self.highest_budget = self._solver.high
+        self.highest_budget = self._box.highest_budget()
+
+    def follow(self, until: float = np.inf) -> Iterator[tuple[Knot, Machine]]:
+        """Each knot up to the cost `until`, and the fit there. It ends before any that cannot be certified."""
+        engine, box, task, y = self._engine, self._box, self._spec.task, self._y
+        data = engine.X if engine.kernel is None else engine.gram(np.arange(box.n))
+        points = Points.of(data, y, self._s, is_gram=engine.kernel is not None)
+        start = by_engine.hinge_decision(task, box, engine.solve(self._at_cost(points.low_cost)), y)
+        if start.margin == np.inf and "cost" not in self.settings:
+            raise out_of_range(self.highest_budget, self.highest_budget, self.highest_budget)
+        assert start.alpha is not None and start.decision_values is not None
+
+        machine, name = None, self.settings[-1]
+        for knot in trace(points, start.alpha, start.decision_values, max(until * self._unit, 2 * points.low_cost)):
+            found = engine.certify(self._at_cost(knot.cost), knot.alpha[box.rows] * box.t, METHOD)
+            if not found.certificate.ok:
+                break
+            decision, cost = by_engine.hinge_decision(task, box, found, y), knot.cost / self._unit
+            budget = float(self._s @ np.asarray(decision.slack))
+            if machine is None or not self._spec.is_preset:
+                machine = self.machine(name, cost if name == "cost" else budget, np.asarray(decision.alpha))
+                decision = machine.solution.decided
+            solution = replace(machine.solution, decision=replace(decision, budget=budget, cost=cost))
+            yield replace(knot, cost=cost), replace(machine, solution=solution)
+        if machine is None:
+            raise SolveError(f"The exact path cannot begin, because {PRECISION}")
+
+    def machine(self, name: str, value: float, alpha: Array) -> Machine:
+        """The fit with this α, checked against the model as it is stated at this budget or cost."""
+        stated = self._trainer.state(self._params(name, value))
+        engine, reading = stated.engine, stated.reading
+        if engine is not None and reading is not None and reading.is_hinge:
+            box, cost = by_engine.hinge_box(reading)
+            s = _labels_and_weights(reading, box)[1]
+            if name == "cost":
+                is_same = box.budget is None and are_close(cost * s, value * self._unit * self._s, SUM_ROUNDING)
+            else:
+                is_same = box.budget is not None and are_close(box.budget, value, SUM_ROUNDING)
+                # A budget of 0 leaves no slack, and so the problem does not show its weights.
+                is_same = is_same and (value == 0 or are_close(s, self._s, SUM_ROUNDING))
+            if is_same:
+                return self._trainer.machine(stated, by_engine.certify(reading, engine, alpha, METHOD))
+        raise self._refusal(f"is another problem at {name} {value:.6g}")
+
+    def _at_cost(self, cost: float) -> Box:
+        """The hinge at the text's cost."""
+        box, factor = self._box, cost * self._box.t[0] ** 2
+        return replace(box, low=factor * box.low, high=factor * box.high, budget=None)
+
+    def _params(self, name: str, value: float) -> Params:
+        """The model's parameters with this budget or cost, and without the other."""
+        return {key: None if key in SETTINGS else old for key, old in self._spec.params.items()} | {name: value}
 
     def _refusal(self, finding: str) -> UnavailableError:
         return UnavailableError(
@@ -56,67 +110,22 @@ class Follower:
             "SupportVectorMachine, or give path or tune the values to try."
         )
 
-    def follow(self, until: float = np.inf) -> Iterator[tuple[Knot, Machine]]:
-        """Each knot, and the fit there. It ends before any that cannot be certified."""
-        solver, unit = self._solver, self._unit
-        rows = solver.rows
-        data = rows.X if rows.kernel is None else rows.gram(np.arange(len(rows.X)))
-        points = Points.of(data, solver.y, solver.s, is_gram=rows.kernel is not None)
-        # A solver that has run cvxpy cannot be pickled, so the one that is kept only certifies.
-        start = HingeSolver(rows, solver.y, solver.s, self._spec.solver, self._spec.tol).solve(None, points.low_cost)
-        if np.isinf(start.margin) and "cost" not in self.settings:
-            raise out_of_range(start.budget, start.budget, start.budget)
-        machine = None
-        for knot in trace(points, start.alpha, start.f, max(until * unit, 2 * points.low_cost)):
-            found = solver.certify(None, knot.cost, knot.alpha, METHOD)
-            if not found.certificate.ok:
-                break
-            knot, name = replace(knot, cost=knot.cost / unit), self.settings[-1]
-            if machine is None or not self._spec.is_preset:
-                value = knot.cost if name == "cost" else found.budget
-                machine = self._machine(name, value, partial(_known, found))
-                decision = replace(machine.solution.decided, budget=found.budget, cost=knot.cost)
-            else:
-                decision = hinge_decision(self._spec.task, found, solver.y)
-            yield knot, replace(machine, solution=replace(machine.solution, decision=decision))
-        if machine is None:
-            raise SolveError(f"The exact path cannot begin, because {PRECISION}")
 
-    def machine(self, name: str, value: float, alpha: Array) -> Machine:
-        """The fit with this α, checked against the model as it is stated at this budget or cost."""
-        return self._machine(name, value, lambda at: at.solver.certify(at.budget, at.cost, alpha, METHOD))
-
-    def _machine(self, name: str, value: float, answer: Callable[[HingeSetting], HingeAnswer]) -> Machine:
-        stated = self._trainer.state(self._params(name, value))
-        engine, reading = stated.engine, stated.reading
-        if engine is not None and reading is not None and reading.hinge is not None:
-            setting = engine.setting(reading)
-            stands, wanted = (setting.cost, value * self._unit) if name == "cost" else (setting.budget, value)
-            if (
-                stands is not None
-                and are_close(stands, wanted, 1e-12)
-                and are_close(setting.solver.s, self._solver.s, 1e-12)
-            ):
-                return self._trainer.machine(
-                    stated, engine.from_hinge(reading, setting, answer(setting), as_stated=True)
-                )
-        raise self._refusal(f"is another problem at {name} {value:.6g}")
-
-    def _params(self, name: str, value: float) -> Params:
-        return {
-            key: value if key == name else None if key in SETTINGS else old for key, old in self._spec.params.items()
-        }
-
-
-def _known(found: HingeAnswer, _: HingeSetting) -> HingeAnswer:
-    return found
+def _labels_and_weights(reading: Reading, box: Box) -> tuple[Array, Array]:
+    """The hinge's y and s for each row. Its y may be the sample's negated, and a row with no entry has weight 0."""
+    y, s = reading.y * np.sign(box.t[0]) * reading.y[box.rows[0]], np.zeros(box.n)
+    y[box.rows], s[box.rows] = np.sign(box.t), (box.high - box.low) * np.abs(box.t)
+    return y, s
 
 
 @dataclass(frozen=True, eq=False)
 class MachinePath:
-    """α and the budget at each knot's cost, from cost 0 on. If `endless`, the last stretch goes on for ever."""
+    """One machine's path, once it is traced: α and the budget at each knot's cost, from cost 0 on.
 
-    follower: Follower
+    All is linear between two knots. If the path is `endless`, its last stretch goes on for ever.
+    """
+
+    tracer: PathTracer
     costs: Array
     budgets: Array
     alphas: Array
@@ -124,6 +133,7 @@ class MachinePath:
 
     @property
     def highest_cost(self) -> float:
+        """The cost up to which the path is known."""
         return np.inf if self.endless else float(self.costs[-1])
 
     def cost_of(self, budget: float) -> float:
@@ -132,14 +142,15 @@ class MachinePath:
         return float(np.interp(-budget, -self.budgets[k - 1 : k + 1], self.costs[k - 1 : k + 1]))
 
     def budget_of(self, cost: float) -> float:
+        """The total slack that this cost spends."""
         return float(np.interp(cost, self.costs, self.budgets))
 
     def at(self, name: str, value: float) -> Machine:
-        """A model that has no parameter of this name is stated by the other, at the value that gives the same fit."""
+        """The fit at a budget or a cost. A model that has only the other is stated at the value that matches."""
         cost = value if name == "cost" else self.cost_of(value)
-        if name not in self.follower.settings:
+        if name not in self.tracer.settings:
             name, value = ("cost", cost) if name == "budget" else ("budget", self.budget_of(cost))
         k = min(int(np.searchsorted(self.costs, cost)), len(self.costs) - 1)
         share = (cost - self.costs[k - 1]) / (self.costs[k] - self.costs[k - 1])
         alpha = self.alphas[k - 1] + share * (self.alphas[k] - self.alphas[k - 1])
-        return self.follower.machine(name, value, alpha.clip(0))
+        return self.tracer.machine(name, value, alpha.clip(0))

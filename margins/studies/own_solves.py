@@ -3,11 +3,13 @@
 A comparison would prove nothing if the engine solved the dual for every form.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from margins.convex.coefficients import Place
+from margins.convex.quadratic import OtherForm
 from margins.convex.solving import backend
 from margins.convex.solving.answer import Answer
 from margins.convex.solving.certificate import Certificate
@@ -16,7 +18,7 @@ from margins.errors import SolveError, UnavailableError
 from margins.estimators.machine import Machine
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Stated, Trainer
-from margins.learning import decisions, dispatch
+from margins.learning import by_engine, decisions, dispatch
 from margins.learning.reading import Reading
 from margins.learning.tasks.task import Meaning
 
@@ -28,10 +30,10 @@ def solved_as_stated(trainer: Trainer, spec: Specification, stated: Stated) -> M
     reading, engine = stated.reading, stated.engine
     if reading is None or engine is None:
         return trainer.fit(stated.params, stated)
-    if reading.hinge is None or not _has_margin_constraints(reading):
+    if not reading.is_hinge or not _has_margin_constraints(reading):
         trainer.fit(stated.params, stated)  # if there is no answer, the engine's route says why in the model's terms
         return trainer.machine(stated, dispatch.as_written(stated.f, reading, spec.solver, spec.tol))
-    setting, f = engine.setting(reading), stated.f
+    f = stated.f
     solver = backend.known_solver(spec.solver) or (
         "PIQP" if f.K is not None and len(f.K) <= _DENSE_ROWS else "CLARABEL"
     )
@@ -45,9 +47,11 @@ def solved_as_stated(trainer: Trainer, spec: Specification, stated: Stated) -> M
     except (SolveError, UnavailableError, decisions.ZeroMargin):
         alpha = None
     if alpha is not None and np.abs(alpha).max() < 1e100:
-        found = setting.solver.certify(setting.budget, setting.cost, alpha, f"whole, by {solver}", is_rough=True)
-        if found.certificate.ok and (setting.budget is None or setting.budget < setting.solver.high):
-            return trainer.machine(stated, engine.from_hinge(reading, setting, found, as_stated=True))
+        with suppress(OtherForm):  # the text's form has no answer with w = 0
+            found = by_engine.certify(reading, engine, alpha, f"all rows at once, by {solver}", is_rough=True)
+            box = by_engine.box_of(reading)
+            if found.certificate.ok and (box.budget is None or box.budget < box.highest_budget()):
+                return trainer.machine(stated, found)
     machine = trainer.fit(stated.params, stated)
     method = f"{machine.solution.method}; as it is stated, it was beyond {solver}"
     return replace(machine, solution=replace(machine.solution, method=method))

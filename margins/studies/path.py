@@ -95,7 +95,8 @@ def _at_each(trainer: Trainer, choices: list[Params]) -> list[Machine]:
 
 
 def _across_budgets(trainer: Trainer, params: Params) -> list[Machine]:
-    low, high = trainer.budgets(params).budget_range()
+    engine, box = trainer.budgets(params)
+    low, high = engine.budget_range(box)
     if low >= high:
         raise out_of_range(low, low, high)
     machines: list[Machine] = []

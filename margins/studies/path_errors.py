@@ -19,7 +19,7 @@ from margins.estimators.fitting import parts_of
 from margins.estimators.specification import Specification
 from margins.inputs.sample import Sample
 from margins.studies.folds import Fold, read_fold
-from margins.studies.machine_path import Follower
+from margins.studies.machine_path import PathTracer
 
 Curve = tuple[Array, Array]  # rising costs, and a value at each
 
@@ -70,7 +70,7 @@ def _fold_steps(spec: Specification, X: Any, labels: NDArray[Any], weights: Arra
         rows = held_out[:, voting.rows_of(sample, key)] if spec.kernel == "precomputed" else held_out
         # At cost 0, w = 0 and b is the label of the heavier class, or 0 if neither is.
         knots, f = [0.0], [np.full(len(rows), np.sign(round(part.y @ part.weights / part.weights.sum(), 12)))]
-        for knot, machine in Follower(spec, part).follow():
+        for knot, machine in PathTracer(spec, part).follow():
             knots.append(knot.cost)
             f.append(machine.decide(rows).round(10))  # a row that stays on the boundary must not flicker
             endless = knot.endless

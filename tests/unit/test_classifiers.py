@@ -13,7 +13,6 @@ from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
 from margins.convex.solving import backend
-from margins.engine import ranges
 from margins.kernels import Polynomial, Radial
 
 SOFT = [mg.SupportVectorClassifier(), mg.QuadraticClassifier(), mg.SupportVectorMachine(Radial())]
@@ -177,10 +176,10 @@ def test_overlapping_classes_are_refused_without_trying_every_solver(monkeypatch
     )
     with pytest.raises(mg.NotSeparableError):
         mg.MaximalMarginClassifier().fit([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1])
-    assert solvers == ["CLARABEL", "HIGHS"]
+    assert solvers == ["PIQP", "HIGHS"]
 
 
-def test_a_point_that_is_only_nearly_in_both_hulls_does_not_stop_the_other_solvers(monkeypatch):
+def test_one_solvers_failure_is_not_taken_for_overlapping_classes(monkeypatch):
     solvers, run = [], backend.run
 
     def failing_once(problem, name, **options):
@@ -190,6 +189,5 @@ def test_a_point_that_is_only_nearly_in_both_hulls_does_not_stop_the_other_solve
         run(problem, name, **options)
 
     monkeypatch.setattr(backend, "run", failing_once)
-    monkeypatch.setattr(ranges, "least_slack", lambda X, y, s: (2.0, np.array([0.0, 1, 1, 0])))
     fit = mg.MaximalMarginClassifier().fit([[-1], [-1e-4], [1e-4], [1]], [-1, -1, 1, 1])
     assert fit.margin_ == pytest.approx(1e-4)  # half the gap

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from support import OVERLAP, SEPARATE, Y, blobs, close
 
 import margins as mg
-from margins.engine.hinge import HingeSolver
+from margins.engine.solver import BoxSolver
 from margins.kernels import Polynomial, Radial
 
 LINEAR = mg.SupportVectorClassifier()
@@ -71,7 +71,7 @@ def test_the_path_agrees_with_separate_fits(first):
         separate = clone(classifier).set_params(**setting).fit(X, y, weights)
         found = path.at(**setting)
         close(found.decision_function(X), separate.decision_function(X), 1e-7)
-        unpolished += "polished" not in found.solution_.method
+        unpolished += "refined" not in found.solution_.method
     assert unpolished >= 58  # the path itself is right, and is not rescued by the polish
 
 
@@ -89,7 +89,7 @@ def test_the_moves_account_for_every_rows_position(grid):
 
 def test_heart_needs_one_solve(heart, monkeypatch):
     path = mg.exact_path(mg.SupportVectorClassifier(scale=True), *heart)
-    monkeypatch.setattr(HingeSolver, "solve", None)
+    monkeypatch.setattr(BoxSolver, "solve", None)
     monkeypatch.setattr(cp.Problem, "get_problem_data", None)
     close([path.at(cost=0.1).margin_, path.at(budget=60).margin_], [0.908783, 1.288632], 1e-6)
     close(path.budgets, [49.587944, 130], 1e-6)
@@ -107,14 +107,14 @@ def test_a_wrong_point_of_a_path_is_not_certified():
 
 def test_a_rough_first_fit_leaves_no_false_breakpoints(monkeypatch):
     X, y = blobs(0)
-    expected, solve = mg.exact_path(LINEAR, X, y).breakpoints, HingeSolver.solve
+    expected, solve = mg.exact_path(LINEAR, X, y).breakpoints, BoxSolver.solve
 
     def rough(*arguments):
         solution = solve(*arguments)
         f = solution.f + np.random.default_rng(0).normal(0, 1e-8, len(y))
-        return replace(solution, alpha=solution.alpha * (1 - 1e-8), f=f)
+        return replace(solution, a=solution.a * (1 - 1e-8), f=f)
 
-    monkeypatch.setattr(HingeSolver, "solve", rough)
+    monkeypatch.setattr(BoxSolver, "solve", rough)
     np.testing.assert_allclose(mg.exact_path(LINEAR, X, y).breakpoints["cost"], expected["cost"], 1e-11)
 
 

@@ -14,7 +14,7 @@ from support import ROOT, blobs, close
 
 import margins as mg
 from margins.convex import progress
-from margins.engine.warm_starts import WorkingSets
+from margins.engine import working_sets
 from margins.formulations import kernel_dual
 from margins.kernels import Polynomial, Radial, check_kernel, feature_map
 
@@ -137,14 +137,47 @@ def test_repeated_rows_share_their_multiplier():
     assert (fit.points().groupby([*grid.T, y])["alpha"].nunique() == 1).all()
 
 
+def one_column_decides(seed, n=940):
+    """A table in which one two-level column decides the fit, so that hundreds of rows lie exactly on an edge."""
+    rng = np.random.default_rng(seed)
+    group = rng.random(n) < 0.37
+    columns = {
+        "tier": rng.choice([1, 2, 3], n, p=[0.27, 0.25, 0.48]),
+        "group": np.where(group, "p", "q"),
+        "years": rng.integers(1, 70, n),
+        "k1": rng.poisson(0.5, n),
+        "k2": rng.poisson(0.4, n),
+        "paid": rng.lognormal(3, 1, n).round(1),
+        "gate": rng.choice(list("abc"), n, p=[0.2, 0.05, 0.75]),
+    }
+    chance = np.where(group, 0.75, 0.2) - 0.08 * (columns["tier"] - 2)
+    return pd.DataFrame(columns), (rng.random(n) < chance).astype(int)
+
+
+@pytest.mark.parametrize(
+    "seeds", [[20], [57], [71], [86], pytest.param(range(100, 160), marks=pytest.mark.slow)], ids=str
+)
+def test_hundreds_of_rows_exactly_on_an_edge(seeds):
+    for seed in seeds:
+        table, labels = one_column_decides(seed)
+        fit = mg.SupportVectorClassifier(cost=1, scale=True).fit(table, labels)
+        assert fit.certificate_.ok, seed
+        close(fit.decision_function(table), np.where(table["group"] == "p", 1, -1), 1e-7)
+
+
+def test_a_guess_with_no_row_in_its_band_is_not_believed():
+    ending, description, _ = runpy.run_path(str(ROOT / "benchmarks/stress.py"))["outcome"](1, large=True)
+    assert ending.startswith("certified"), description
+
+
 def test_a_large_hard_margin():
     fit = mg.SupportVectorMachine(Radial(), budget=0).fit(X + y[:, None] * 2, y)
     assert fit.certificate_.ok and (y * fit.decision_function(X + y[:, None] * 2)).min() >= 1 - 1e-8
 
 
 def test_a_large_budget_beyond_double_precision_is_refused_after_a_few_fits(monkeypatch):
-    costs, attempts = [], WorkingSets.attempts
-    monkeypatch.setattr(WorkingSets, "attempts", lambda self, p, t: (costs.append(p.cost), attempts(self, p, t))[1])
+    costs, attempts = [], working_sets.attempts
+    monkeypatch.setattr(working_sets, "attempts", lambda p, *rest: (costs.append(p.cost), attempts(p, *rest))[1])
     with pytest.raises(mg.BudgetError, match="double precision"):
         mg.SupportVectorMachine(Radial(), budget=10).fit(X[:1100, :1], y[:1100])
     assert len(costs) <= 15
