@@ -1,4 +1,14 @@
-"""Finding the loops in a problem: constraints, or terms of a sum, that differ only in their numbers and indices."""
+"""Finding the loops in a problem: constraints, or terms of a sum, that differ only in their numbers and indices.
+
+Python has run the user's loop before we see the problem. What is left of it is
+
+    1·(2w₁ + b) ≥ 1 − ξ[0],    −1·(5w₁ + b) ≥ 1 − ξ[1],    1·(3w₁ + b) ≥ 1 − ξ[2],    …
+
+These trees have one *pattern*: they are the same but for their constants, and for which entry of ξ they take. Their
+*template* is the first tree, with a Member wherever they differ: yᵢ(xᵢw₁ + b) ≥ 1 − ξᵢ. (Logic programming calls this
+anti-unification.) A template stands for exactly the lines that it was made from, so whether to use one is only a
+question of what reads better.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -8,58 +18,67 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import issparse
 
-from margins.convex.internals import AddExpression, Hstack
+from margins.convex.internals import AddExpression, Atom, Hstack, PartialProblem
 from margins.convex.internals import index as cvxpy_index
 from margins.convex.loops import Index, Stacked, Total, has_loop, member
-from margins.convex.statement import Statement
-from margins.convex.trees import Node, given_name, is_leaf, walk, with_arguments
+from margins.convex.statement import Statement, fingerprint
+from margins.convex.trees import Node, evaluate, is_leaf, is_named, rewrite, walk, with_arguments
 
 _SHORTEST_LOOP = 3
 # Up to this many lines may well have been typed one by one, and then their numbers are worth seeing.
 _LONGEST_BY_HAND = 6
 
+HasName = Callable[[np.ndarray], bool]  # whether the reader knows an array by a name
+
 
 @dataclass(frozen=True)
 class Folded:
-    """A problem in which each loop is one constraint, under its first key. `keys` has all the keys of each."""
+    """A problem in which each loop is one constraint.
 
-    objective: Node
-    constraints: dict[str, cp.Constraint]
+    `roots` has the objective and then the constraints. A loop goes by its first key, and `keys` has all of its keys.
+    """
+
+    roots: list[Node]
     keys: dict[str, tuple[str, ...]]
 
     @property
-    def roots(self) -> list[Node]:
-        return [self.objective, *self.constraints.values()]
+    def objective(self) -> cp.Expression:
+        return self.roots[0].args[0]
+
+    @property
+    def constraints(self) -> dict[str, cp.Constraint]:
+        return dict(zip(self.keys, self.roots[1:], strict=True))
 
 
 def as_stated(f: Statement) -> Folded:
-    return Folded(f.objective, dict(f.constraints), {key: (key,) for key in f.constraints})
+    """The problem with no loop folded."""
+    return Folded(f.roots, {key: (key,) for key in f.constraints})
 
 
-def fold(f: Statement, has_name: Callable[[np.ndarray], bool]) -> Folded:
-    """`has_name` says whether the reader knows an array by a name."""
-    folder, keys = _Folder(has_name), list(f.constraints)
-    nodes = [f.objective, *f.constraints.values()]
-    places = {id(node): place for place, node in enumerate(nodes)}
-    found: list[tuple[list[int], Node]] = []
-    for template, members in f.provenance.loops:
-        if all(id(each) in places for each in members):
-            found.append(([places[id(each)] for each in members], template))
-    taken = {place for group, _ in found for place in group}
-    rest = [place for place in range(len(nodes)) if place not in taken]
-    for group, template, _ in folder.groups([folder.sums(nodes[place]) for place in rest]):
-        found.append(([rest[k] for k in group], template))
-    (_, objective), *lines = sorted(found, key=lambda item: item[0][0])
-    return Folded(
-        objective,
-        {keys[group[0] - 1]: template for group, template in lines},
-        {keys[group[0] - 1]: tuple(keys[place - 1] for place in group) for group, _ in lines},
+def fold(f: Statement, has_name: HasName) -> Folded:
+    """The problem with its loops folded. A derived problem knows its loops already, and keeps them."""
+    folder, roots = _Folder(has_name), f.roots
+    place_of = {id(root): place for place, root in enumerate(roots)}
+    groups = [
+        ([place_of[id(line)] for line in lines], template)
+        for template, lines in f.provenance.loops
+        if all(id(line) in place_of for line in lines)
+    ]
+    rest = sorted(set(range(len(roots))).difference(*(places for places, _ in groups)))
+    # The problem inside a partial_optimize is left as it is.
+    inner = rewrite(
+        [roots[k] for k in rest], lambda node: node if isinstance(node, PartialProblem) else None, folder.sums
     )
+    groups += [([rest[k] for k in places], template) for places, template, _ in folder.groups(inner)]
+    groups.sort(key=lambda group: group[0])
+    names = ["", *f.constraints]
+    keys = {names[places[0]]: tuple(names[place] for place in places) for places, _ in groups[1:]}
+    return Folded([template for _, template in groups], keys)
 
 
 @dataclass
 class _Differences:
-    """What varies along a loop."""
+    """What varies along a loop: `arrays`, single `numbers`, and whether it takes only some entries of a variable."""
 
     arrays: list[np.ndarray] = field(default_factory=list)
     numbers: list[np.ndarray] = field(default_factory=list)
@@ -67,52 +86,50 @@ class _Differences:
 
 
 class _Folder:
-    def __init__(self, has_name: Callable[[np.ndarray], bool]) -> None:
+    """Finds the loops of one problem. Loops of the same length and depth share an index, so that λᵢ can meet μᵢ."""
+
+    def __init__(self, has_name: HasName) -> None:
         self.has_name = has_name
         self._indices: dict[tuple[int, int], Index] = {}
         self._depths: dict[int, int] = {}
-        # Each holds the node too, so that its id is not used again.
-        self._folded: dict[int, tuple[Node, Node]] = {}
-        self._patterns: dict[int, tuple[int, Node]] = {}
+        self._patterns: dict[int, tuple[int, Node]] = {}  # the node is kept, so that its id is not used again
         self._numbering: dict[Hashable, int] = {}
 
     def sums(self, node: Node) -> Node:
-        """The same, with each loop inside it as a Total or a Stacked."""
-        if not isinstance(node, cp.atoms.atom.Atom | cp.Constraint | cp.Minimize | cp.Maximize):
-            return node
-        if id(node) not in self._folded:
-            self._folded[id(node)] = self._sums(node), node
-        return self._folded[id(node)][0]
-
-    def _sums(self, node: Node) -> Node:
-        parts = [self.sums(part) for part in node.args]
-        if isinstance(node, AddExpression) and len(terms := self._totals(parts)) < len(parts):
+        """A sum with each loop among its terms as a Total, or a vector that a loop has built as a Stacked."""
+        if isinstance(node, AddExpression) and len(terms := self._totals(node.args)) < len(node.args):
             terms = self._totals(terms)  # the sums of an inner loop may be the terms of an outer one
             return AddExpression(terms) if len(terms) > 1 else terms[0]
-        if isinstance(node, Hstack) and all(isinstance(x, cp.reshape) and not x.args[0].shape for x in parts):
-            (_, template, index), *others = self.groups([part.args[0] for part in parts])
+        if isinstance(node, Hstack) and all(isinstance(x, cp.reshape) and not x.args[0].shape for x in node.args):
+            (_, template, index), *others = self.groups([x.args[0] for x in node.args])
             if index is not None and not others and node.ndim == 1:
                 return Stacked(template, index)
-        return with_arguments(node, parts)
+        return node
 
     def _totals(self, terms: list[Node]) -> list[Node]:
         return [each if index is None else Total(each, index) for _, each, index in self.groups(terms, nested=True)]
 
     def groups(self, nodes: Sequence[Node], nested: bool = False) -> list[tuple[list[int], Node, Index | None]]:
-        """The places of each loop's nodes, its template and its index. A node in no loop is its own template."""
+        """The places of each loop's nodes, its template and its index. A node in no loop is its own template.
+
+        If loops may be `nested`, a sum over i and j is first cut into a sum over j for each i.
+        """
         alike = defaultdict(list)
         for place, node in enumerate(nodes):
             alike[self._pattern(node) if len(nodes) >= _SHORTEST_LOOP else place].append(place)
         found: list[tuple[list[int], Node, Index | None]] = []
-        for run, among in ((run, len(each)) for each in alike.values() for run in _runs(each, nodes, nested)):
-            loop = self._loop([nodes[place] for place in run], among) if len(run) >= _SHORTEST_LOOP else None
-            found += [(run, *loop)] if loop else [([place], nodes[place], None) for place in run]
-        return sorted(found, key=lambda group: group[0][0])
+        for places in alike.values():
+            for run in _runs(places, nodes, nested):
+                if len(run) >= _SHORTEST_LOOP and (loop := self._loop([nodes[place] for place in run], len(places))):
+                    found.append((run, *loop))
+                else:
+                    found += [([place], nodes[place], None) for place in run]
+        return sorted(found, key=lambda group: group[0])
 
-    def _loop(self, nodes: list[Node], among: int) -> tuple[Node, Index] | None:
-        """The template and its index, if that reads better. `among` counts the nodes of the loops beside it too."""
+    def _loop(self, nodes: list[Node], alike: int) -> tuple[Node, Index] | None:
+        """The template and its index, if that reads better. `alike` counts all the nodes that have this pattern."""
         # A loop's index differs from those of the loops inside it.
-        depth = 1 + max((self._depths.get(id(part), 0) for part in walk(nodes[:1])), default=0)
+        depth = 1 + max(self._depths.get(id(part), 0) for part in walk(nodes[:1]))
         index = self._indices.setdefault((depth, len(nodes)), Index(len(nodes)))
         self._depths[id(index)] = depth
         varies = _Differences()
@@ -120,75 +137,81 @@ class _Folder:
             template = _template(nodes, index, varies)
         except ValueError:  # an atom may insist on plain numbers
             return None
+        # Arrays that the user calls A, B and C are better left with those names than stacked under a new one.
         if template is nodes[0] or any(self.has_name(a[0]) and not self.has_name(a) for a in varies.arrays):
             return None
         loses_detail = varies.skips_entries or not all(map(self.has_name, varies.numbers))
-        return None if loses_detail and among <= _LONGEST_BY_HAND and not varies.arrays else (template, index)
+        return None if loses_detail and alike <= _LONGEST_BY_HAND and not varies.arrays else (template, index)
 
     def _pattern(self, node: Node) -> int:
         """The same number for nodes that differ only in their unnamed constants and in which entries they take."""
         if id(node) not in self._patterns:
-            if is_leaf(node) or not isinstance(node, cp.atoms.atom.Atom | cp.Constraint):
-                is_data = type(node) is cp.Constant and not issparse(node.value) and not given_name(node)
-                pattern: Hashable = ("data", node.shape) if is_data else id(node)
+            if isinstance(node, Atom | cp.Constraint):
+                pattern: Hashable = type(node), _settings(node), *map(self._pattern, node.args)
+            elif type(node) is cp.Constant and not issparse(node.value) and not is_named(node):
+                pattern = node.shape
             else:
-                pattern = type(node), _settings(node), *map(self._pattern, node.args)
+                pattern = id(node)
             self._patterns[id(node)] = self._numbering.setdefault(pattern, len(self._numbering)), node
         return self._patterns[id(node)][0]
 
 
 def _settings(node: Node) -> Hashable:
-    """What an atom or a constraint holds besides its arguments."""
-    if (place := _place(node)) is not None:
-        return tuple(k is None for k in place)
+    """What an atom or a constraint holds besides its arguments, such as an axis or the p of a norm."""
+    if (key := _key(node)) is not None:
+        return tuple(k is None for k in key)
     data = node.get_data() or []
-    return tuple(map(_hashable, data[:-1] if isinstance(node, cp.Constraint) else data))  # the last is its id
+    return _hashable(data[:-1] if isinstance(node, cp.Constraint) else data)  # a constraint's last is its id
 
 
 def _hashable(value: object) -> Hashable:
+    """A key that two settings share only if they are the same."""
     if isinstance(value, cp.Expression):
-        is_fixed = not (value.variables() or value.parameters() or any(map(_is_named, walk([value]))))
-        return _hashable(np.asarray(value.value)) if is_fixed else id(value)
+        leaves = filter(is_leaf, walk([value]))
+        if any(not isinstance(leaf, cp.Constant) or is_named(leaf) for leaf in leaves):
+            return id(value)
+        value = evaluate(value, {})
     if isinstance(value, np.ndarray):
-        return value.shape, value.dtype.str, value.tobytes()
+        return value.shape, value.dtype.str, fingerprint(value)
     if isinstance(value, list | tuple):
         return type(value), *map(_hashable, value)
     return repr(value) if value is None or isinstance(value, slice | int | float | str | np.generic) else id(value)
 
 
-def _is_named(node: Node) -> bool:
-    return is_leaf(node) and given_name(node) is not None
-
-
-def _place(node: Node) -> tuple[int | None, ...] | None:
-    """The numbers in x[3], Z[3, 4] or Z[:, 4], with None for a whole axis."""
+def _key(node: Node) -> tuple[int | None, ...] | None:
+    """The numbers in x[3], Z[3, 4] or Z[:, 4], with None for a whole axis. Any other node has no key."""
     if type(node) is not cvxpy_index or (x := node.args[0]).ndim > 2 or has_loop(x):
         return None
-    key = node.get_data()[-1]
-    key = (*(key if isinstance(key, tuple) else [key]), slice(None))[: x.ndim]
-    if not all(isinstance(k, int | np.integer) or k == slice(None) for k in key):
+    written = (*np.index_exp[node.get_data()[-1]], slice(None))[: x.ndim]
+    if not all(isinstance(k, int | np.integer) or k == slice(None) for k in written):
         return None
-    place = tuple(None if isinstance(k, slice) else int(k) % n for k, n in zip(key, x.shape, strict=True))
-    return place if place.count(None) == node.ndim < x.ndim else None
+    key = tuple(None if isinstance(k, slice) else int(k) % n for k, n in zip(written, x.shape, strict=True))
+    return key if key.count(None) == node.ndim < x.ndim else None
 
 
-def _places(node: Node) -> Iterator[int]:
-    yield from (k for k in _place(node) or () if k is not None)
+def _counters(node: Node) -> Iterator[int]:
+    """The numbers in all the keys of a tree: 3 and 4 for x[3] ≤ x[4]."""
+    yield from (k for k in _key(node) or () if k is not None)
     for part in [] if isinstance(node, cp.Problem) else node.args:
-        yield from _places(part)
+        yield from _counters(part)
 
 
 def _runs(places: list[int], nodes: Sequence[Node], nested: bool) -> list[list[int]]:
-    """Cut where the indices stop counting, as where ξ[3] ≥ 1 follows a loop. If they never count for long, do not."""
+    """Nodes of one pattern, cut where their keys stop counting, as where ξ[3] ≥ 1 follows a loop of ξ[i] ≥ 0.
+
+    If no run has more than a third of them, the keys hardly count at all, as over a graph's edges, and they stay whole.
+    """
     if len(places) <= _SHORTEST_LOOP:
         return [places]
-    steps = np.diff([list(_places(nodes[place])) for place in places], axis=0)
+    steps = np.diff([list(_counters(nodes[place])) for place in places], axis=0)
     if not steps.size:
         return [places]
     kinds, counts = np.unique(steps, axis=0, return_counts=True)
-    runs = np.split(np.array(places), 1 + np.flatnonzero((steps != kinds[np.argmax(counts)]).any(axis=1)))
-    are_rows = nested and len({len(run) for run in runs}) == 1 and len(runs[0]) >= _SHORTEST_LOOP
-    return [run.tolist() for run in runs] if are_rows or 3 * max(map(len, runs)) > len(places) else [places]
+    is_unusual = (steps != kinds[np.argmax(counts)]).any(axis=1)
+    runs = [run.tolist() for run in np.split(np.array(places), 1 + np.flatnonzero(is_unusual))]
+    lengths = set(map(len, runs))
+    are_rows = nested and len(lengths) == 1 and max(lengths) >= _SHORTEST_LOOP
+    return runs if are_rows or 3 * max(lengths) > len(places) else [places]
 
 
 def _template(nodes: list[Node], index: Index, varies: _Differences) -> Node:
@@ -203,23 +226,28 @@ def _template(nodes: list[Node], index: Index, varies: _Differences) -> Node:
         (varies.arrays if first.size > 1 else varies.numbers).append(values)
         return member(cp.Constant(values), index)
     parts = [_template([node.args[k] for node in nodes], index, varies) for k in range(len(first.args))]
-    if _place(first) is not None and len(set(places := [_place(node) or () for node in nodes])) > 1:
-        return member(_chosen(parts[0], list(zip(*places, strict=True)), varies), index)
+    if len(set(keys := [_key(node) or () for node in nodes])) > 1:
+        return member(_chosen(parts[0], list(zip(*keys, strict=True)), varies), index)
     return with_arguments(first, parts)
 
 
 def _chosen(x: Node, axes: list[tuple[int | None, ...]], varies: _Differences) -> Node:
-    """The part of x whose members the loop takes, given the numbers that it takes along each axis."""
+    """The part of x whose members the loop takes, given the numbers that it takes along each axis.
+
+    For Z[i, i] that is diag(Z), for Z[i, 2] the column Z[:, 2], for Z[:, i] it is Zᵀ, and for x[i + 1] it is x[1:].
+    """
     moving = [axis for axis, numbers in enumerate(axes) if len(set(numbers)) > 1]
     if len(moving) == 2:
-        is_diagonal = x.shape[0] == x.shape[1] and axes[0] == axes[1] == tuple(range(x.shape[0]))
-        varies.skips_entries |= not is_diagonal
-        return cp.diag(x) if is_diagonal else x[np.array(axes[0]), np.array(axes[1])]
-    axis, numbers = moving[0], np.array(axes[moving[0]])
+        if x.shape[0] == x.shape[1] and axes[0] == axes[1] == tuple(range(x.shape[0])):
+            return cp.diag(x)
+        varies.skips_entries = True
+        return x[tuple(map(np.array, axes))]
+    (axis,) = moving
     if x.ndim == 2 and (fixed := axes[1 - axis][0]) is not None:
         x = x[:, fixed] if axis == 0 else x[fixed, :]
     elif axis == 1:
         x = x.T
+    numbers = np.array(axes[axis])
     if np.array_equal(numbers, np.arange(x.shape[0])):
         return x
     varies.skips_entries = True

@@ -1,6 +1,15 @@
 """Expressions with an index in them, such as aᵢ·x and Σᵢ λᵢaᵢ.
 
-A loop is printed and dualised once, in this form. No solver sees it: `unrolled` gives cvxpy's own expressions back.
+To cvxpy, `[cp.norm(x - p[i]) <= r for i in range(100)]` is a hundred constraints. To a reader it is one, ‖x − pᵢ‖ ≤ r,
+with one multiplier λᵢ. So that it can be printed and dualised once, we add four kinds of node to cvxpy's:
+
+    Index(n)         i, which runs over 0, …, n − 1
+    Member(p, i)     pᵢ
+    Total(e, i)      Σᵢ eᵢ
+    Stacked(e, i)    the array [eᵢ]ᵢ
+
+An index is *free* in an expression if no Total or Stacked runs over it. `folding` finds the loops in a problem. No
+solver sees them: `unrolled` and `instances` give cvxpy's own expressions back.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +17,6 @@ from itertools import product
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
 from margins.convex.internals import (
     AddExpression,
@@ -21,34 +29,34 @@ from margins.convex.internals import (
     NegExpression,
     Promote,
 )
-from margins.convex.trees import Node, constant_value, is_ones, walk, with_arguments
+from margins.convex.trees import Node, Shape, constant_value, is_ones, rewrite, walk, with_arguments
 
-_ARITHMETIC = (AddExpression, NegExpression, cp.multiply, DivExpression)
+ARITHMETIC = (AddExpression, NegExpression, cp.multiply, DivExpression)  # all act entry by entry
 
 
 class Index(cp.Parameter):
-    """It never has a value, so nothing can mistake one member of a family for all of them."""
+    """The counter of a loop. It never has a value, so nothing can mistake one member of a family for all of them."""
 
     def __init__(self, length: int) -> None:
         super().__init__()
         self.length = length
-        self.members: list[Member] = []  # so that xᵢ is one object wherever it stands, as x is
+        self.members: dict[int, Member] = {}  # by the array's id(), so that xᵢ is one object wherever it stands
 
 
 class Indexed(AffAtom):
-    """An atom whose arguments are an expression and an Index."""
+    """An atom whose arguments are an expression and an Index. Its methods tell cvxpy's rules that it is linear."""
 
     def sign_from_args(self) -> tuple[bool, bool]:
         return self.args[0].is_nonneg(), self.args[0].is_nonpos()
+
+    def numeric(self, values: list[Any]) -> Any:
+        raise TypeError("An expression with an index has no value until it is unrolled.")
 
     def is_incr(self, idx: int) -> bool:
         return True
 
     def is_decr(self, idx: int) -> bool:
         return False
-
-    def numeric(self, values: list[Any]) -> Any:
-        raise TypeError("An expression with an index has no value until it is unrolled.")
 
     def is_psd(self) -> bool:
         return False
@@ -58,13 +66,15 @@ class Indexed(AffAtom):
 
 
 class Member(Indexed):
-    """xᵢ: an entry of a vector, a row of a matrix, or one of a stack of matrices."""
+    """xᵢ: an entry of a vector, a row of a matrix, or one of a stack of matrices. Make it with `member`."""
 
-    def shape_from_args(self) -> tuple[int, ...]:
-        return tuple(self.args[0].shape[1:])
+    def shape_from_args(self) -> Shape:
+        return self.args[0].shape[1:]
 
     def copy(self, args: list[Node] | None = None, id_objects: object = None) -> Node:
         return member(*(args or self.args))
+
+    # cvxpy asks these of Pᵢ before it accepts xᵀPᵢx.
 
     def _each_matrix(self, test: Callable[[cp.Constant], bool]) -> bool:
         stack = constant_value(self.args[0]) if self.ndim == 2 else None
@@ -72,9 +82,6 @@ class Member(Indexed):
 
     def is_symmetric(self) -> bool:
         return self.size == 1 or self._each_matrix(cp.Constant.is_symmetric)
-
-    def is_hermitian(self) -> bool:
-        return self.is_real() and self.is_symmetric()
 
     def is_psd(self) -> bool:
         return self._each_matrix(cp.Constant.is_psd)
@@ -86,19 +93,19 @@ class Member(Indexed):
 class Total(Indexed):
     """The sum of an expression over an index."""
 
-    def shape_from_args(self) -> tuple[int, ...]:
-        return tuple(self.args[0].shape)
+    def shape_from_args(self) -> Shape:
+        return self.args[0].shape
 
 
 class Stacked(Indexed):
     """The array whose member i is the expression."""
 
-    def shape_from_args(self) -> tuple[int, ...]:
-        return (self.args[1].length, *self.args[0].shape)
+    def shape_from_args(self) -> Shape:
+        return self.args[1].length, *self.args[0].shape
 
 
 def free_indices(node: Node) -> list[Index]:
-    """Those that no sum or stack inside it runs over."""
+    """The indices that no sum or stack inside the node runs over."""
     if isinstance(node, Index):
         return [node]
     parts = [] if isinstance(node, cp.Problem) else node.args
@@ -112,8 +119,11 @@ def depends_on(node: Node, index: Index) -> bool:
     return any(other is index for other in free_indices(node))
 
 
-def has_loop(node: Node) -> bool:
-    return any(isinstance(part, Index) for part in walk([node]))
+def has_loop(*roots: Node) -> bool:
+    return any(isinstance(node, Index) for node in walk(roots))
+
+
+# From an array to its members, and back
 
 
 def member(x: cp.Expression, index: Index) -> cp.Expression:
@@ -121,19 +131,16 @@ def member(x: cp.Expression, index: Index) -> cp.Expression:
     if isinstance(x, Stacked) and x.args[1] is index:
         return x.args[0]
     if isinstance(x, Promote) and not x.args[0].shape:
-        return cp.promote(x.args[0], x.shape[1:]) if x.ndim > 1 else x.args[0]
+        return cp.promote(x.args[0], x.shape[1:])
     if (row := _repeated_row(x)) is not None:
         return row
-    if isinstance(x, _ARITHMETIC) and all(part.shape == x.shape for part in x.args):
+    if isinstance(x, ARITHMETIC) and all(part.shape == x.shape for part in x.args):
         return x.copy([member(part, index) for part in x.args])
-    known = next((each for each in index.members if each.args[0] is x), None)
-    if known is None:
-        index.members.append(known := Member(x, index))
-    return known
+    return index.members.setdefault(id(x), Member(x, index))
 
 
 def _repeated_row(x: cp.Expression) -> cp.Expression | None:
-    """The vector that was broadcast to every row of this matrix. cvxpy does that in two ways."""
+    """The vector that was broadcast to every row of this matrix. cvxpy does that by an atom, or as 𝟏vᵀ."""
     is_product = type(x) is MulExpression and x.args[0].shape[1:] == (1,) and is_ones(x.args[0])
     if x.ndim != 2 or not (is_product or isinstance(x, cp.broadcast_to)):
         return None
@@ -150,18 +157,19 @@ def stacked(e: Node, index: Index) -> Node:
 
 
 def _vectorised(e: Node, index: Index) -> Node | None:
+    """The same on whole arrays and without the index, as λ − α for λᵢ − αᵢ. None if it is not entry by entry."""
     if isinstance(e, Member) and e.args[1] is index and not depends_on(e.args[0], index):
         return e.args[0]
     if e.shape:
         return None
     if not depends_on(e, index):
         return cp.promote(e, (index.length,))
-    if isinstance(e, (*_ARITHMETIC, Elementwise, Inequality, Equality)):
-        # A side of a constraint that is one number stays one, as in α ≥ 0.
-        is_kept = [isinstance(e, cp.Constraint) and not depends_on(part, index) for part in e.args]
-        parts = [part if kept else _vectorised(part, index) for part, kept in zip(e.args, is_kept, strict=True)]
-        return None if any(part is None for part in parts) else with_arguments(e, parts)
-    return None
+    if not isinstance(e, (*ARITHMETIC, Elementwise, Inequality, Equality)):
+        return None
+    # A side of a constraint that is one number stays one, as in α ≥ 0.
+    is_constraint = isinstance(e, cp.Constraint)
+    parts = [part if is_constraint and not depends_on(part, index) else _vectorised(part, index) for part in e.args]
+    return None if any(part is None for part in parts) else with_arguments(e, parts)
 
 
 def for_all(constraint: cp.Constraint, indices: Iterable[Index]) -> cp.Constraint:
@@ -172,25 +180,26 @@ def for_all(constraint: cp.Constraint, indices: Iterable[Index]) -> cp.Constrain
     return constraint
 
 
+# Back to cvxpy's own atoms
+
+
 def instances(node: Node) -> list[Node]:
-    """The node at each value of its free indices, unrolled."""
+    """The node at each value of its free indices, unrolled. For a loop's constraint, these are the loop's lines."""
     indices = free_indices(node)
     places = product(*(range(index.length) for index in indices))
     return [unrolled(node, dict(zip(map(id, indices), at, strict=True))) for at in places]
 
 
-def unrolled(node: Node, at: Mapping[int, int] | None = None) -> Node:
+def unrolled(root: Node, at: Mapping[int, int] = {}) -> Node:
     """The same in cvxpy's own atoms. `at` has the value of each free index, by the index's `id()`."""
-    at = at or {}
-    if isinstance(node, cp.Problem):
-        return node
-    if not isinstance(node, Indexed):
-        parts = [unrolled(part, at) for part in node.args]
-        return with_arguments(node, parts)
+    return rewrite(root, lambda node: _unroll(node, at) if isinstance(node, Indexed) else None)
+
+
+def _unroll(node: Indexed, at: Mapping[int, int]) -> Node:
     body, index = node.args
     if isinstance(node, Member):
-        x = unrolled(body, at)
-        return cp.Constant(x.value[at[id(index)]]) if isinstance(x, cp.Constant) else x[at[id(index)]]
+        x, k = unrolled(body, at), at[id(index)]
+        return cp.Constant(x.value[k]) if isinstance(x, cp.Constant) else x[k]
     if isinstance(node, Total) and (whole := _as_one_sum(body, index)) is not None:
         return unrolled(whole, at)
     parts = [unrolled(body, {**at, id(index): k}) for k in range(index.length)]
@@ -201,8 +210,8 @@ def unrolled(node: Node, at: Mapping[int, int] | None = None) -> Node:
 
 def _as_one_sum(body: Node, index: Index) -> Node | None:
     """Σᵢ λᵢ and Σᵢ λᵢaᵢ as single atoms, which cvxpy compiles far faster than a sum of many terms."""
-    if not body.shape:
-        return None if (whole := _vectorised(body, index)) is None else cp.sum(whole)
+    if not body.shape and (whole := _vectorised(body, index)) is not None:
+        return cp.sum(whole)
     if isinstance(body, cp.multiply) and body.ndim == 1:
         for weight, row in (body.args, body.args[::-1]):
             if isinstance(weight, Promote):
@@ -210,9 +219,3 @@ def _as_one_sum(body: Node, index: Index) -> Node | None:
                 if weights is not None and rows is not None:
                     return rows.T @ weights
     return None
-
-
-def values_taken(node: Node) -> np.ndarray | None:
-    """Every value of an expression that has no variables, over its indices. None if a parameter has no value."""
-    values = [constant_value(each) for each in instances(node)]
-    return None if any(value is None for value in values) else np.array(values)

@@ -92,9 +92,6 @@ class Statement:
         return called | {x.name(): x for x in self.problem.variables()} | self.blocks
 
 
-Restated = Statement
-
-
 def sense(f: Statement) -> int:
     """1 for a minimum, and −1 for a maximum: f minimises sense × its objective."""
     return 1 if isinstance(f.objective, cp.Minimize) else -1
@@ -144,8 +141,8 @@ def declared_bounds(x: cp.Variable) -> tuple[Any, Any]:
 
 def with_leaves(f: Statement, leaves: Mapping[int, cp.Expression]) -> Statement:
     """The problem with some variables and parameters replaced. They are given by id."""
-    new = substitute(cp.Problem(f.objective, list(f.constraints.values())), leaves)
-    return Statement(f.name, new.objective, dict(zip(f.constraints, new.constraints, strict=True)))
+    objective, *constraints = substitute(f.roots, leaves)
+    return Statement(f.name, objective, dict(zip(f.constraints, constraints, strict=True)))
 
 
 def on_new_variables(f: Statement) -> Statement:

@@ -27,11 +27,6 @@ Shape: TypeAlias = tuple[int, ...]
 # Walking and evaluating
 
 
-def children(node: Node) -> list[Node]:
-    """The node's arguments. The problem inside a `partial_optimize` has none: its variables are its own."""
-    return [] if isinstance(node, cp.Problem) else node.args
-
-
 def walk(roots: Iterable[Node]) -> Iterator[Node]:
     """Every node once, each before its arguments."""
     seen, stack = set(), list(roots)[::-1]
@@ -40,7 +35,7 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
         if id(node) not in seen:
             seen.add(id(node))
             yield node
-            if not isinstance(node, cp.Problem):
+            if not isinstance(node, cp.Problem):  # the one inside a partial_optimize, whose variables are its own
                 stack += node.args[::-1]
 
 
@@ -84,7 +79,7 @@ def constant_value(node: Node) -> Array | None:
 def rewrite(
     root: Node, instead: Callable[[Node], Node | None] = lambda _: None, then: Callable[[Node], Node] = lambda new: new
 ) -> Node:
-    """A tree in which some nodes are replaced. The root may also be a whole `cvxpy.Problem`.
+    """A tree in which some nodes are replaced. For a list of roots, a list of such trees.
 
     On the way down, `instead(node)` may give a replacement, which is not looked into. Where it gives None, the node's
     arguments are rewritten, and on the way up `then` has the last word on the result. For example,
@@ -102,8 +97,8 @@ def rewrite(
         return done[id(node)]
 
     def rebuilt(node: Node) -> Node:
-        if isinstance(node, cp.Problem):
-            return cp.Problem(visit(node.objective), list(map(visit, node.constraints)))
+        if isinstance(node, list):
+            return list(map(visit, node))
         return with_arguments(node, list(map(visit, node.args)))
 
     return visit(root)
@@ -113,6 +108,8 @@ def with_arguments(node: Node, arguments: list[Node]) -> Node:
     """The same atom or constraint on other arguments, or the node itself if they are its own."""
     if all(new is old for new, old in zip(arguments, node.args, strict=True)):
         return node
+    if isinstance(node, cp.Problem):
+        return cp.Problem(*arguments)
     if isinstance(node, cp.Constraint):
         # cvxpy's copy would keep the id, which is the last of the data, and two constraints must not share one.
         return type(node)(*arguments, *node.get_data()[:-1])
@@ -196,6 +193,20 @@ def attribute_constraints(x: cp.Variable) -> dict[str, cp.Constraint]:
     return found
 
 
+class Rules(dict[type, Callable[..., Any]]):
+    """A function for each type of node. `@rules(cp.max, cp.min)` above a function enters it for those two.
+
+    The type must match exactly, since a subclass can be another function: cvxpy's log1p is a subclass of its log.
+    """
+
+    def __call__(self, *kinds: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        def register(function: Callable[..., Any]) -> Callable[..., Any]:
+            self.update(dict.fromkeys(kinds, function))
+            return function
+
+        return register
+
+
 # Names and small questions
 
 
@@ -211,8 +222,8 @@ def given_name(leaf: Node) -> str | None:
     return None if re.fullmatch(r"(var|param)\d+", leaf.name()) else leaf.name() or None
 
 
-def is_named(variable: cp.Variable) -> bool:
-    return given_name(variable) is not None
+def is_named(leaf: Node) -> bool:
+    return given_name(leaf) is not None
 
 
 def atom_name(atom: Node) -> str:
@@ -247,10 +258,6 @@ def is_euclidean_norm(node: Node) -> bool:
 def is_curved(node: Node) -> bool:
     """Whether this is an atom that is not affine, such as a norm or a square, and is applied to variables."""
     return isinstance(node, Atom) and not node.is_constant() and not node.is_atom_affine()
-
-
-def curved_terms(roots: list[Node]) -> list[Node]:
-    return list(filter(is_curved, walk(roots)))
 
 
 def matrix_times(node: Node, vector: cp.Variable) -> Array | None:

@@ -273,16 +273,19 @@ def _unstated_sample(f: Formulation) -> _Found:
 
 def _legend(sample: dict[str, Any], arrays: dict[str, Any]) -> Iterator[Term]:
     """What each letter of a found sample stands for, unless it is the user's own letter for that array."""
+    nameless = []
     for letter, values in sample.items():
         names = [name for name, array in arrays.items() if np.array_equal(array, values)]
         shown = {"X": _x("i"), "y": spell("y", "i"), "K": spell("K")}[letter]
         if not names:
-            yield words("# is read from the stated coefficients", shown)
+            nameless.append(shown)
+        elif letter not in names and letter == "X":
+            yield words("# is row # of #", shown, spell("i"), spell(names[0]))
         elif letter not in names:
-            own = spell(names[0])
-            yield (
-                words("# is row # of #", shown, spell("i"), own) if letter == "X" else relation(spell(letter), "=", own)
-            )
+            yield relation(spell(letter), "=", spell(names[0]))
+    if nameless:
+        subject = "# is" if len(nameless) == 1 else "# and # are"
+        yield words(f"{subject} read from the stated coefficients", *nameless)
 
 
 # Arrays that are made from the sample

@@ -51,7 +51,7 @@ def test_the_five_problems(f, expected):
 def test_the_name_does_not_decide_what_is_printed():
     f = canonical_primal(X, Y, cost=1)
     edited = Formulation(
-        "canonical_primal", cp.Minimize(cp.norm1(f.variables["w"])), {"margin": f.constraints["margin"]}
+        "canonical_primal", cp.Minimize(cp.norm1(f.variables["w"])), {"margin": f.constraints["margin"]}, X=X, y=Y
     )
     assert lines(edited) == ["‖w‖₁", "yᵢ(b + w·xᵢ) ≥ 1 − εᵢ"]
 
@@ -136,8 +136,8 @@ def test_bounds_have_their_index():
 )
 def test_the_sample_is_found_in_a_bare_problem(margins):
     w, b = cp.Variable(3, name="w"), cp.Variable(name="b")
-    f = Formulation.from_problem(cp.Problem(cp.Minimize(cp.norm(w)), margins(w, b)))
-    assert np.array_equal(f.X, X) and np.array_equal(f.y, Y)
+    f = Formulation.from_problem(cp.Problem(cp.Minimize(cp.norm(w)), margins(w, b)), names={"X": X, "y": Y})
+    assert "on 8 points with 3 features" in str(f) and "yᵢ(w·xᵢ" in str(f)
 
 
 def test_a_users_names_stay_text_in_latex():

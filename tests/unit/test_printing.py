@@ -261,6 +261,12 @@ def test_other_problems_written_out():
         stated(cp.Parameter(name="p") * t).written_out()
 
 
+def test_every_linear_atom_is_written_out():
+    assert lines(stated(cp.trace(2 * S) + t, cp.cumsum(x - 1) <= cp.convolve([1, 2], x)[1:]).written_out()) == [
+        "2S₁₁ + 2S₂₂ + 2S₃₃ + t", "2x₁ + x₂ ≥ x₁ − 1", "2x₂ + x₃ ≥ x₁ + x₂ − 2", "2x₃ ≥ x₁ + x₂ + x₃ − 3",
+    ]  # fmt: skip
+
+
 def test_the_handout_has_the_answer_that_is_worked_by_hand(tmp_path, capsys):
     clf = mg.MaximalMarginClassifier().fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     source = handout(clf)

@@ -1,7 +1,11 @@
-"""How an affine atom passes its weight on: ⟨g, A(x)⟩ = ⟨Aᵀ(g), x⟩.
+"""How an affine atom passes its weight on: by its adjoint, since ⟨g, A(x)⟩ = ⟨Aᵀ(g), x⟩.
 
-A rule is given the atom, the place of one argument and the weight g, and returns that argument's weight. An atom
-with no rule here uses its Jacobian, which is right but prints as a matrix with a letter.
+If Xw has the weight α in the Lagrangian, then w has the weight Xᵀα. If Σξᵢ has the weight C, then each ξᵢ has it. This
+is reverse-mode differentiation, done with expressions in place of numbers.
+
+A rule is given the atom, the place of one of its arguments and the atom's weight g, and returns that argument's weight.
+A scalar weight means that number in every entry. Where there is no rule, or the rule returns None, the atom's Jacobian
+is used. That is right, but it prints as a matrix with a letter of its own.
 """
 
 from functools import singledispatch
@@ -27,157 +31,159 @@ from margins.convex.internals import (
 )
 from margins.convex.trees import Node, is_ones, spread
 
-_PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
+Weight = cp.Expression | None
 
 
 def operands(node: Node) -> list[int]:
     """The places of the arguments in which the atom is linear. In a product, the other one is a coefficient."""
-    if isinstance(node, _PRODUCTS):
+    if isinstance(node, MulExpression | DivExpression | cp.kron | cp.conv | cp.convolve):
         return [0 if node.args[0].variables() else 1]
     return list(range(len(node.args)))
 
 
-@singledispatch
 def adjoint(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+    """The weight of the argument at this place, if the atom has the weight g."""
+    weight = rule(node, place, g)
+    return _by_jacobian(node, place, g) if weight is None else weight
+
+
+def _by_jacobian(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+    """cvxpy's `grad` is the transposed Jacobian, for arrays that are flattened by columns."""
     arguments = list(node.args)
     for k, argument in enumerate(node.args):
         if k in operands(node):
             arguments[k] = cp.Variable(argument.shape, value=np.zeros(argument.shape))
         elif argument.parameters():
             raise NotImplementedError("its coefficient is a Parameter. Use the Parameter's value instead")
-    jacobian = node.copy(arguments).grad[arguments[place]]
-    flat = cp.Constant(np.reshape(jacobian, (1, 1)) if np.isscalar(jacobian) else jacobian) @ _flat(g, node.shape)
-    return cp.reshape(flat, arguments[place].shape, order="F")
+    gradient = node.copy(arguments).grad[arguments[place]]
+    matrix = cp.Constant(np.reshape(gradient, (1, 1)) if np.isscalar(gradient) else gradient)
+    return cp.reshape(matrix @ cp.vec(spread(g, node.shape), order="F"), arguments[place].shape, order="F")
 
 
-def _flat(g: cp.Expression, shape: tuple[int, ...]) -> cp.Expression:
-    return cp.vec(spread(g, shape), order="F")
+@singledispatch
+def rule(node: Node, place: int, g: cp.Expression) -> Weight:
+    return None
 
 
-def _by_jacobian(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    return adjoint.dispatch(object)(node, place, g)
+# Arithmetic
 
 
-@adjoint.register(AddExpression)
-@adjoint.register(Promote)
-@adjoint.register(cp.broadcast_to)
-@adjoint.register(Wrap)
-@adjoint.register(cp.conj)
-@adjoint.register(cp.real)
-def _copy(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(AddExpression | Promote | cp.broadcast_to | Wrap | cp.conj | cp.real)
+def _copy(node: Node, place: int, g: cp.Expression) -> Weight:
+    """An entry that is copied to several places gets the sum of their weights."""
     return gather(g, node.shape, node.args[place].shape)
 
 
-@adjoint.register(NegExpression)
-def _negate(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(NegExpression)
+def _negate(node: Node, place: int, g: cp.Expression) -> Weight:
     return -g
 
 
-@adjoint.register(cp.multiply)
-def _multiply(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(cp.multiply)
+def _multiply(node: Node, place: int, g: cp.Expression) -> Weight:
     return _copy(node, place, times(node.args[1 - place], g))
 
 
-@adjoint.register(DivExpression)
-def _divide(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(DivExpression)
+def _divide(node: Node, place: int, g: cp.Expression) -> Weight:
     divisor = node.args[1]
     return _copy(node, place, g / (divisor.args[0] if isinstance(divisor, Promote) else divisor))
 
 
-@adjoint.register(MulExpression)
-def _matrix_product(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(MulExpression)
+def _matrix_product(node: Node, place: int, g: cp.Expression) -> Weight:
+    """Ax passes on Aᵀg, and XA passes on gAᵀ. If A is a vector and X a matrix, that is an outer product."""
     x, A = node.args[place], node.args[1 - place]
     if A.ndim == x.ndim == 1:
         return times(g, A)
     if not {A.ndim, x.ndim} <= {1, 2}:
-        return _by_jacobian(node, place, g)
+        return None
     if A.ndim == x.ndim == 2 and A.shape[place] == 1 and is_ones(A):  # as cvxpy broadcasts a row or a column
-        return gather(g, node.shape, x.shape)
+        return _copy(node, place, g)
     g = spread(g, node.shape)
     if A.ndim == 1:
-        is_scaled = isinstance(g, cp.multiply) and isinstance(g.args[0], Promote)
-        scale, g = (g.args[0].args[0], g.args[1]) if is_scaled else (ONE, g)
+        scale = ONE
+        if isinstance(g, cp.multiply) and isinstance(g.args[0], Promote):  # λ stays in front, as in λaaᵀ
+            scale, g = g.args[0].args[0], g.args[1]
         return times(scale, cp.outer(A, g) if place else cp.outer(g, A))
-    return A.T @ g if place else A @ g if x.ndim == 1 else g @ A.T
+    if place:
+        return A.T @ g
+    return A @ g if x.ndim == 1 else g @ A.T
 
 
-@adjoint.register(cp.Sum)
-def _sum(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(cp.Sum)
+def _sum(node: Node, place: int, g: cp.Expression) -> Weight:
     return along(node, g)
 
 
 def along(node: Node, g: cp.Expression) -> cp.Expression:
     """A weight for each sum, maximum or norm that the atom takes, repeated for each entry that goes into it."""
-    shape = node.args[0].shape
     if g.size == 1:
         return spread(g, ())
-    return spread(spread(g, np.empty(shape, dtype=bool).any(axis=node.axis, keepdims=True).shape), shape)
+    shape = node.args[0].shape
+    with_axis_kept = np.empty(shape, dtype=bool).any(axis=node.axis, keepdims=True).shape
+    return spread(spread(g, with_axis_kept), shape)
 
 
-@adjoint.register(cp.transpose)
-def _transpose(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    if not g.shape:
+@rule.register(cp.Trace)
+def _trace(node: Node, place: int, g: cp.Expression) -> Weight:
+    return None if node.shape else times(g, cp.Constant(np.eye(node.args[0].shape[0])))
+
+
+# Atoms that move entries: each entry's weight goes back to where the entry came from
+
+
+@rule.register(cp.transpose)
+def _transpose(node: Node, place: int, g: cp.Expression) -> Weight:
+    if not g.shape or node.ndim < 2:
         return g
-    return (
-        g.T
-        if node.ndim < 2 or (node.ndim == 2 and (node.axes is None or node.axes[0] % 2))
-        else _by_jacobian(node, place, g)
-    )
+    return g.T if node.ndim == 2 and (node.axes is None or node.axes[0] % 2) else None
 
 
-@adjoint.register(cp.reshape)
-def _reshape(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(cp.reshape)
+def _reshape(node: Node, place: int, g: cp.Expression) -> Weight:
     if isinstance(g, cp.reshape) and g.order == node.order:
         g = g.args[0]
     shape = node.args[0].shape
     return g if g.shape in ((), shape) else cp.reshape(g, shape, order=node.order)
 
 
-@adjoint.register(cp.Trace)
-def _trace(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    return _by_jacobian(node, place, g) if node.shape else times(g, cp.Constant(np.eye(node.args[0].shape[0])))
+@rule.register(diag_vec | diag_mat)
+def _diagonal(node: Node, place: int, g: cp.Expression) -> Weight:
+    """To take a diagonal and to make a diagonal matrix are each other's adjoints."""
+    return None if node.k or node.size == 1 else cp.diag(spread(g, node.shape))
 
 
-@adjoint.register(diag_vec)
-@adjoint.register(diag_mat)
-def _diagonal(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    if node.k or node.size == 1:
-        return _by_jacobian(node, place, g)
-    return cp.diag(spread(g, node.shape))
+@rule.register(Hstack | Vstack)
+def _stack(node: Node, place: int, g: cp.Expression) -> Weight:
+    """Each argument gets its own rows or columns of the weight."""
+    if not g.shape:
+        return g
+    if node.ndim > 2:
+        return None
+    by_columns = isinstance(node, Hstack) and node.ndim == 2
+    sizes = [x.size * node.shape[by_columns] // node.size for x in node.args]
+    own = slice(sum(sizes[:place]), sum(sizes[: place + 1]))
+    return spread(g[:, own] if by_columns else g[own], node.args[place].shape)
 
 
-@adjoint.register(Hstack)
-def _stack(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    if not g.shape or node.ndim > 2:
-        return _by_jacobian(node, place, g) if g.shape else g
-    start, stop = (sum(argument.shape[-1] for argument in node.args[:end]) for end in (place, place + 1))
-    return g[start:stop] if node.ndim == 1 else g[:, start:stop]
-
-
-@adjoint.register(Vstack)
-def _pile(node: Node, place: int, g: cp.Expression) -> cp.Expression:
-    if not g.shape or node.ndim > 2:
-        return _by_jacobian(node, place, g) if g.shape else g
-    start, stop = (sum(argument.size // node.shape[1] for argument in node.args[:end]) for end in (place, place + 1))
-    return spread(g[start:stop], node.args[place].shape)
-
-
-@adjoint.register(special_index)
-def _chosen(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(special_index)
+def _chosen(node: Node, place: int, g: cp.Expression) -> Weight:
+    """Entries that a mask or a list has chosen. A sparse matrix of 0s and 1s puts their weights back."""
     (x,) = node.args
     if node.shape == x.shape and isinstance(node.key, np.ndarray) and node.key.dtype == bool:
         return g
     if x.ndim != 1 or node.ndim != 1:
-        return _by_jacobian(node, place, g)
+        return None
     places = np.arange(x.size)[node.key], np.arange(node.size)
     return cp.Constant(csc_array((np.ones(node.size), places), (x.size, node.size))) @ spread(g, node.shape)
 
 
-@adjoint.register(index)
-def _part(node: Node, place: int, g: cp.Expression) -> cp.Expression:
+@rule.register(index)
+def _part(node: Node, place: int, g: cp.Expression) -> Weight:
     """A run of a vector's entries gets the weight, and the others get zeros."""
     x, run = node.args[0], node.key[0]
     if x.ndim != 1 or node.ndim > 1 or run.step != 1:
-        return _by_jacobian(node, place, g)
+        return None
     parts = np.zeros(run.start), spread(g, (node.size,)), np.zeros(x.size - run.start - node.size)
     return cp.hstack([part for part in parts if part.size])

@@ -1,4 +1,12 @@
-"""Each constraint's multiplier, which lies in the dual of the constraint's cone."""
+"""Each constraint's multiplier, which lies in the dual of the constraint's cone.
+
+A constraint says that some expression z lies in a cone K. The dual cone K* holds the λ with ⟨λ, z⟩ ≥ 0 on all of K.
+So at a feasible point the term −⟨λ, z⟩ can only lower the Lagrangian, which is what makes the dual a bound.
+
+    z ≥ 0      λ ≥ 0          ‖x‖ ≤ t           ‖ζ‖ ≤ τ
+    z = 0      ν is free      y·exp(x/y) ≤ z    −τ·exp(ζ/τ − 1) ≤ ω
+    Z ⪰ 0      Λ ⪰ 0          xᵃy¹⁻ᵃ ≥ |z|      (τ/a)ᵃ(ζ/(1 − a))¹⁻ᵃ ≥ |ω|
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,45 +20,54 @@ from margins.convex.internals import Equality, Inequality
 from margins.convex.notation.constraints import reads_as_at_least
 from margins.convex.trees import SYMMETRIC, is_declared, spread
 
+# new(z) makes a dual variable with the shape of z. It takes a `shape` too, `names` to choose from, and `symmetric`.
 New = Callable[..., cp.Variable]
 
 
 @dataclass(frozen=True)
 class Multiplier:
-    """The Lagrangian gains `sign`·⟨variable, side⟩ for each of the `variables` and its side of the constraint."""
+    """A constraint's multiplier: one of the `variables` for each of the constraint's `sides`.
+
+    The Lagrangian gains `sign`·⟨variable, side⟩ for each pair, and the `conditions` keep the variables in the dual
+    cone. For x ≥ 1 there is one variable μ, the side is x − 1, the sign is −1, and the condition is μ ≥ 0.
+    """
 
     variables: list[cp.Variable]
     sides: list[cp.Expression]
     sign: int
     conditions: list[cp.Constraint]
 
+    @property
+    def pairs(self) -> list[tuple[cp.Variable, cp.Expression]]:
+        return list(zip(self.variables, self.sides, strict=True))
+
 
 @singledispatch
 def multiplier(constraint: cp.Constraint, new: New) -> Multiplier:
-    """`new` makes a variable with the shape of an expression, and the first free name of those that it is given."""
+    """The multiplier of a constraint. Each kind of constraint registers a rule."""
     raise NotImplementedError("there is no rule for this kind of constraint")
 
 
 @multiplier.register(Inequality)
 def _inequality(constraint: Inequality, new: New) -> Multiplier:
+    """The side is taken as it is printed, so that a ≥ b gives −λ(a − b) and a ≤ b gives +λ(a − b)."""
     small, large = constraint.args
     return _signed(large - small, -1, new) if reads_as_at_least(constraint) else _signed(small - large, 1, new)
 
 
-@multiplier.register(cp.NonNeg)
-@multiplier.register(cp.NonPos)
+@multiplier.register(cp.NonNeg | cp.NonPos)
 def _sign(constraint: cp.Constraint, new: New) -> Multiplier:
     return _signed(constraint.args[0], -1 if isinstance(constraint, cp.NonNeg) else 1, new)
 
 
 def _signed(side: cp.Expression, sign: int, new: New) -> Multiplier:
+    """A lower bound on a vector, such as ξ ≥ 0, has μ by custom, and any other inequality has λ."""
     is_bound = all(x.shape == side.shape for x in side.variables()) and side.size > 1 and sign < 0
-    price = new(side, names=("mu", "lambda", "eta") if is_bound else ("lambda", "mu", "eta"))
-    return Multiplier([price], [side], sign, [price >= 0])
+    u = new(side, names=("mu", "lambda", "eta") if is_bound else ("lambda", "mu", "eta"))
+    return Multiplier([u], [side], sign, [u >= 0])
 
 
-@multiplier.register(Equality)
-@multiplier.register(cp.Zero)
+@multiplier.register(Equality | cp.Zero)
 def _equality(constraint: cp.Constraint, new: New) -> Multiplier:
     return Multiplier([new(constraint.expr, names=("nu", "eta", "theta"))], [constraint.expr], 1, [])
 
@@ -59,34 +76,36 @@ def _equality(constraint: cp.Constraint, new: New) -> Multiplier:
 def _semidefinite(constraint: cp.PSD, new: New) -> Multiplier:
     if constraint.expr.ndim != 2:
         raise NotImplementedError("it holds several matrices. State each on its own")
-    price = new(constraint.expr, names=("Lambda", "Gamma", "Omega"), symmetric=True)
-    return Multiplier([price], [constraint.expr], -1, [price >> 0])
+    U = new(constraint.expr, names=("Lambda", "Gamma", "Omega"), symmetric=True)
+    return Multiplier([U], [constraint.expr], -1, [U >> 0])
 
 
 def _cone(kind: type, dual_cone: Callable[..., cp.Constraint]) -> None:
-    def rule(constraint: cp.Constraint, new: New) -> Multiplier:
-        prices = [
-            new(side, names=[name]) for side, name in zip(constraint.args, ("tau", "zeta", "omega"), strict=False)
-        ]
-        return Multiplier(prices, constraint.args, -1, [dual_cone(constraint, *prices)])
+    """Register a cone of several arguments. `dual_cone` is given the constraint, and a multiplier for each argument."""
 
-    multiplier.register(kind, rule)
+    @multiplier.register(kind)
+    def rule(cone: cp.Constraint, new: New) -> Multiplier:
+        variables = [new(side, names=[name]) for side, name in zip(cone.args, ("tau", "zeta", "omega"), strict=False)]
+        return Multiplier(variables, cone.args, -1, [dual_cone(cone, *variables)])
+
+
+def _dual_power_cone(cone: cp.PowCone3D, x: cp.Variable, y: cp.Variable, z: cp.Variable) -> cp.Constraint:
+    return cp.PowCone3D(x / spread(cone.alpha, x.shape), y / spread(1 - cone.alpha, y.shape), z, cone.alpha)
 
 
 _cone(cp.SOC, lambda cone, t, X: cp.SOC(t, X, axis=cone.axis))
 _cone(cp.ExpCone, lambda cone, x, y, z: cp.ExpCone(x - y, -x, z))
-_cone(cp.PowCone3D, lambda cone, x, y, z: cp.PowCone3D(_over(x, cone.alpha), _over(y, 1 - cone.alpha), z, cone.alpha))
+_cone(cp.PowCone3D, _dual_power_cone)
 _cone(cp.PowConeND, lambda cone, W, z: cp.PowConeND(W / cone.alpha, z, cone.alpha, axis=cone.axis))
 if hasattr(cp, "RSOC"):  # from cvxpy 1.10
     _cone(cp.RSOC, lambda cone, t, u, X: cp.RSOC(t, u, X, axis=cone.axis))
 
 
-def _over(x: cp.Variable, share: cp.Expression) -> cp.Expression:
-    return x / spread(share, x.shape)
-
-
 def free_part(x: cp.Variable, e: cp.Expression) -> cp.Expression:
-    """The part of an array that lies in the variable's own space: the symmetric, diagonal or sparse matrices."""
+    """The projection of e on the variable's own space: the symmetric, diagonal or sparse matrices.
+
+    A symmetric X cannot move in any other direction, so only the symmetric part of its slope has to be 0.
+    """
     if is_declared(x, *SYMMETRIC):
         return symmetric_part(e)
     if is_declared(x, "diag", "sparsity"):

@@ -1,68 +1,80 @@
-"""Each curved atom as the largest of its tangents: g·h(z) = max over u of ⟨u, z⟩ − (g·h)*(u).
+"""Each curved atom as the largest of its tangents.
 
-That makes the Lagrangian linear in z. A rule is given the atom, its weight g ≥ 0, and `new`, which makes a variable
-u with the shape of an argument. For a concave atom, it describes −g·h(z). The weight may hold dual variables.
+A closed convex function is the conjugate of its conjugate h*(u) = max over z of ⟨u, z⟩ − h(z). So, with a weight g ≥ 0,
 
-A rule returns None for a case that it does not cover. Then, as for an atom with no rule, the atom is restated with
-cvxpy's own cones, which is right but longer.
+    g·h(z)  =  max over u of  ⟨u, z⟩ − (g·h)*(u).
+
+Any one u gives a tangent, which lies below the curve and is linear in z. With that tangent in place of the term, the
+Lagrangian still gives a bound, and u becomes one more variable of the dual. For example,
+
+    g·|z| = max over |u| ≤ g of uz,        g·z² = max over u of uz − u²/(4g),   reached at u = 2gz.
+
+A rule is given the atom, its weight g, and `new`, which makes a variable with the shape of an argument. It returns a
+Conjugate. For a concave atom it describes the convex function −g·h(z). The weight may hold dual variables, as it does
+for an atom in a constraint, and then the result must be convex in those too.
+
+A rule returns None, before it makes any variable, for a case that it does not cover. Then, as for an atom with no rule,
+the atom is restated with cvxpy's own cones, which is right but longer.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cvxpy as cp
 import numpy as np
 
 from margins.convex.duality.adjoints import along
-from margins.convex.duality.linear import ONE, each, inner, is_symmetric, split, tidy, times
-from margins.convex.internals import Wrap
-from margins.convex.loops import values_taken
-from margins.convex.trees import Inverse, Node, constant_value, multiple_of_identity, spread
+from margins.convex.duality.cones import New
+from margins.convex.duality.linear import ONE, inner, is_symmetric, split, termwise, tidy, times
+from margins.convex.internals import HuberAtom, Wrap
+from margins.convex.loops import instances
+from margins.convex.trees import Inverse, Node, Rules, constant_value, evaluate, multiple_of_identity, spread
 
-New = Callable[..., cp.Variable]
+# An inverse is computed only where it loses at most four digits, and takes little time.
+_WORST_CONDITION, _LARGEST_INVERSE = 1e4, 500
+_ASYMMETRY = 1e-14  # a product such as AᵀA is symmetric to this, by rounding
+
+# These depend on an entry's size alone. So of max(0, z) they have the same conjugate as of z, with u ≥ 0 added.
+EVEN = (cp.Power, cp.quad_over_lin, cp.Pnorm, cp.norm1, cp.norm_inf, HuberAtom)
+
+rule = Rules()
 
 
 @dataclass(frozen=True)
 class Conjugate:
-    """`slopes` has the weight of each argument, and the dual's objective loses the `penalty`.
+    """g·h(z) is the largest value of Σ⟨slope, argument⟩ − `penalty`, over new variables that meet the `conditions`.
 
-    The `conditions` bound the new variables, and the maximum is `reached` where those equations hold.
+    `slopes` has one for each argument, from the first on. The maximum is `reached` where those equations hold, which
+    the derivation prints. If an argument is curved itself, its slope must have a sign, and that condition is added
+    unless `is_signed` says that the rule's own conditions imply it.
     """
 
     slopes: list[cp.Expression]
-    penalty: cp.Expression = field(default_factory=lambda: cp.Constant(0.0))
+    penalty: cp.Expression = cp.Constant(0.0)
     conditions: list[cp.Constraint] = field(default_factory=list)
     reached: list[cp.Constraint] = field(default_factory=list)
-    is_signed: bool = False  # whether the conditions already give the slopes their signs
-
-
-Rule = Callable[[Node, cp.Expression, New], Conjugate | None]
-# By exact type, since a subclass such as log1p is another function.
-RULES: dict[type, Rule] = {}
-# An inverse is computed only where it loses few digits, and takes little time.
-_WORST_CONDITION, _LARGEST_INVERSE = 1e4, 500
-_HUBER = type(cp.huber(0))  # its name differs between versions of cvxpy
-# These depend on an entry's size alone, so of max(0, z) they are the same function of z, with u ≥ 0.
-EVEN = (cp.Power, cp.quad_over_lin, cp.Pnorm, cp.norm1, cp.norm_inf, _HUBER)
-
-
-def rule(*kinds: type) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(kinds, function))
-        return function
-
-    return register
+    is_signed: bool = False
 
 
 def _is_positive_number(g: cp.Expression) -> bool:
-    """Whether it is safe to divide by g."""
+    """Whether it is safe to divide by g, at every index. A nonnegative parameter that has no value yet is trusted."""
     if g.variables() or not g.is_nonneg():
         return False
-    return (values := values_taken(g)) is None or bool(np.all(values > 0))
+    return all(values is None or (values > 0).all() for values in map(constant_value, instances(g)))
 
 
 def _is_one(g: cp.Expression) -> bool:
     return [(k, body is ONE) for k, body in split(g)] == [(1, True)]
+
+
+# Squares
+
+
+def _squares(z: cp.Expression, g: cp.Expression, new: New) -> Conjugate | None:
+    """Σgᵢzᵢ² has the conjugate Σuᵢ²/(4gᵢ). That is convex in a single variable g too, as `quad_over_lin`."""
+    if not (_is_positive_number(g) or (g.size == 1 and g.variables())):
+        return None
+    u = new(z)
+    return Conjugate([u], _squares_over(u, g), reached=[u == cp.multiply(tidy(2 * g), z)])
 
 
 def _squares_over(u: cp.Variable, g: cp.Expression) -> cp.Expression:
@@ -75,6 +87,7 @@ def _squares_over(u: cp.Variable, g: cp.Expression) -> cp.Expression:
 
 @rule(cp.quad_over_lin)
 def _sum_of_squares(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """cvxpy states ‖z‖² as ‖z‖²/1."""
     z, divisor = node.args
     if node.size > 1 or not _is_positive_number(divisor):
         return None
@@ -83,7 +96,10 @@ def _sum_of_squares(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
 
 @rule(cp.Power, cp.PowerApprox)
 def _power(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """The square; and the root and the reciprocal, each of which has the other in its conjugate."""
+    """The square; and the reciprocal and the root, each of which has the other in its conjugate:
+
+    g/z = max over u ≥ 0 of 2√(gu) − uz,        −g√z = max over u ≥ 0 of −g²/(4u) − uz.
+    """
     (z,), p = node.args, node.p.value
     if p == 2:
         return _squares(z, g, new)
@@ -91,21 +107,15 @@ def _power(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
         return None
     u = new(z)
     if p == -1:
-        return Conjugate([-u], -2 * cp.sum(cp.sqrt(times(g, u))), [u >= 0], [u == g / cp.square(z)], True)
+        return Conjugate([-u], -2 * cp.sum(cp.sqrt(times(g, u))), [u >= 0], [u == g / cp.square(z)], is_signed=True)
     k, body = pieces[0] if len(pieces := split(g)) == 1 else (1, g)
     penalty = k * k / 4 * inner(body if body is ONE else cp.square(body), cp.inv_pos(u), u.shape)
-    return Conjugate([-u], penalty, [u >= 0], [u == g / (2 * node)], True)
+    return Conjugate([-u], penalty, [u >= 0], [u == g / (2 * node)], is_signed=True)
 
 
-def _squares(z: cp.Expression, g: cp.Expression, new: New) -> Conjugate | None:
-    if not (_is_positive_number(g) or (g.size == 1 and g.variables())):
-        return None
-    u = new(z)
-    return Conjugate([u], _squares_over(u, g), reached=[u == cp.multiply(tidy(2 * g), z)])
-
-
-@rule(_HUBER)
+@rule(HuberAtom)
 def _huber(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """A square whose slope is capped at 2M has the square's conjugate, with that cap."""
     if not _is_positive_number(g) or node.M.variables():
         return None
     u = new(node.args[0])
@@ -114,31 +124,38 @@ def _huber(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
 
 @rule(cp.QuadForm)
 def _quadratic_form(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """The slope is Pu, so the dual has the same matrix, and P need not have an inverse."""
+    """zᵀPz = max over u of 2uᵀPz − uᵀPu. So the dual has the same matrix, and P need not have an inverse."""
     z, P = node.args
     if (multiple := multiple_of_identity(P)) > 0:
         return _squares(z, tidy(multiple * g), new)
     if not _is_positive_number(g) or P.variables() or not z.is_affine():
         return None
-    u, sign = new(z), 1 if node.is_atom_convex() else -1
-    g = spread(g, ())
+    u, sign, g = new(z), _curvature(node), spread(g, ())
     penalty = sign * spread(cp.quad_form(u, P), ())
     return Conjugate([times(sign * 2 * g, P @ u)], times(g, penalty), reached=[P @ u == P @ z])
 
 
 def definite_form(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """A quadratic form whose matrix is well conditioned, in the textbook's way: the conjugate has P⁻¹."""
+    """g·zᵀPz in the textbook's way, with the conjugate uᵀP⁻¹u/(4g), if P allows it. Otherwise the usual rule holds."""
     z, P = node.args
-    values = None if P.parameters() or P.shape[0] > _LARGEST_INVERSE else constant_value(P)
-    is_plain = isinstance(P.args[0] if isinstance(P, Wrap) else P, cp.Constant) and not multiple_of_identity(P)
-    if values is None or not is_plain or not _is_positive_number(g) or not z.is_affine() or not node.is_atom_convex():
-        return _quadratic_form(node, g, new)
-    least, *_, largest = np.linalg.eigvalsh(values)[[0, -1]]
-    if least <= largest / _WORST_CONDITION or not np.allclose(values, values.T, rtol=1e-14, atol=0):
+    if not (_is_positive_number(g) and z.is_affine() and _has_accurate_inverse(P)):
         return _quadratic_form(node, g, new)
     u, g = new(z), spread(g, ())
     penalty = spread(cp.quad_form(u, Inverse(P), assume_PSD=True), ()) / tidy(4 * g)
     return Conjugate([u], penalty, reached=[u == times(2 * g, P @ z)])
+
+
+def _has_accurate_inverse(P: Node) -> bool:
+    """Whether P is one small, well conditioned, positive definite array. A multiple of I needs no inverse."""
+    is_array = isinstance(P.args[0] if isinstance(P, Wrap) else P, cp.Constant)
+    if not is_array or P.shape[0] > _LARGEST_INVERSE or multiple_of_identity(P):
+        return False
+    values = evaluate(P, {})
+    least, largest = np.linalg.eigvalsh(values)[[0, -1]]
+    return least > largest / _WORST_CONDITION and np.allclose(values, values.T, rtol=_ASYMMETRY, atol=0)
+
+
+# Norms: g‖z‖ = max of ⟨u, z⟩ over the u whose dual norm is at most g
 
 
 @rule(cp.abs)
@@ -149,50 +166,63 @@ def _absolute(node: Node, g: cp.Expression, new: New) -> Conjugate:
 
 @rule(cp.Pnorm, cp.PnormApprox, cp.norm1, cp.norm_inf)
 def _norm(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """The dual norm, with 1/p + 1/q = 1."""
-    p = 1 if isinstance(node, cp.norm1) else np.inf if isinstance(node, cp.norm_inf) else node.p
-    if p < 1 or node.args[0].ndim > 2:
+    """The dual of the p-norm is the q-norm, with 1/p + 1/q = 1."""
+    if node.args[0].ndim > 2 or (isinstance(node, cp.Pnorm) and node.p < 1):
         return None
     u = new(node.args[0])
-    if p in (1, np.inf):
-        size = (cp.norm_inf if p == 1 else cp.norm1)(u, axis=node.axis, keepdims=node.keepdims)
+    if isinstance(node, cp.Pnorm):
+        size = cp.pnorm(u, node.p / (node.p - 1), axis=node.axis, keepdims=node.keepdims)
     else:
-        size = cp.pnorm(u, p / (p - 1), axis=node.axis, keepdims=node.keepdims)
+        size = (cp.norm_inf if isinstance(node, cp.norm1) else cp.norm1)(u, axis=node.axis, keepdims=node.keepdims)
     return Conjugate([u], conditions=[size <= g])
 
 
 @rule(cp.normNuc, cp.sigma_max)
 def _matrix_norm(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """The nuclear and the spectral norm are each other's duals."""
     U = new(node.args[0])
-    return Conjugate([U], conditions=[(cp.sigma_max if isinstance(node, cp.normNuc) else cp.normNuc)(U) <= g])
+    dual_norm = cp.sigma_max if isinstance(node, cp.normNuc) else cp.normNuc
+    return Conjugate([U], conditions=[dual_norm(U) <= g])
+
+
+# Maxima: the largest of some numbers is the largest of their weighted averages. A minimum is −max(−z).
+
+
+def _curvature(node: Node) -> int:
+    """1 for a convex atom, and −1 for a concave one."""
+    return 1 if node.is_atom_convex() else -1
 
 
 @rule(cp.maximum, cp.minimum)
 def _largest_argument(node: Node, g: cp.Expression, new: New) -> Conjugate:
-    """The arguments share the weight, and only the largest gets any."""
-    sign, shares = 1 if node.is_atom_convex() else -1, [new(z, node.shape) for z in node.args]
-    pair = len(shares) == 2
-    leads = [cp.pos(tidy(sign * (node.args[1 - k] - z))) if pair else tidy(node - z) for k, z in enumerate(node.args)]
+    """The arguments share the weight, and one that is behind the largest gets none. So the hinge gives 0 ≤ α ≤ g."""
+    sign, shares = _curvature(node), [new(z, node.shape) for z in node.args]
+    if len(shares) == 2:
+        gaps = [cp.pos(tidy(sign * (other - z))) for z, other in (node.args, node.args[::-1])]
+    else:
+        gaps = [tidy(node - z) for z in node.args]
     return Conjugate(
         [sign * u for u in shares],
         conditions=[*(u >= 0 for u in shares), sum(shares[1:], shares[0]) == g],
-        reached=[cp.multiply(u, lead) == 0 for u, lead in zip(shares, leads, strict=True)],
+        reached=[cp.multiply(u, gap) == 0 for u, gap in zip(shares, gaps, strict=True)],
         is_signed=True,
     )
 
 
 def _shares(node: Node, u: cp.Variable, total: cp.Expression) -> list[cp.Constraint]:
+    """u ≥ 0, and it adds up to the total along the atom's axis."""
     return [u >= 0, cp.sum(u, axis=node.axis, keepdims=node.keepdims) == total]
 
 
 @rule(cp.max, cp.min)
 def _largest_entry(node: Node, g: cp.Expression, new: New) -> Conjugate:
     u = new(node.args[0])
-    return Conjugate([u if node.is_atom_convex() else -u], conditions=_shares(node, u, g), is_signed=True)
+    return Conjugate([_curvature(node) * u], conditions=_shares(node, u, g), is_signed=True)
 
 
 @rule(cp.sum_largest)
 def _largest_entries(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """k entries get the whole weight each."""
     if node.size > 1 or node.k >= node.args[0].size:
         return None
     u, g = new(node.args[0]), spread(g, ())
@@ -201,45 +231,54 @@ def _largest_entries(node: Node, g: cp.Expression, new: New) -> Conjugate | None
 
 @rule(cp.lambda_max)
 def _largest_eigenvalue(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """The eigenvalues share the weight."""
     if node.shape or not is_symmetric(node.args[0]):
         return None
     U = new(node.args[0], symmetric=True)
     return Conjugate([U], conditions=[U >> 0, cp.trace(U) == g])
 
 
+# Exponentials and logarithms, whose conjugates are entropies
+
+
 def _entropy(u: cp.Expression, g: cp.Expression) -> cp.Expression:
+    """u·log(u/g), entry by entry."""
     return -cp.entr(u) if _is_one(g) else cp.rel_entr(u, spread(g, u.shape))
 
 
 @rule(cp.exp)
 def _exp(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """The conjugate is u·log(u/g) − u."""
     u = new(node.args[0])
-    return Conjugate([u], cp.sum(_entropy(u, g) - u), [u >= 0], [u == times(g, node)], True)
+    return Conjugate([u], cp.sum(_entropy(u, g) - u), [u >= 0], [u == times(g, node)], is_signed=True)
 
 
 @rule(cp.logistic)
 def _logistic(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """g·log(1 + eᶻ) has the conjugate u·log(u/g) + (g − u)·log(1 − u/g)."""
     u = new(z := node.args[0])
     penalty = cp.sum(_entropy(u, g) + _entropy(g - u, g))
-    return Conjugate([u], penalty, [u >= 0, u <= g], [u == g / (1 + cp.exp(tidy(-z)))], True)
+    return Conjugate([u], penalty, [u >= 0, u <= g], [u == g / (1 + cp.exp(tidy(-z)))], is_signed=True)
 
 
 @rule(cp.log_sum_exp)
 def _log_sum_exp(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """The entries share the weight as in a maximum, and the shares pay their entropy."""
     u = new(node.args[0])
-    return Conjugate([u], each(_entropy(u, along(node, g)), cp.sum), _shares(node, u, g), is_signed=True)
+    return Conjugate([u], termwise(_entropy(u, along(node, g)), cp.sum), _shares(node, u, g), is_signed=True)
 
 
 @rule(cp.log)
 def _log(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """−g·log z = max over u ≥ 0 of −uz − (g·log(g/u) − g)."""
     u = new(z := node.args[0])
     logs = -cp.sum(cp.log(u)) if _is_one(g) else cp.sum(cp.rel_entr(spread(g, u.shape), u))
-    penalty = logs - inner(g, ONE, u.shape)
-    return Conjugate([-u], penalty, [u >= 0], [u == g / z], True)
+    return Conjugate([-u], logs - inner(g, ONE, u.shape), [u >= 0], [u == g / z], is_signed=True)
 
 
 @rule(cp.entr)
 def _negative_entropy(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """g·z·log z has the conjugate g·exp(u/g − 1)."""
     if not _is_positive_number(g):
         return None
     u = new(z := node.args[0])
@@ -248,19 +287,23 @@ def _negative_entropy(node: Node, g: cp.Expression, new: New) -> Conjugate | Non
 
 @rule(cp.rel_entr, cp.kl_div)
 def _divergence(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """From fixed numbers q. kl_div is rel_entr − z + q, which takes the 1 out of the exponent."""
+    """For fixed numbers q, g·z·log(z/q) has the conjugate gq·exp(u/g − 1).
+
+    kl_div is rel_entr − z + q, which takes the 1 out of the exponent.
+    """
     z, q = node.args
     if not _is_positive_number(g) or not _is_positive_number(q):
         return None
-    u, weight, log = new(z, node.shape), times(g, q), cp.log(z / q)
+    u, log = new(z, node.shape), cp.log(z / q)
     exponent = u if _is_one(g) else u / g
     growth, slope = (cp.exp(exponent) - 1, log) if type(node) is cp.kl_div else (cp.exp(exponent - 1), log + 1)
-    penalty = each(weight, lambda part: inner(part, growth, u.shape))
+    penalty = termwise(times(g, q), lambda part: inner(part, growth, u.shape))
     return Conjugate([u], penalty, reached=[u == times(g, slope)])
 
 
 @rule(cp.log_det)
 def _log_det(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """For n × n matrices, −g·log det Z = max over U of −⟨U, Z⟩ + g·(log det(U/g) + n)."""
     if not _is_positive_number(g) or node.shape:
         return None
     U, g = new(node.args[0], symmetric=True), spread(g, ())

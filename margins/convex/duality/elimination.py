@@ -1,4 +1,12 @@
-"""Bringing a dual to the textbook's form, by eliminating the variables that a person would eliminate."""
+"""Bringing a dual to the textbook's form, by eliminating the variables that a person would eliminate.
+
+The Lagrangian is linear in x, so it has a least value only where every slope is 0. For the soft margin that gives
+
+    maximise  Σαᵢ − ½‖u‖²   subject to   α ≥ 0,   μ ≥ 0,   u − Σαᵢyᵢxᵢ = 0,   cost − α − μ = 0,   −Σαᵢyᵢ = 0.
+
+This is a right dual already. The first two equalities give u and μ outright, so they are substituted, and μ ≥ 0 becomes
+α ≤ cost. No step here changes the optimal value: the choices are only about what reads best.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -8,19 +16,22 @@ import cvxpy as cp
 
 from margins.convex.duality.entries import in_one_piece, part_by_part
 from margins.convex.duality.lagrangian import Lagrangian
-from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, split, tidy
+from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, split, tidy, varying_and_fixed
 from margins.convex.duality.rewriting import simplified
 from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Member, free_indices, stacked
 from margins.convex.statement import free_key
-from margins.convex.trees import given_name, mentions, spread, substitute
+from margins.convex.trees import given_name, is_declared, mentions, spread, substitute
+
+# The order in which variables are eliminated.
+_FREE_SLOPE, _NOT_IN_OBJECTIVE, _BOUNDED_SLOPE = range(3)
 
 
 @dataclass(eq=False)
 class SimplifiedDual:
-    """Maximise the `objective` subject to the `constraints`. `eliminated` has what each missing variable equals.
+    """The dual: maximise the `objective` subject to the `constraints`. `eliminated` has what each lost variable equals.
 
-    `parts` has the keys of the parts of each constraint that was taken apart, and `origins` where each came from.
+    `origins` says where each constraint came from. `parts` has the keys that took a constraint's place, if any did.
     """
 
     objective: cp.Expression
@@ -30,56 +41,118 @@ class SimplifiedDual:
     parts: dict[str, list[str]] = field(default_factory=dict)
 
     def take_apart(self, key: str) -> list[str]:
-        """Put a constraint's entries in its place, if it reads better so, and return their keys."""
+        """Put a constraint's parts in its place, if it reads better so, and return their keys."""
         entries = part_by_part(self.constraints[key])
         if len(entries) == 1:
             return []
         del self.constraints[key]
-        self.parts[key] = [free_key(f"{key}[{k}]", self.constraints) for k in range(len(entries))]
-        self.constraints |= zip(self.parts[key], entries, strict=True)
-        self.origins |= dict.fromkeys(self.parts[key], self.origins[key])
-        return self.parts[key]
+        self.parts[key] = keys = [free_key(f"{key}[{k}]", self.constraints) for k in range(len(entries))]
+        self.constraints |= zip(keys, entries, strict=True)
+        self.origins |= dict.fromkeys(keys, self.origins[key])
+        return keys
 
     def outcome(self, key: str) -> list[cp.Constraint]:
         """What has become of a constraint."""
         return [self.constraints[name] for name in self.parts.get(key, [key]) if name in self.constraints]
 
-    def replace(self, u: cp.Variable, value: cp.Expression, key: str) -> None:
+    def uses(self, u: cp.Variable) -> list[str]:
+        """The keys of the constraints in which u stands."""
+        return [key for key, constraint in self.constraints.items() if mentions(constraint, u)]
+
+    def eliminate(self, u: cp.Variable, value: cp.Expression, key: str) -> None:
+        """Put the value for u everywhere. The constraint with this key gave that value, and is used up."""
         del self.constraints[key]
         values = {u.id: value}
         self.objective = substitute(self.objective, values)
-        for name, constraint in self.constraints.items():
-            if mentions(constraint, u):
-                self.constraints[name] = substitute(constraint, values)
+        self.constraints |= {name: substitute(self.constraints[name], values) for name in self.uses(u)}
         self.eliminated = {other: substitute(e, values) for other, e in self.eliminated.items()} | {u: value}
 
 
 def simplify_dual(L: Lagrangian) -> SimplifiedDual:
+    """The dual that the Lagrangian gives, with what can be eliminated eliminated, and its lines in the usual order."""
     dual = SimplifiedDual(join(L.constant), dict(L.conditions), dict(L.origins))
-    own = {id(x) for x in L.f.problem.variables()}
-    brought_in = {
-        id(x): atom for atom, value, keyed in L.restated for e in [value, *keyed.values()] for x in e.variables()
-    }
     for x, slope in L.stationarity().items():
         if split(slope):
             key = free_key(given_name(x) or "stationarity", dual.constraints)
-            dual.constraints[key], dual.origins[key] = slope == 0, x if id(x) in own else brought_in.get(id(x), x)
+            dual.constraints[key], dual.origins[key] = slope == 0, L.brought_in.get(x, x)
     ranks = _ranks(L, dual)
-    for key in sorted(dual.constraints, key=lambda key: key in L.conditions):
-        if isinstance(dual.constraints[key], Equality):
-            _solve_for_one(dual, key, ranks)
+    for key in sorted(dual.constraints, key=L.conditions.__contains__):  # stationarity first
+        _solve_for_one(dual, key, ranks)
     for key in list(dual.constraints):
         for part in dual.take_apart(key):
-            if isinstance(dual.constraints[part], Equality):
-                _solve_for_one(dual, part, ranks)
+            _solve_for_one(dual, part, ranks)
     for key in list(dual.constraints):
-        if key in dual.constraints:
-            _take_least_bound(dual, key)
+        _take_least_bound(dual, key)
     tidied = {key: arranged(simplified(constraint)) for key, constraint in dual.constraints.items()}
     dual.constraints = dict(sorted(tidied.items(), key=lambda item: _place(item[1], L.variables)))
     dual.objective = simplified(dual.objective, list(tidied.values()))
     _drop_repeats(dual)
     return dual
+
+
+def _ranks(L: Lagrangian, dual: SimplifiedDual) -> dict[cp.Variable, int]:
+    """The variables that may go, lowest rank first. Those that are `kept` stay, as do multipliers in the objective."""
+    in_objective = set(dual.objective.variables())
+    ranks = {u: _NOT_IN_OBJECTIVE for u in L.variables if u not in in_objective}
+    for t in L.tangents:
+        for u in t.variables:
+            ranks[u] = ranks.get(u, _BOUNDED_SLOPE) if t.conjugate.conditions else _FREE_SLOPE
+    return {u: rank for u, rank in ranks.items() if u not in L.kept}
+
+
+def _solve_for_one(dual: SimplifiedDual, key: str, ranks: dict[cp.Variable, int]) -> None:
+    """If this is an equality that gives a variable outright, substitute it.
+
+    The value must have variables, so that the dual's last variable stays. A free slope may also equal data, as u = −c.
+    """
+    equation = dual.constraints[key]
+    if not isinstance(equation, Equality) or free_indices(equation):
+        return
+    pieces = split(equation.expr)
+    uses = {u: dual.uses(u) for _, u in pieces if isinstance(u, cp.Variable) and u in ranks}
+    candidates = (piece for piece in pieces if piece.body in uses)
+    for k, u in sorted(candidates, key=lambda piece: (ranks[piece.body], len(uses[piece.body]), -piece.body.id)):
+        value = tidy(join(Piece(-j / k, body) for j, body in pieces if body is not u))
+        if not any(_is_sign_of(dual.constraints[name], u) for name in uses[u]):  # a sign is taken apart later
+            value = in_one_piece(value)
+        fits = u.size == equation.size and (not is_declared(u, "symmetric") or is_symmetric(value))
+        may_be_data = ranks[u] == _FREE_SLOPE and len(uses[u]) == 1 and len(dual.objective.variables()) > 1
+        if fits and not mentions(value, u) and (value.variables() or (may_be_data and _is_data(value))):
+            dual.eliminate(u, value, key)
+            return
+
+
+def _is_data(e: cp.Expression) -> bool:
+    """Whether it is made of arrays. A plain number would leave terms such as 1², and a Parameter a product of two."""
+    return bool(pieces := split(e)) and not e.parameters() and all(body is not ONE for _, body in pieces)
+
+
+def _take_least_bound(dual: SimplifiedDual, key: str) -> None:
+    """If this is ‖v‖ ≤ λ, and λ stands nowhere else but in λ ≥ 0 and as a cost, then the best λ is ‖v‖.
+
+    That it is a cost is shown by cvxpy's rules: the objective is concave with the convex ‖v‖ in λ's place.
+    """
+    constraint = dual.constraints.get(key)
+    if not isinstance(constraint, Inequality):
+        return
+    size, cap = constraint.args
+    if isinstance(cap, Member) and len(free_indices(constraint)) == 1:
+        size, cap = stacked(size, cap.args[1]), cap.args[0]
+    elif free_indices(constraint):
+        return
+    if not isinstance(cap, cp.Variable) or cap.shape != size.shape or size.is_affine() or not size.is_nonneg():
+        return
+    others = [name for name in dual.uses(cap) if name != key]
+    if len(others) != 1 or not _is_sign_of(dual.constraints[others[0]], cap) or mentions(size, cap):
+        return
+    if mentions(dual.objective, cap) and substitute(dual.objective, {cap.id: size}).is_concave():
+        del dual.constraints[others[0]]
+        dual.eliminate(cap, size, key)
+
+
+def _is_sign_of(constraint: cp.Constraint, u: cp.Variable) -> bool:
+    """Whether this is u ≥ 0."""
+    return isinstance(constraint, Inequality) and constraint.args[1] is u and not split(constraint.args[0])
 
 
 def _drop_repeats(dual: SimplifiedDual) -> None:
@@ -93,82 +166,25 @@ def _drop_repeats(dual: SimplifiedDual) -> None:
             dual.parts[key] = [same]
 
 
-def _ranks(L: Lagrangian, dual: SimplifiedDual) -> dict[cp.Variable, int]:
-    """The variables that may go, lowest rank first. Those that are `kept` stay, as do multipliers in the objective."""
-    priced = set(dual.objective.variables())
-    bounded = {u for t in L.tangents if t.conjugate.conditions for u in t.variables}
-    slopes = {u for t in L.tangents for u in t.variables}
-    ranks = {u: 0 if u in slopes - bounded else 1 if u not in priced else 2 for u in L.variables}
-    return {u: rank for u, rank in ranks.items() if u not in set(L.kept) and (rank < 2 or u in slopes)}
-
-
-def _solve_for_one(dual: SimplifiedDual, key: str, ranks: dict[cp.Variable, int]) -> None:
-    """If this equality gives a variable outright, substitute it. The dual's last variable stays."""
-    equation = dual.constraints[key]
-    pieces = [] if free_indices(equation) else split(equation.expr)
-    candidates = [piece for piece in pieces if isinstance(piece.body, cp.Variable) and piece.body in ranks]
-    uses = {id(u): sum(mentions(each, u) for each in dual.constraints.values()) for _, u in candidates}
-    for k, u in sorted(candidates, key=lambda piece: (ranks[piece.body], uses[id(piece.body)], -piece.body.id)):
-        rest = [Piece(-j / k, body) for j, body in pieces if body is not u]
-        value = tidy(join(rest))
-        if not any(_is_sign_of(each, u) for each in dual.constraints.values()):  # a sign is taken apart later
-            value = in_one_piece(value)
-        fits = u.size == equation.size and (not u.attributes["symmetric"] or is_symmetric(value))
-        is_free_slope = ranks[u] == 0 and uses[id(u)] == 1 and len(dual.objective.variables()) > 1
-        if fits and not mentions(value, u) and (value.variables() or (is_free_slope and _is_data(value))):
-            dual.replace(u, value, key)
-            return
-
-
-def _is_data(e: cp.Expression) -> bool:
-    """Arrays, as in u = −c. A plain number would leave terms such as 1², and a Parameter a product of two."""
-    return bool(pieces := split(e)) and not e.parameters() and all(body is not ONE for _, body in pieces)
-
-
-def _take_least_bound(dual: SimplifiedDual, key: str) -> None:
-    """If λ only caps a norm and costs something, the best λ is that norm."""
-    constraint = dual.constraints[key]
-    if not isinstance(constraint, Inequality):
-        return
-    size, cap = constraint.args
-    if isinstance(cap, Member) and len(free_indices(constraint)) == 1:
-        size, cap = stacked(size, cap.args[1]), cap.args[0]
-    elif free_indices(constraint):
-        return
-    if not isinstance(cap, cp.Variable) or cap.shape != size.shape or size.is_affine() or not size.is_nonneg():
-        return
-    others = [name for name, other in dual.constraints.items() if name != key and mentions(other, cap)]
-    if len(others) != 1 or not _is_sign_of(dual.constraints[others[0]], cap) or mentions(size, cap):
-        return
-    if mentions(dual.objective, cap) and substitute(dual.objective, {cap.id: size}).is_concave():
-        del dual.constraints[others[0]]
-        dual.replace(cap, size, key)
-
-
-def _is_sign_of(constraint: cp.Constraint, u: cp.Variable) -> bool:
-    return isinstance(constraint, Inequality) and constraint.args[1] is u and not split(constraint.args[0])
-
-
 def _place(constraint: cp.Constraint, variables: list[cp.Variable]) -> tuple[int, ...]:
-    """The bounds on each variable come together, the lower one first, and the equalities last."""
-    bounds = [(k, -side) for side, x in enumerate(constraint.args) for k, u in enumerate(variables) if x is u]
-    return isinstance(constraint, Equality), *(bounds[0] if bounds else (len(variables), 0))
+    """A key for sorting: the bounds on each variable come together, the lower one first, and the equalities last."""
+    bounds = ((k, -side) for side, x in enumerate(constraint.args) for k, u in enumerate(variables) if x is u)
+    return isinstance(constraint, Equality), *next(bounds, (len(variables), 0))
 
 
 def arranged(constraint: cp.Constraint) -> cp.Constraint:
-    """With no minus sign that can be avoided: cost − α ≥ 0 becomes α ≤ cost."""
+    """The constraint with no minus sign that can be avoided: cost − α ≥ 0 becomes α ≤ cost."""
     if isinstance(constraint, cp.PSD):
         return cp.PSD(spread(tidy(constraint.expr), constraint.shape))
     if not isinstance(constraint, Inequality | Equality):
         return constraint
-    pieces, is_equality = split(constraint.expr), isinstance(constraint, Equality)
-    varying, fixed = ([piece for piece in pieces if bool(piece.body.variables()) is kind] for kind in (True, False))
+    is_equality = isinstance(constraint, Equality)
+    varying, fixed = varying_and_fixed(constraint.expr)
     signs = {k > 0 for k, _ in varying}
-    if len(signs) == 2 and not (is_equality and fixed):
-        left, right = join(p for p in pieces if p.k > 0), tidy(-join(p for p in pieces if p.k < 0))
-    elif signs == {False}:
+    if signs == {False}:
         left, right = tidy(-join(varying)), tidy(join(fixed))
         return left == right if is_equality else left >= right
-    else:
-        left, right = tidy(join(varying)), tidy(-join(fixed))
-    return left == right if is_equality else left <= right
+    if len(signs) == 2 and not (is_equality and fixed):  # the positive terms go left, and the negative ones right
+        pieces = split(constraint.expr)
+        varying, fixed = [p for p in pieces if p.k > 0], [p for p in pieces if p.k < 0]
+    return type(constraint)(tidy(join(varying)), tidy(-join(fixed)))

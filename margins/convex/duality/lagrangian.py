@@ -1,19 +1,27 @@
 """From a problem to its Lagrangian, written as a function that is linear in the problem's variables.
 
-Each expression is walked from its root, with its weight in the Lagrangian. An affine atom passes the weight on to its
-arguments, a curved atom passes on a new variable, and a variable collects what reaches it. A problem that maximises
-is treated as minimising the negative.
+Each expression is walked from its root, with its weight in the Lagrangian: 1 for the objective, and the multiplier for
+a constraint. An affine atom passes the weight on to its arguments. A curved atom is replaced by a tangent, and passes
+on the tangent's slope, which is a new variable. A variable collects what reaches it, and so does the constant term.
 
-A loop is walked once. Its indices are the `scope`: the term is summed over them, and a new variable has them too.
+To minimise ‖x‖² subject to Ax = b, give Ax − b the weight ν. Then x collects Aᵀν, and the constant gets −b·ν. The
+square is the largest of its tangents u·x − ‖u‖²/4, so x collects u too:
+
+    L = −b·ν − ‖u‖²/4 + ⟨Aᵀν + u, x⟩.
+
+The dual maximises the constant, subject to the slope of x being 0. A problem that maximises is treated as minimising
+the negative. A loop is walked once. Its indices are the `scope`: a term is summed over them, and a new variable has
+them too.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import chain, count
-from typing import Any, TypeAlias
+from math import prod
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -22,9 +30,9 @@ from margins.convex.duality import cones, conjugates, rewriting
 from margins.convex.duality.adjoints import adjoint, operands
 from margins.convex.duality.cones import Multiplier
 from margins.convex.duality.conjugates import Conjugate
-from margins.convex.duality.linear import Piece, are_equal, each, gather, inner, join, split, summed, tidy
+from margins.convex.duality.linear import Piece, are_equal, gather, inner, join, split, summed, termwise, tidy
 from margins.convex.folding import Folded, as_stated
-from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, index
+from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, SuppFuncAtom, index
 from margins.convex.loops import (
     Index,
     Member,
@@ -38,10 +46,10 @@ from margins.convex.loops import (
     stacked,
 )
 from margins.convex.notation import term_text
-from margins.convex.notation.page import label_of
+from margins.convex.notation.page import origin_of
 from margins.convex.notation.symbols import Symbols
 from margins.convex.notation.vocabulary import vocabulary_of
-from margins.convex.statement import Statement, free_key
+from margins.convex.statement import Statement, free_key, sense
 from margins.convex.trees import (
     SYMMETRIC,
     Lettered,
@@ -52,19 +60,18 @@ from margins.convex.trees import (
     given_name,
     is_declared,
     is_leaf,
+    rewrite,
     spread,
     substitute,
     walk,
-    with_arguments,
 )
 from margins.errors import ModelError
 
-Scope: TypeAlias = tuple[Index, ...]
+Scope = tuple[Index, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Tangents:
-    """A curved `atom`, which has this `weight` in the Lagrangian, as a maximum over new `variables`."""
+class Tangents(NamedTuple):
+    """A curved `atom` of these `arguments`, which has this `weight`, as a maximum over new `variables`."""
 
     atom: cp.Expression
     weight: cp.Expression
@@ -74,39 +81,44 @@ class Tangents:
     scope: Scope
 
 
-@dataclass(eq=False)
 class Lagrangian:
-    """L = `constant` + Σ⟨slope, x⟩ over the primal's variables x, for dual variables that meet the `conditions`."""
+    """L = `constant` + Σ⟨slope, x⟩ over the primal's variables x, for dual `variables` that meet the `conditions`.
 
-    f: Statement
-    folded: Folded
-    constant: list[Piece] = field(default_factory=list)
-    slopes: dict[cp.Variable, list[Piece]] = field(default_factory=dict)
-    conditions: dict[str, cp.Constraint] = field(default_factory=dict)
-    multipliers: dict[str, Multiplier] = field(default_factory=dict)
-    origins: dict[str, Any] = field(default_factory=dict)  # of each multiplier and condition, as in a Provenance
-    tangents: list[Tangents] = field(default_factory=list)
-    # Terms that are first written in another way, each with that way.
-    rewritten: list[tuple[cp.Expression, cp.Expression]] = field(default_factory=list)
-    # Atoms that have no rule, each with the expression and the constraints that stand in for it.
-    restated: list[tuple[cp.Expression, cp.Expression, dict[str, cp.Constraint]]] = field(default_factory=list)
-    variables: list[cp.Variable] = field(default_factory=list)
-    kept: list[cp.Variable] = field(default_factory=list)  # those that have a usual name, and are never eliminated
-    is_unrolled: bool = False  # whether it has loops, and they had to be taken a line at a time
+    Make it with `Lagrangian.of(f)`. Besides L itself, it records each step, so that the derivation can be printed.
+    """
+
+    def __init__(self, f: Statement, folded: Folded, symbols: Symbols, is_unrolled: bool = False) -> None:
+        self.f, self.sense = f, sense(f)
+        # If the primal says Ax = b, so does the Lagrangian, even where b is (1, 1).
+        self.folded = replace(folded, roots=rewrite(folded.roots, partial(_lettered, symbols)))
+        self.is_unrolled = is_unrolled  # whether it has loops, and they had to be taken a line at a time
+
+        self.constant: list[Piece] = []
+        self.slopes: dict[cp.Variable, list[Piece]] = {}
+        self.variables: list[cp.Variable] = []
+        self.kept: set[cp.Variable] = set()  # those that have a usual name, such as α, and are never eliminated
+        self.conditions: dict[str, cp.Constraint] = {}
+
+        self.multipliers: dict[str, Multiplier] = {}
+        self.origins: dict[str, Any] = {}  # of each multiplier and condition, as in a Provenance
+        self.tangents: list[Tangents] = []
+        self.multiplied_out: list[Equality] = []
+        # Atoms that have no rule, each with the expression and the constraints that stand in for it.
+        self.restated: list[tuple[cp.Expression, cp.Expression, dict[str, cp.Constraint]]] = []
+        self.brought_in: dict[cp.Variable, cp.Expression] = {}  # the new variables in those, each with its atom
 
     @classmethod
     def of(cls, f: Statement) -> "Lagrangian":
+        """The Lagrangian with each loop taken once. If the rules cannot do that, the loops go a line at a time."""
         simplest, symbols = vocabulary_of(f).simplest(f), Symbols(f)
         folded = symbols.folded(simplest)
-        if has_loops := any(map(has_loop, folded.roots)):
+        has_loops = has_loop(*folded.roots)
+        # The lines of a loop may be convex for different reasons, and then their template is not.
+        if has_loops and all(root.is_dcp() for root in folded.roots):
             with suppress(ModelError):
-                return _Builder(cls(simplest, folded), symbols).build()
+                return _Builder(cls(simplest, folded, symbols), symbols).build()
             symbols = Symbols(f)
-        return _Builder(cls(simplest, as_stated(simplest), is_unrolled=has_loops), symbols).build()
-
-    @property
-    def sense(self) -> int:
-        return 1 if isinstance(self.f.objective, cp.Minimize) else -1
+        return _Builder(cls(simplest, as_stated(simplest), symbols, has_loops), symbols).build()
 
     def stationarity(self) -> dict[cp.Variable, cp.Expression]:
         """For each of the primal's variables, what must be 0 if L is to have a least value."""
@@ -114,64 +126,58 @@ class Lagrangian:
         return {x: tidy(cones.free_part(x, join(self.slopes[x]))) for x in order}
 
 
+def _lettered(symbols: Symbols, node: Node) -> Node | None:
+    has_letter = type(node) is cp.Constant and node.size > 1 and symbols.has_spare_letter(node)
+    return Lettered(node.value) if has_letter else None
+
+
 @dataclass
 class _Builder:
+    """Fills in a Lagrangian by walking its problem. `symbols` knows which letters are still free."""
+
     L: Lagrangian
     symbols: Symbols
 
     def build(self) -> Lagrangian:
         L = self.L
-        for leaf in filter(is_leaf, walk([L.f.objective, *L.f.constraints.values()])):
-            with self._naming(leaf):
-                _require_real(leaf)
-        self._keep_letters()
-        if any(has_loop(root) and not root.is_dcp() for root in L.folded.roots):
-            raise ModelError("The lines of a loop are convex for different reasons.")
+        for leaf in filter(is_leaf, walk(L.f.roots)):
+            with self._blaming(leaf):
+                _require_dualisable(leaf)
         for key, constraint in L.folded.constraints.items():
-            origin = L.f.provenance.origins.get(key)
-            self._constrain(key, constraint, label_of(L.folded.keys[key]) if origin is None else origin)
-        self._add(L.folded.objective.args[0], cp.Constant(float(L.sense)), ())
+            self._constrain(key, constraint, origin_of(L.f, L.folded.keys[key]))
+        self._add(L.folded.objective, cp.Constant(float(L.sense)), ())
         for x in L.f.problem.variables():
             self._slope_of(x)
         return L
 
-    def _keep_letters(self) -> None:
-        """If the primal says Ax = b, so does the Lagrangian, even where b is (1, 1)."""
-        arrays = (node for node in walk(self.L.folded.roots) if type(node) is cp.Constant and node.size > 1)
-        kept = {id(a): Lettered(a.value) for a in arrays if self.symbols.has_spare_letter(a)}
-
-        def marked(node: Node) -> Node:
-            return kept[id(node)] if id(node) in kept else with_arguments(node, list(map(marked, node.args)))
-
-        if kept:
-            constraints = {key: marked(each) for key, each in self.L.folded.constraints.items()}
-            self.L.folded = replace(self.L.folded, objective=marked(self.L.folded.objective), constraints=constraints)
-
     def _constrain(self, key: str, constraint: cp.Constraint, origin: object) -> str:
-        """Add the constraint, and return its key, which is made longer if it is taken."""
+        """Add a constraint times its multiplier, and return its key, which is made longer if it is taken."""
         L, scope = self.L, tuple(free_indices(constraint))
         key, kept = free_key(key, L.multipliers), len(L.kept)
-        with self._naming(constraint):
+        with self._blaming(constraint):
             found = cones.multiplier(constraint, partial(self._new, scope))
+        # Margins that are stated as equalities keep the sign of the usual inequality, so that w = Σαᵢyᵢxᵢ.
         if len(L.kept) > kept and not found.conditions and (scope or constraint.size > 1):
-            found = replace(found, sign=-1)  # stated as an equality, it keeps the sign of the usual inequality
+            found = replace(found, sign=-1)
         L.multipliers[key], L.origins[key] = found, origin
         self._require(key, found.conditions, origin, scope)
-        for price, side in zip(found.variables, found.sides, strict=True):
-            self._add(side, found.sign * price, scope)
+        for u, side in found.pairs:
+            self._add(side, found.sign * u, scope)
         return key
 
     def _require(self, key: str, conditions: list[cp.Constraint], origin: object, scope: Scope) -> None:
+        """Add conditions on dual variables."""
         for condition in conditions:
             name = free_key(key, self.L.conditions)
             self.L.conditions[name], self.L.origins[name] = for_all(condition, scope), origin
 
     def _add(self, node: Node, g: cp.Expression, scope: Scope) -> None:
-        """Add ⟨g, node⟩ to the Lagrangian, summed over the scope."""
-        g = summed(g, [index for index in scope if not depends_on(node, index)])
-        scope = tuple(index for index in scope if depends_on(node, index))
+        """Add ⟨g, node⟩ to the Lagrangian, summed over the scope. This is the walk."""
+        # An index that the node does not have is summed over at once: Σᵢ λᵢx is (Σᵢ λᵢ)x.
+        g = summed(g, [i for i in scope if not depends_on(node, i)])
+        scope = tuple(i for i in scope if depends_on(node, i))
         if not node.variables():
-            term = each(node, lambda c: each(g, lambda weight: inner(c, weight, node.shape)))
+            term = termwise(node, lambda c: termwise(g, lambda weight: inner(c, weight, node.shape)))
             self.L.constant += split(summed(term, scope))
         elif isinstance(node, cp.Variable):
             self._slope_of(node).extend(split(g))
@@ -180,12 +186,12 @@ class _Builder:
         elif (other := rewriting.row_by_row(node)) is not None:
             self._add(other, g, scope)
         elif g.variables() and (other := rewriting.multiplied_out(node)) is not None:
-            self.L.rewritten.append((node, other))
+            self.L.multiplied_out.append(Equality(node, other))
             self._add(other, g, scope)
         elif isinstance(node, AffAtom):
             for place in operands(node):
-                with self._naming(node):
-                    weight = each(g, partial(adjoint, node, place))
+                with self._blaming(node):
+                    weight = termwise(g, partial(adjoint, node, place))
                 self._add(node.args[place], weight, scope)
         elif (other := rewriting.plainer(node)) is not None:
             self._add(other, spread(g, ()), scope)
@@ -193,16 +199,18 @@ class _Builder:
             self._restate(node, g, scope)
 
     def _add_loop(self, node: Node, g: cp.Expression, scope: Scope) -> None:
-        x, index = node.args
+        """The adjoints of the indexed atoms: Σᵢ ⟨gᵢ, xᵢ⟩ is ⟨[gᵢ]ᵢ, x⟩, and the other way round."""
+        x, i = node.args
         if isinstance(node, Member):
-            weights = each(g, lambda part: stacked(spread(part, node.shape), index))
-            self._add(x, weights, tuple(other for other in scope if other is not index))
-        elif isinstance(node, Stacked):
-            self._add(x, each(g, lambda part: member(part, index) if part.shape else part), (*scope, index))
-        else:
-            self._add(x, g, (*scope, index))
+            weights = termwise(g, lambda part: stacked(spread(part, node.shape), i))
+            self._add(x, weights, tuple(other for other in scope if other is not i))
+            return
+        if isinstance(node, Stacked):
+            g = termwise(g, lambda part: member(part, i) if part.shape else part)
+        self._add(x, g, (*scope, i))
 
     def _slope_of(self, x: cp.Variable) -> list[Piece]:
+        """What x has collected. When x is first met, attributes such as nonneg=True get their multipliers."""
         if x not in self.L.slopes:
             self.L.slopes[x] = []
             for attribute, constraint in attribute_constraints(x).items():
@@ -213,53 +221,66 @@ class _Builder:
 
     def _has_log_det(self, x: cp.Variable) -> bool:
         """Whether log det x is a term of the objective. Its domain then says that x ⪰ 0."""
-        return any(type(body) is cp.log_det and body.args[0] is x for _, body in split(self.L.f.objective.args[0]))
+        return any(type(body) is cp.log_det and body.args[0] is x for _, body in split(self.L.folded.objective))
 
     def _add_tangents(self, atom: Node, g: cp.Expression, scope: Scope) -> bool:
-        rule = conjugates.RULES.get(type(atom))
+        """Add a curved atom by its conjugate. False if no rule covers it."""
+        rule = conjugates.rule.get(type(atom))
         if type(atom) is cp.QuadForm and not self.symbols.vocabulary.is_indexed(atom.args[0].shape):
-            rule = conjugates.definite_form
+            rule = conjugates.definite_form  # a Gram matrix is never inverted
         if rule is None:
             return False
         if not split(g):  # a term with weight 0 counts only through its domain
-            for constraint in (limit for limit in atom.domain if limit.variables()):
-                self._constrain("domain", constraint, "domain")
+            for limit in atom.domain:
+                if limit.variables():
+                    self._constrain("domain", limit, "domain")
             return True
+
+        # max(0, z)² is taken as z² with a slope u ≥ 0, so the squared hinge has one new variable and not three.
         inside = rewriting.positive_part_of(atom.args[0]) if isinstance(atom, conjugates.EVEN) else None
         node = atom if inside is None else atom.copy([inside, *atom.args[1:]])
         first = len(self.L.variables)
-        with self._naming(atom):
+        with self._blaming(atom):
             found = rule(node, g if atom.is_atom_convex() else tidy(-g), partial(self._new, scope))
         if found is None:
             return False
-        signs = [
-            u >= 0 if inside is not None or z.is_convex() else u <= 0
-            for u, z in zip(found.slopes, node.args, strict=False)
-            if inside is not None or not (found.is_signed or z.is_affine())
-        ]
-        reached = found.reached if inside is None else [substitute(e, {inside.id: atom.args[0]}) for e in found.reached]
-        found = replace(found, conditions=signs + found.conditions, reached=reached)
+        pairs = list(zip(found.slopes, node.args, strict=False))
+        if inside is None:
+            # ⟨u, z⟩ must stay convex, so a convex argument needs u ≥ 0, and a concave one u ≤ 0.
+            signs = [u >= 0 if z.is_convex() else u <= 0 for u, z in pairs if not (found.is_signed or z.is_affine())]
+        else:
+            signs = [u >= 0 for u in found.slopes]
+            found = replace(found, reached=substitute(found.reached, {inside.id: atom.args[0]}))
+        found = replace(found, conditions=signs + found.conditions)
+
         self.L.tangents.append(Tangents(atom, g, node.args, self.L.variables[first:], found, scope))
         self._require(atom_name(atom), found.conditions, atom, scope)
         self.L.constant += split(summed(-found.penalty, scope))
-        for u, z in zip(found.slopes, node.args, strict=False):
-            self._add(z, each(u, lambda part, z=z: gather(part, part.shape, z.shape)), scope)  # type: ignore[misc]
+        for u, z in pairs:
+            self._add(z, termwise(u, lambda part, z=z: gather(part, part.shape, z.shape)), scope)  # type: ignore[misc]
         return True
 
     def _restate(self, atom: Node, g: cp.Expression, scope: Scope) -> None:
-        """Put cvxpy's own cone form in place of the atom. That form takes only affine arguments."""
-        with self._naming(atom):
-            if type(atom) not in CANON_METHODS or isinstance(atom, cp.atoms.suppfunc.SuppFuncAtom):
+        """Put cvxpy's own cone form in place of the atom: new variables, constraints on them, and a value.
+
+        That form takes only affine arguments, so a curved argument is first bounded by a new variable.
+        """
+        with self._blaming(atom):
+            if type(atom) not in CANON_METHODS or isinstance(atom, SuppFuncAtom):
                 raise NotImplementedError("cvxpy gives no cone form for it")
-            if scope or has_loop(atom):
+            if has_loop(atom):
                 raise NotImplementedError("its cone form takes no index")
         arguments = [z if isinstance(z, cp.Constraint) or z.is_affine() else cp.Variable(z.shape) for z in atom.args]
         value, constraints = CANON_METHODS[type(atom)](atom, arguments)
+        value = spread(cp.Expression.cast_to_const(value), atom.shape)
         # cvxpy asks for A = Aᵀ wherever it cannot see that this holds already.
         constraints = [c for c in constraints if not (isinstance(c, Equality) and are_equal(*c.args))]
-        links = [t >= z if z.is_convex() else t <= z for t, z in zip(arguments, atom.args, strict=True) if t is not z]
-        value = spread(cp.Expression.cast_to_const(value), atom.shape)
-        keyed = {self._constrain(atom_name(atom), each, atom): each for each in [*constraints, *links]}
+        constraints += [
+            t >= z if z.is_convex() else t <= z for t, z in zip(arguments, atom.args, strict=True) if t is not z
+        ]
+        new = {x for e in [value, *constraints] for x in e.variables()}.difference(atom.variables())
+        self.L.brought_in |= dict.fromkeys(new, atom)
+        keyed = {self._constrain(atom_name(atom), each, atom): each for each in constraints}
         self.L.restated.append((atom, value, keyed))
         self._add(value, g, ())
 
@@ -271,29 +292,49 @@ class _Builder:
         names: Sequence[str] = (),
         symmetric: bool = False,
     ) -> cp.Expression:
-        """A dual variable for this expression: in a loop, the member of one."""
+        """A dual variable that multiplies the expression `like`. In a loop, it is the member of one."""
         shape = like.shape if shape is None else shape
-        own = () if scope and np.prod(shape) == 1 else shape
+        own = () if scope and prod(shape) == 1 else shape
         if scope and (symmetric or len(scope) + len(own) > 2):
             raise NotImplementedError("it needs a matrix for each index")
-        names = names or (("mu", "eta") if like.is_constant() else ("U", "V") if len(shape) > 1 else ("u", "v", "z"))
-        usual, numbered = self.symbols.vocabulary.multiplier_names(like), (f"{names[0]}{k}" for k in count(2))
-        by_line = _numbered(like, names[0], scope, self._single_lines[names[0]])
-        name = next(filter(self.symbols.is_free, chain(usual, by_line, names, numbered)))
-        u = cp.Variable((*(index.length for index in scope), *own), name=self.symbols.claim(name), symmetric=symmetric)
+        usual = self.symbols.vocabulary.multiplier_names(like)
+        name = next(
+            filter(self.symbols.is_free, chain(usual, self._names(like, names or _slope_names(like, shape), scope)))
+        )
+        u = cp.Variable((*(i.length for i in scope), *own), name=self.symbols.claim(name), symmetric=symmetric)
         self.L.variables.append(u)
-        self.L.kept += [u] * (name in usual)
+        if name in usual:
+            self.L.kept.add(u)
         return spread(reduce(member, scope, u), shape)
 
+    def _names(self, like: Node, names: Sequence[str], scope: Scope) -> Iterator[str]:
+        """Names for a dual variable, the best first, and without end.
+
+        In a problem that is written a line at a time, x[7] ≥ 0 gets μ₇, and the other lines get λ₁, λ₂, ….
+        """
+        first = names[0]
+        if like.size == 1:
+            bodies = [body for _, body in split(like)]
+            if first == "lambda" and len(bodies) == 1:
+                if isinstance(bodies[0], Member):
+                    yield "mu"
+                elif _is_entry(bodies[0]):
+                    yield f"mu{bodies[0].key[0].start}"
+            if not scope and (kind := {"lambda": Inequality, "nu": Equality}.get(first)):
+                has_entries = like.is_affine() and any(map(_is_entry, walk([like])))
+                if has_entries or self._single_lines[kind] > 2:
+                    yield from (f"{first}{k}" for k in count(1))
+        yield from names
+        yield from (f"{first}{k}" for k in count(2))
+
     @cached_property
-    def _single_lines(self) -> Counter[str]:
-        """How many constraints on single numbers ask for each letter."""
-        letters = {Inequality: "lambda", Equality: "nu"}
-        lines = (each for each in self.L.folded.constraints.values() if type(each) in letters)
-        return Counter(letters[type(each)] for each in lines if each.size == 1 and not free_indices(each))
+    def _single_lines(self) -> Counter[type]:
+        """How many constraints of each type are on single numbers, and in no loop."""
+        return Counter(type(each) for each in self.L.folded.roots[1:] if each.size == 1 and not free_indices(each))
 
     @contextmanager
-    def _naming(self, node: Node) -> Iterator[None]:
+    def _blaming(self, node: Node) -> Iterator[None]:
+        """A rule gives its reason in a NotImplementedError. The user gets it with the term that it is about."""
         try:
             yield
         except NotImplementedError as reason:
@@ -301,20 +342,20 @@ class _Builder:
             raise ModelError(f"This problem cannot be dualised because of {term}: {reason}.") from None
 
 
-def _numbered(like: Node, name: str, scope: Scope, lines: int) -> Iterator[str]:
-    """Names for a problem that is written a line at a time: μ₇ for x[7] ≥ 0, and else λ₁, λ₂, …."""
-    if like.size > 1:
-        return
-    (_, body), *others = split(like) or [Piece(0, like)]
-    if name == "lambda" and not others and (isinstance(body, Member) or _is_entry(body)):
-        yield "mu" if isinstance(body, Member) else f"mu{body.key[0].start}"
-    has_entries = like.is_affine() and any(map(_is_entry, walk([like])))
-    if not scope and name in ("lambda", "nu") and (has_entries or lines > 2):
-        yield from (f"{name}{k}" for k in count(1))
+def _slope_names(like: Node, shape: Shape) -> tuple[str, ...]:
+    """The slope of a tangent is u, or U for a matrix. That of the 0 in max(0, z) is in effect a multiplier μ."""
+    if like.is_constant():
+        return "mu", "eta"
+    return ("U", "V") if len(shape) > 1 else ("u", "v", "z")
 
 
-def _require_real(leaf: Node) -> None:
-    if isinstance(leaf, cp.Variable) and (leaf.attributes["integer"] or leaf.attributes["boolean"]):
+def _is_entry(node: Node) -> bool:
+    """Whether this is one entry of a vector, such as x[7]."""
+    return isinstance(node, index) and node.size == 1 and node.args[0].ndim == 1
+
+
+def _require_dualisable(leaf: Node) -> None:
+    if is_declared(leaf, "integer", "boolean"):
         raise NotImplementedError(
             "it takes only whole numbers, so the problem is not convex and a dual would not reach its value. "
             "Leave out integer=True or boolean=True to get the dual of the relaxation"
@@ -325,7 +366,3 @@ def _require_real(leaf: Node) -> None:
         raise NotImplementedError("it is complex. Write its real and imaginary parts as two arrays")
     if isinstance(leaf, cp.Constant) and isinstance(leaf.value, np.ndarray | np.generic) and np.isinf(leaf.value).any():
         raise NotImplementedError("it is not finite. Leave out the bounds that are infinite")
-
-
-def _is_entry(node: Node) -> bool:
-    return isinstance(node, index) and node.size == 1 and node.args[0].ndim == 1

@@ -1,278 +1,248 @@
 """A small problem written out with its numbers, as 3w₁ + 3w₂ + b ≥ 1.
 
-Each entry of an expression is a row of coefficients: of 1, of the variables' entries, and of the curved terms so far.
+The table of coefficients gives each entry of an expression as a number plus multiples of some columns. A column is an
+entry of a variable, which is written w₁, or an entry of a curved atom, which is written from the entries of its own
+arguments in the same way. So Σ max(0, 1 − 2z) becomes max(0, 1 − 2z₁) + max(0, 1 − 2z₂).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from itertools import combinations_with_replacement
 from typing import Self
 
 import cvxpy as cp
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import coo_array
 
-from margins.convex.internals import AffAtom, DivExpression, Elementwise, Equality, Inequality, MulExpression
-from margins.convex.notation import page, terms, typesetting
-from margins.convex.notation.constraints import cone_line, reads_as_at_least
-from margins.convex.notation.implicit import attributes, domains
+from margins.convex.coefficients import CoefficientTable
+from margins.convex.internals import AffAtom, Atom, Elementwise
+from margins.convex.notation import page
+from margins.convex.notation.constraints import comparison, domains, sides_of
 from margins.convex.notation.letters import spell
-from margins.convex.notation.terms import Term, call, fenced, joined, number, product, relation, total
-from margins.convex.notation.typesetting import Row
+from margins.convex.notation.terms import (
+    ZERO,
+    Term,
+    call,
+    fenced,
+    joined,
+    listing,
+    number,
+    on_top_of_each_other,
+    power,
+    product,
+    relation,
+    root,
+    subscripted,
+    total,
+    transposed,
+)
+from margins.convex.notation.typesetting import Block, Row, Typeset, rows_as_text
 from margins.convex.notation.vocabulary import vocabulary_of
-from margins.convex.notation.writer import Writer
+from margins.convex.notation.writer import COMPARISONS, Writer
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, constant_value, is_leaf, walk
+from margins.convex.trees import Node, evaluate, is_leaf, is_ones, substitute, walk
 from margins.errors import LimitError
 
-LONGEST_AXIS, MOST_LINES = 25, 100
-_PRODUCTS = (MulExpression, DivExpression, cp.kron, cp.conv, cp.convolve)
+LONGEST_AXIS, MOST_LINES = 25, 100  # about what a blackboard holds
 
 
-class WrittenOut(str):
-    """The text, which a notebook typesets."""
+class WrittenOut(str, Typeset):
+    """The text of a problem that is written out, which a notebook typesets."""
 
-    heading: str
-    rows: list[Row]
+    table: tuple[str, list[Row]]
 
-    def __new__(cls, heading: str, rows: list[Row]) -> Self:
-        made = super().__new__(cls, "\n".join([heading, *typesetting.rows_as_text(rows)]))
-        made.heading, made.rows = heading, rows
+    def __new__(cls, title: str, rows: list[Row]) -> Self:
+        made = super().__new__(cls, "\n".join([title, *rows_as_text(rows)]))
+        made.table = title, rows
         return made
 
     def __getnewargs__(self) -> tuple[str, list[Row]]:  # type: ignore[override]
-        return self.heading, self.rows
+        return self.table
 
     def __repr__(self) -> str:
         return str(self)
 
-    def latex(self, document: bool = False) -> str:
-        return typesetting.document(self.heading, [self.rows]) if document else typesetting.formula([self.rows])
+    def heading(self) -> str:
+        return self.table[0]
 
-    def _repr_latex_(self) -> str:
-        return typesetting.for_notebook(self.latex())
+    def blocks(self) -> list[Block]:
+        return [self.table[1]]
 
 
 def written_out(f: Statement) -> WrittenOut:
+    """The problem with a line for each entry of each constraint. A constraint's label is on its first line."""
     shown = vocabulary_of(f).simplest(f)
-    roots = [shown.objective, *shown.constraints.values()]
-    _require_small(shown, roots)
-    board = _Blackboard(f, shown.problem.variables())
-    table: list[Row] = [(f.objective.NAME.replace("z", "s"), board.whole(shown.objective.args[0]), ())]
-    lines = []
+    _require_small(shown)
+    board = _Blackboard(Writer(f), shown.problem.variables())
+    objective, lines = board.whole(shown.objective.args[0]), []
     for key, constraint in shown.constraints.items():
-        origin = f.provenance.origins.get(key)
-        label = str(key) if origin is None else page.origin_label(origin, board.writer)
-        lines += [(line, (label,) * (k == 0)) for k, line in enumerate(board.lines(constraint))]
-    lines += [line for x in shown.problem.variables() for line in attributes(x, board.writer)]
-    for limit in domains(roots):
-        lines += [(line, ("domain",)) for line in board.lines(limit) if all(line.text != old.text for old, _ in lines)]
-    table += [("" if k else "subject to", line, labels) for k, (line, labels) in enumerate(lines)]
+        label = page.origin_label(page.origin_of(f, (key,)), board.writer)
+        lines += [(line, () if k else (label,)) for k, line in enumerate(board.lines(constraint))]
+    limits = (line for limit in domains(shown.roots) for line in board.lines(limit))
+    table = page.problem_rows(shown, objective, lines, limits, board.writer)
     if remarks := board.remarks():
-        table.append(("where", terms.listing(remarks), ()))
+        table.append(("where", listing(remarks), ()))
     return WrittenOut(page.title(f), table)
 
 
-def _require_small(f: Statement, roots: list[Node]) -> None:
-    leaves = [node for node in walk(roots) if is_leaf(node)]
+def _require_small(f: Statement) -> None:
+    leaves = list(filter(is_leaf, walk(f.roots)))
     longest = max((length for leaf in leaves for length in leaf.shape), default=0)
-    count = max(
-        sum(each.args[0].size if isinstance(each, cp.SOC) else each.size for each in roots[1:]),
-        sum(x.size for x in f.problem.variables()),
-    )
-    if longest > LONGEST_AXIS or count > MOST_LINES:
+    lines = sum(each.args[0].size if isinstance(each, cp.SOC) else each.size for each in f.constraints.values())
+    unknowns = sum(x.size for x in f.problem.variables())
+    if longest > LONGEST_AXIS or max(lines, unknowns) > MOST_LINES:
         raise LimitError(
             f"This problem is too large to write out: the limits are {LONGEST_AXIS} rows or columns in an array, and "
             f"{MOST_LINES} lines or unknowns. Take fewer rows, or print it with its symbols."
         )
     if any(leaf.is_complex() for leaf in leaves):
         raise ValueError("A problem with complex numbers cannot be written out. Print it with its symbols.")
-    if unset := [leaf.name() for leaf in leaves if isinstance(leaf, cp.Parameter) and leaf.value is None]:
+    if unset := [each.name() for each in f.problem.parameters() if each.value is None]:
         raise ValueError(f"The Parameter {unset[0]} has no value to write out. Set its .value first.")
 
 
 class _Blackboard:
-    def __init__(self, f: Statement, variables: list[cp.Variable]) -> None:
-        self.writer = Writer(f)
-        self.units: list[Term] = [number(1)]
-        self._known: dict[int, tuple[np.ndarray, Node]] = {}
-        self._stand_ins: list[Node] = []
-        # A vector's entries come before a single number, as in 3w₁ + 3w₂ + b.
-        for x in sorted(variables, key=lambda x: not x.shape):
-            self._known[id(x)] = self._new(x.shape, [self._entry(x, at) for at in np.ndindex(x.shape)]), x
-        self._variables = len(self.units)
+    """Writes the expressions of one problem entry by entry."""
 
-    def _entry(self, x: cp.Variable, at: tuple[int, ...]) -> Term:
-        """Counted from 1, as on a blackboard."""
-        whole = self.writer.symbols.peek(x).whole
-        if x.size == 1:
-            return whole
-        places = [str(k + 1) for k, length in zip(at, x.shape, strict=True) if length > 1]
-        if whole.text[-1] in "₀₁₂₃₄₅₆₇₈₉":
-            whole = fenced(whole)
-        below = ("," if max(x.shape) > 9 else "").join(places)
-        return terms.subscripted(whole, below)
-
-    def _new(self, shape: tuple[int, ...], entries: list[Term]) -> np.ndarray:
-        rows = np.zeros((len(entries), len(self.units) + len(entries)))
-        rows[:, len(self.units) :] = np.eye(len(entries))
-        self.units += entries
-        return rows.reshape(*shape, -1)
-
-    def coefficients(self, node: Node) -> np.ndarray:
-        """An array of the node's shape, with one more axis for the units."""
-        if id(node) not in self._known:
-            self._known[id(node)] = self._work_out(node), node
-        found = self._known[id(node)][0]
-        return np.pad(found, [(0, 0)] * node.ndim + [(0, len(self.units) - found.shape[-1])])
-
-    def _work_out(self, node: Node) -> np.ndarray:
-        if not node.variables():
-            return np.reshape(constant_value(node), (*node.shape, 1))  # type: ignore[arg-type]
-        is_product = isinstance(node, _PRODUCTS)
-        varying = [bool(part.variables()) for part in node.args if isinstance(part, cp.Expression)]
-        if isinstance(node, AffAtom) and node.is_atom_affine() and not (is_product and all(varying)):
-            return self._linear(node, [not is_product or varies for varies in varying])
-        if isinstance(node, cp.QuadForm):
-            return self._quadratic(node)
-        if isinstance(node, Elementwise):
-            return self._new(node.shape, list(self._entrywise(node)))
-        if (reduce := _REDUCTIONS.get(type(node))) is not None and self._is_plain_reduction(node):
-            x, axis = self.entries(node.args[0]), node.axis if node.size > 1 else None
-            lines = [x.ravel()] if axis is None else np.moveaxis(x, axis, -1).reshape(-1, x.shape[axis])
-            return self._new(node.shape, [reduce(list(line)) for line in lines])
-        whole = self._with_whole_arguments(node)
-        places = (",".join(str(k + 1) for k in at) for at in np.ndindex(node.shape))
-        return self._new(
-            node.shape, [whole if node.size == 1 else terms.subscripted(fenced(whole), at) for at in places]
-        )
-
-    def _linear(self, node: Node, is_operand: list[bool]) -> np.ndarray:
-        for part in node.args:
-            self.coefficients(part)  # so that no unit is added below
-        arguments = [self.coefficients(part) for part in node.args]
-        columns = []
-        for k in range(len(self.units)):
-            value = node.numeric([a[..., k * moves] for a, moves in zip(arguments, is_operand, strict=True)])
-            columns.append(np.reshape(value.toarray() if issparse(value) else value, node.shape))
-        return np.stack(columns, axis=-1)
-
-    def _is_plain_reduction(self, node: Node) -> bool:
-        is_plain = not isinstance(node, cp.Pnorm) or node.p == 2
-        is_plain &= not isinstance(node, cp.quad_over_lin) or bool(np.all(constant_value(node.args[1]) == 1))
-        return is_plain and (node.size == 1 or isinstance(node.axis, int))
-
-    def _quadratic(self, node: Node) -> np.ndarray:
-        x, P = self.entries(node.args[0]).ravel(), np.atleast_2d(constant_value(node.args[1]))  # type: ignore[arg-type]
-        pairs = [(i, j) for i in range(len(x)) for j in range(i, len(x))]
-        products = [_square(x[i]) if i == j else product([x[i], x[j]]) for i, j in pairs]
-        weights = np.array([P[i, i] if i == j else P[i, j] + P[j, i] for i, j in pairs])
-        return (weights @ self._new((len(pairs),), products)).reshape(*node.shape, -1)
-
-    def _entrywise(self, node: Node) -> Iterator[Term]:
-        arguments = [np.broadcast_to(self.entries(part), node.shape) for part in node.args]
-        for at in np.ndindex(node.shape):
-            yield self.writer.write(node.copy([self._stand_in(each.item(at)) for each in arguments]))
-
-    def _with_whole_arguments(self, node: Node) -> Term:
-        """The usual notation, with a vector or a matrix of entries for each argument."""
-        if not isinstance(node, cp.atoms.atom.Atom | cp.Constraint) or not all(map(_is_expression, node.args)):
-            return self.writer.line(node)
-        before = dict(self.writer.stand_ins)
-        self.writer.stand_ins |= {id(part): self.whole(part) for part in node.args}
-        term = self.writer.write(node)
-        self.writer.stand_ins = before
-        return term
-
-    def _stand_in(self, term: Term) -> cp.Variable:
-        self._stand_ins.append(x := cp.Variable())
-        self.writer.stand_ins[id(x)] = term
-        return x
+    def __init__(self, writer: Writer, variables: list[cp.Variable]) -> None:
+        self.writer = writer
+        self.variables = sorted(variables, key=lambda x: not x.shape)  # vectors first, as in 3w₁ + 3w₂ + b
 
     def entries(self, node: Node) -> np.ndarray:
-        rows, found = self.coefficients(node), np.empty(node.shape, dtype=object)
-        for at in np.ndindex(node.shape):
-            found[at] = self._sum(rows[at])
-        return found
-
-    def _sum(self, row: np.ndarray) -> Term:
-        """Curved terms, then the variables, then the number, which comes first to avoid a leading minus: 1 − ε₁."""
-        order = [*range(self._variables, len(row)), *range(1, self._variables)]
-        parts = [_times(row[k], self.units[k]) for k in order if row[k]]
-        leads = row[0] > 0 and bool(parts) and parts[0].opposite is not None
-        return total([number(row[0]), *parts] if leads else [*parts, number(row[0])])
+        """An array of the node's shape that holds a Term for each entry."""
+        table = CoefficientTable(Statement("", cp.Minimize(0), {"line": cp.NonNeg(node)}))
+        if products := {curve.atom.id: _as_product(curve.atom) for curve in table.curves if _is_linear(curve.atom)}:
+            return self.entries(substitute(node, products))
+        (part,) = (part for part in table.parts if part.key == "line")
+        affine = table.affine.taken(part.start + np.arange(node.size)).flattened()
+        matrix = coo_array((affine.values, (affine.entries, affine.columns)), (node.size, table.width)).toarray()
+        coefficients, units = [], []
+        for curve in table.curves:
+            if matrix[:, curve.columns].any():
+                coefficients += list(matrix.T[curve.columns])
+                units += self._curved(curve.atom)
+        for x in self.variables:
+            if x.id in table.columns_of:
+                coefficients += list(matrix.T[table.columns_of[x.id]])
+                units += _numbered(self.writer.symbols.peek(x).whole, x.shape)
+        sums = [_sum(constant, row, units) for constant, *row in zip(affine.constant, *coefficients, strict=True)]
+        return np.reshape(np.array(sums), node.shape)
 
     def whole(self, node: Node) -> Term:
+        """The entries in brackets, as a vector or a matrix."""
         return _literal(self.entries(node))
 
     def lines(self, constraint: cp.Constraint) -> list[Term]:
-        if isinstance(constraint, cp.PSD) and constraint.args[0].ndim == 2:
-            return [relation(self.whole(constraint.args[0]), "⪰", number(0))]
+        """A line for each entry, if the constraint holds entry by entry, and otherwise one line."""
+        if isinstance(constraint, cp.PSD) and constraint.expr.ndim == 2:
+            return [relation(self.whole(constraint.expr), "⪰", ZERO)]
         if isinstance(constraint, cp.SOC):
             t, X = constraint.args
             constraint = cp.pnorm(X, 2, axis=constraint.axis if X.ndim > 1 else None) <= t
-        if isinstance(constraint, cp.NonNeg | cp.NonPos | cp.Zero):
-            sign = "≥" if isinstance(constraint, cp.NonNeg) else "≤" if isinstance(constraint, cp.NonPos) else "="
-            return [relation(each, sign, number(0)) for each in self.entries(constraint.args[0]).flat]
-        if isinstance(constraint, cp.ExpCone | cp.PowCone3D):
-            return list(self._cones(constraint))
-        if not isinstance(constraint, Inequality | Equality):
-            return [self._with_whole_arguments(constraint)]
-        left, right = (np.broadcast_to(self.entries(side), constraint.shape).flat for side in constraint.args)
-        if isinstance(constraint, Inequality) and reads_as_at_least(constraint):
-            return [relation(large, "≥", small) for small, large in zip(left, right, strict=True)]
-        return [
-            relation(a, "=" if isinstance(constraint, Equality) else "≤", b) for a, b in zip(left, right, strict=True)
-        ]
+        if isinstance(constraint, COMPARISONS):
+            return [comparison(constraint, *sides) for sides in np.broadcast(*map(self.entries, sides_of(constraint)))]
+        return [self._with_whole_arguments(constraint)]
 
-    def _cones(self, cone: Node) -> Iterator[Term]:
-        """A line for each entry, since each is a cone of its own."""
-        columns = [self.entries(part).ravel() for part in cone.args]
-        for k, sides in enumerate(zip(*columns, strict=True)):
-            share = [np.ravel(cone.alpha.value)[k % cone.alpha.size]] if isinstance(cone, cp.PowCone3D) else []
-            yield cone_line(*sides, *map(number, share))
+    def _curved(self, atom: Node) -> list[Term]:
+        """The entries of an atom that the table does not look into."""
+        if isinstance(atom, Elementwise):
+            blanks = [cp.Variable() for _ in atom.args]
+            single = atom.copy(blanks)
+            return [self._with(single, terms) for terms in np.broadcast(*map(self.entries, atom.args))]
+        if isinstance(atom, cp.QuadForm):
+            x, P = self.entries(atom.args[0]).ravel(), np.atleast_2d(evaluate(atom.args[1], {}))
+            pairs = list(combinations_with_replacement(range(len(x)), 2))
+            products = [_square(x[i]) if i == j else product([x[i], x[j]]) for i, j in pairs]
+            return [_sum(0, [P[i, i] if i == j else P[i, j] + P[j, i] for i, j in pairs], products)]
+        if _is_plain_reduction(atom):
+            x = self.entries(atom.args[0])
+            lines = np.moveaxis(x, atom.axis, -1) if atom.size > 1 else x
+            return list(map(_REDUCTIONS[type(atom)], lines.reshape(atom.size, -1)))
+        whole = self._with_whole_arguments(atom)
+        return _numbered(whole if atom.size == 1 else fenced(whole), atom.shape)
+
+    def _with_whole_arguments(self, node: Node) -> Term:
+        """The usual notation, with a vector or a matrix of entries for each argument."""
+        if not isinstance(node, Atom | cp.Constraint):
+            return self.writer.line(node)
+        return self._with(node, list(map(self.whole, node.args)))
+
+    def _with(self, node: Node, arguments: Iterable[Term]) -> Term:
+        """The usual notation, with these terms for its arguments."""
+        self.writer.stand_ins = dict(zip(map(id, node.args), arguments, strict=True))
+        term = self.writer.write(node)
+        self.writer.stand_ins = {}
+        return term
 
     def remarks(self) -> list[Term]:
-        """The sizes of the symbols that are left, and which matrices are symmetric."""
-        found = []
-        for name, leaf in self.writer.symbols.legend.items():
-            if not isinstance(leaf, cp.Variable) and leaf.value is not None:
-                found.append(relation(spell(name), "=", self.whole(leaf)))
-        for _, x in self._known.values():
-            if isinstance(x, cp.Variable) and x.ndim == 2 and x.size > 1 and x.is_symmetric():
-                letter = self.writer.symbols.peek(x).whole
-                found.append(relation(letter, "=", terms.transposed(letter)))
-        return found
+        """The values of the symbols that are left, and which matrices are symmetric."""
+        symbols = self.writer.symbols
+        known = [(name, leaf) for name, leaf in symbols.legend.items() if not isinstance(leaf, cp.Variable)]
+        found = [relation(spell(name), "=", self.whole(leaf)) for name, leaf in known if leaf.value is not None]
+        symmetric = [symbols.peek(x).whole for x in self.variables if x.ndim == 2 and x.size > 1 and x.is_symmetric()]
+        return found + [relation(letter, "=", transposed(letter)) for letter in symmetric]
 
 
-def _is_expression(node: Node) -> bool:
-    return isinstance(node, cp.Expression)
+def _is_linear(atom: Node) -> bool:
+    return isinstance(atom, AffAtom) and atom.is_atom_affine() and sum(bool(x.variables()) for x in atom.args) == 1
 
 
-def _times(k: float, unit: Term) -> Term:
-    """A number times each term of a sum of squares, and else times the whole."""
-    is_sum = unit.binding == terms.Binding.SUM and unit.parts
-    return total(product([number(k), part]) for part in (unit.parts if is_sum and abs(k) == 1 else [unit]))
+def _as_product(atom: Node) -> cp.Expression:
+    """A linear atom that the table does not look into, such as cumsum or kron, as a matrix times its argument."""
+    (x,) = (x for x in atom.args if x.variables())
+    blank = cp.Variable(x.shape)
+    image = atom.copy([blank if part is x else part for part in atom.args])
+    matrix = np.column_stack([evaluate(image, {blank.id: unit}).ravel() for unit in np.eye(x.size)])
+    return cp.reshape(matrix @ cp.vec(x, order="C"), atom.shape, order="C")
+
+
+def _numbered(whole: Term, shape: tuple[int, ...]) -> list[Term]:
+    """Each entry of an array, counted from 1 as on a blackboard: w₁, Z₁₂, or (β₂)₁."""
+    lengths = [length for length in shape if length > 1]
+    if lengths and whole.text[-1] in "₀₁₂₃₄₅₆₇₈₉":
+        whole = fenced(whole)
+    comma = "," if max(lengths, default=0) > 9 else ""
+    return [subscripted(whole, comma.join(str(k + 1) for k in at)) for at in np.ndindex(*lengths)]
+
+
+def _sum(constant: float, coefficients: list[float], units: list[Term]) -> Term:
+    """The multiples of the units, and then the constant. That comes first if it avoids a leading minus: 1 − ε₁."""
+    parts = []
+    for k, unit in zip(coefficients, units, strict=True):
+        if k:
+            parts += [product([number(k), part]) for part in (unit.addends if abs(k) == 1 else [unit])]
+    if constant > 0 and parts and parts[0].opposite:
+        return total([number(constant), *parts])
+    return total([*parts, number(constant)])
 
 
 def _square(term: Term) -> Term:
-    return number(0) if term.value == 0 else terms.power(term.opposite or term, number(2))
+    return ZERO if term.value == 0 else power(term.unsigned, number(2))
 
 
 def _literal(entries: np.ndarray) -> Term:
+    """(a, b) for a vector, and [a, b; c, d] for a matrix."""
     if entries.size == 1:
         return entries.flat[0]
     if entries.ndim == 1:
         return fenced(joined(entries))
-    rows = (joined(row) if entries.ndim == 2 else _literal(row) for row in entries)
-    return fenced(joined(rows, "; ", r";\ "), "[", "]")
+    return on_top_of_each_other(map(joined if entries.ndim == 2 else _literal, entries))
 
 
-def _sizes(line: list[Term]) -> list[Term]:
-    return [fenced(term.opposite or term, "|", "|") for term in line]
+def _sizes(line: Iterable[Term]) -> list[Term]:
+    return [fenced(term.unsigned, "|", "|") for term in line]
 
 
-_REDUCTIONS: dict[type, Callable[[list[Term]], Term]] = {
+def _is_plain_reduction(atom: Node) -> bool:
+    """Whether `_REDUCTIONS` has it: of the p-norms only the 2-norm, and ‖z‖²/t only for t = 1."""
+    if type(atom) not in _REDUCTIONS or not all(map(is_ones, atom.args[1:])):
+        return False
+    return getattr(atom, "p", 2) == 2 and (atom.size == 1 or isinstance(atom.axis, int))
+
+
+# How each is written, given the entries that it is taken of.
+_REDUCTIONS: dict[type, Callable[[Iterable[Term]], Term]] = {
     cp.quad_over_lin: lambda line: total(map(_square, line)),
-    **dict.fromkeys([cp.Pnorm, cp.PnormApprox], lambda line: terms.root(total(map(_square, line)))),
+    **dict.fromkeys([cp.Pnorm, cp.PnormApprox], lambda line: root(total(map(_square, line)))),
     cp.norm1: lambda line: total(_sizes(line)),
     cp.norm_inf: lambda line: call("max", *_sizes(line)),
     cp.max: lambda line: call("max", *line),

@@ -1,10 +1,18 @@
-"""How a name is spelled, and the notation of an array and of its entries."""
+"""How a name is spelt, the notation of an array and of its entries, and the letters that a course would choose.
+
+`spell("alpha_star", "i")` is α*ᵢ. A Symbol holds all the ways in which one array is written: X, Xᵢⱼ, and xᵢ for a row.
+An array that has no name gets a letter from where it stands, as in Boyd and Vandenberghe: c·x, Ax = b and Gx ≤ h.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import cvxpy as cp
+
+from margins.convex.internals import Atom, Equality, Inequality, MulExpression
+from margins.convex.loops import Member
 from margins.convex.notation.terms import (
     GREEK,
     Term,
@@ -17,6 +25,7 @@ from margins.convex.notation.terms import (
     transposed,
     verbatim,
 )
+from margins.convex.trees import Node, is_leaf
 
 _MARKS = {"star": ("*", r"\ast"), "plus": ("⁺", "+"), "minus": ("⁻", "-")}
 
@@ -38,15 +47,14 @@ class Symbol:
     member: Write | None = None
     sized: Term | None = None
 
-    def at(self, indices: str) -> Term:
-        return self.entry(indices) if indices else self.whole
-
     def transpose(self, ndim: int = 2) -> "Symbol":
-        """Of a stack of matrices, each is transposed."""
-        order = (lambda at: at[:1] + at[:0:-1]) if ndim > 2 else (lambda at: at[::-1])
-        return Symbol(transposed(self.whole), lambda indices: self.entry(order(indices)), self.column, self.row)
+        """The symbol of the transpose. Of a stack of matrices, each is transposed."""
+        kept = 1 if ndim > 2 else 0  # the index that says which matrix
+        return Symbol(transposed(self.whole), lambda at: self.entry(at[:kept] + at[kept:][::-1]), self.column, self.row)
 
     def negate(self) -> "Symbol":
+        """The symbol of the array with its signs changed."""
+
         def minus(write: Write) -> Write:
             return lambda indices: negative(write(indices))
 
@@ -55,7 +63,10 @@ class Symbol:
 
 
 def spell(name: str, indices: str = "") -> Term:
-    """A name in Greek where it spells a Greek letter, with its last digits and the indices below."""
+    """A name in Greek where it spells a Greek letter, with its last digits and the indices below.
+
+    "beta0" is β₀, "C_plus" is C⁺, and a longer name such as "cost" stays a word.
+    """
     if name.endswith("′"):
         stem = spell(name.rstrip("′"))
         primes = len(name) - len(name.rstrip("′"))
@@ -76,6 +87,7 @@ def spell(name: str, indices: str = "") -> Term:
 
 
 def named(name: str) -> Symbol:
+    """The symbol of an array that has a name."""
     return Symbol(spell(name), partial(spell, name), member=partial(spell, name))
 
 
@@ -97,3 +109,79 @@ def identity(k: float, size: int) -> Symbol:
 def uniform(value: float) -> Symbol:
     """For an array whose entries are all one number."""
     return Symbol(number(value), lambda _: number(value))
+
+
+# For each place: the letters of a matrix, of a vector that multiplies the variables, and of one that is added.
+_LETTERS = {
+    "equality": ("A", "a", "b"),
+    "inequality": ("G", "a", "h"),
+    "objective": ("C", "c", "d"),
+    "quadratic": ("PQ", "q", "q"),
+    "function": ("AP", "ac", "bp"),
+    "cone": ("F", "c", "d"),
+}
+_SPARE_MATRICES, _SPARE_VECTORS = "ABDFHPQR", "acdefpqr"
+
+
+def with_letters(roots: list[Node]) -> list[tuple[Node, str]]:
+    """Each leaf, with the letters that suit it, the best first. Those with the strongest claim come first."""
+    seen: set[int] = set()
+    found = [each for root in roots for each in _leaves(root, _place_of(root), False, 0, seen)]
+    order = list(_LETTERS)
+    return [(leaf, letters) for _, leaf, letters in sorted(found, key=lambda each: order.index(each[0]))]
+
+
+def spare_letters(leaf: Node) -> str:
+    """The letters for a leaf that has no claim to any particular one."""
+    if isinstance(leaf, cp.Variable):
+        if leaf.ndim > 1 and leaf.shape[1] > 1:
+            return "XZW"
+        return "xzv" if leaf.size > 1 else "tsrz"
+    return _SPARE_MATRICES if leaf.ndim > 1 else _SPARE_VECTORS
+
+
+def _place_of(root: Node) -> str:
+    """The key in `_LETTERS` for what stands directly in this objective or constraint."""
+    if isinstance(root, Equality | cp.Zero):
+        return "equality"
+    if isinstance(root, Inequality | cp.NonNeg | cp.NonPos):
+        return "inequality"
+    if isinstance(root, cp.PSD):
+        return "cone"
+    return "function" if isinstance(root, cp.Constraint) else "objective"
+
+
+def _leaves(node: Node, place: str, multiplies: bool, loops: int, seen: set[int]) -> Iterator[tuple[str, Node, str]]:
+    """Each leaf under the node that has not been seen, with its place and its letters.
+
+    `multiplies` says whether the node is a factor of the variables, and `loops` how many of its axes a loop has taken.
+    """
+    if id(node) in seen or isinstance(node, cp.Problem):
+        return
+    seen.add(id(node))
+    if is_leaf(node):
+        yield place, node, _letters(node, place, multiplies, loops)
+    elif isinstance(node, Member):
+        yield from _leaves(node.args[0], place, multiplies, loops + 1, seen)
+    else:
+        if isinstance(node, Atom) and not node.is_atom_affine():
+            place = "function"
+        for k, part in enumerate(node.args):
+            is_factor = isinstance(node, MulExpression) or (multiplies and part.is_constant())
+            yield from _leaves(part, "quadratic" if isinstance(node, cp.QuadForm) and k else place, is_factor, 0, seen)
+
+
+def _letters(leaf: Node, place: str, multiplies: bool, loops: int) -> str:
+    """The letters that suit one leaf, the best first."""
+    if isinstance(leaf, cp.Variable):
+        return spare_letters(leaf)
+    matrix, factor, term = _LETTERS[place]
+    if sum(length > 1 for length in leaf.shape[loops:]) > 1:
+        if multiplies and place == "cone":
+            return _SPARE_MATRICES
+        return (matrix if multiplies or place != "equality" else "B") + _SPARE_MATRICES
+    if place == "objective" and leaf.size == 1:
+        return "pq" + _SPARE_VECTORS
+    if multiplies:
+        return factor + _SPARE_VECTORS
+    return ("b" + term if loops else term) + _SPARE_VECTORS  # a loop reads aᵢ·x ≤ bᵢ

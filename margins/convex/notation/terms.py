@@ -1,4 +1,12 @@
-"""Pieces of notation, each held as text and as LaTeX, and joined with no more brackets than they need."""
+"""Pieces of notation, each held as text and as LaTeX, and joined with no more brackets than they need.
+
+    >>> w, b = Term("w", "w"), Term("b", "b")
+    >>> product([number(-0.5), power(total([w, b]), number(2))]).text
+    '−½(w + b)²'
+
+A term knows how tightly it binds, so whatever takes it in can tell whether it needs brackets. It also remembers a
+little of how it was made, so that −(−x) is x and (Aᵀ)ᵀ is A. Nothing here knows of cvxpy.
+"""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +29,8 @@ _ESCAPES = {
     **{"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "-": r"\text{-}"},
     **{"−": "-", "′": "'", "·": r"\cdot ", "×": r"\times ", "≤": r"\le ", "≥": r"\ge ", "²": "{}^2", "±": r"\pm "},
     **{"⁺": "{}^+", "⁻": "{}^-", "‖": r"\Vert ", "∞": r"\infty "},
-    **{letter: f"\\{'var' * (name == 'epsilon')}{name} " for name, letter in GREEK.items()},
+    **{letter: f"\\{name} " for name, letter in GREEK.items()},
+    "ε": r"\varepsilon ",
     **{chr(low): f"{{}}_{chr(plain)}" for plain, low in SUBSCRIPTS.items() if chr(plain).isascii()},
 }
 # LaTeX cannot break a line inside a word, a fraction or a root, so none is longer than this.
@@ -41,6 +50,8 @@ class Binding(IntEnum):
 
 @dataclass(frozen=True)
 class Term:
+    """A piece of notation. The fields after `binding` say how it was made, so that it can be taken apart again."""
+
     text: str
     latex: str
     binding: Binding = Binding.ATOM
@@ -50,6 +61,16 @@ class Term:
     transpose: "Term | None" = None  # of a term that ends in ᵀ: the term without it
     parts: tuple["Term", ...] = ()  # of a sum or a product
     ratio: "tuple[Term, Term] | None" = None  # of a quotient: its top and its bottom
+
+    @property
+    def unsigned(self) -> "Term":
+        """The term without its minus sign, if it has one."""
+        return self.opposite or self
+
+    @property
+    def addends(self) -> tuple["Term", ...]:
+        """The terms of a sum, or else the term alone."""
+        return self.parts if self.binding == Binding.SUM and self.parts else (self,)
 
 
 def form(text: str, latex: str, *terms: Term, binding: Binding = Binding.ATOM, is_word: bool = False) -> Term:
@@ -82,7 +103,7 @@ def words(template: str, *terms: Term) -> Term:
 
 
 def number(value: float) -> Term:
-    """To the 15 digits that a float is sure to hold, or as the small fraction that has those digits."""
+    """To the 15 digits that a float is sure to hold, or as the small fraction that has those digits: 1/3."""
     value = float(value)
     if value < 0:
         return negative(number(-value))
@@ -92,28 +113,32 @@ def number(value: float) -> Term:
     if len(digits) > 10 and f"{float(ratio := Fraction(value).limit_denominator(1000)):.15g}" == digits != str(ratio):
         top, bottom = ratio.as_integer_ratio()
         return Term(f"{top}/{bottom}", rf"\tfrac{{{top}}}{{{bottom}}}", Binding.OPEN, value=value)
-    if value >= 1e7 and len(f"{value:.14e}".partition("e")[0].rstrip("0")) < 5:
-        digits, _, exponent = f"{value:.2e}".partition("e")
-        digits = digits.rstrip("0").rstrip(".")
+    if value >= 1e7 and float(f"{value:.3g}") == float(f"{value:.15g}"):  # 2.5·10⁸ is easier than counting zeros
+        digits, _, exponent = f"{value:.3g}".partition("e")
     if not exponent:
-        return Term(digits, digits, value=float(value))
+        return Term(digits, digits, value=value)
     scale = power(number(10), number(int(exponent)))
     if digits != "1":
         scale = form(f"{digits}·#", rf"{digits}\cdot #", scale)
-    return Term(scale.text, scale.latex, Binding.PRODUCT, True, float(value))
+    return Term(scale.text, scale.latex, Binding.PRODUCT, is_word=True, value=value)
+
+
+ZERO, ONE = Term("0", "0", value=0.0), Term("1", "1", value=1.0)
+_FRACTIONS = {0.5: Term("½", r"\tfrac12 ", value=0.5), 0.25: Term("¼", r"\tfrac14 ", value=0.25)}
 
 
 def joined(terms: Iterable[Term], text: str = ", ", latex: str = ", ", binding: Binding = Binding.SUM) -> Term:
+    """The terms with a separator between them, which is given as text and as LaTeX."""
     terms = list(terms)
     return Term(text.join(term.text for term in terms), latex.join(term.latex for term in terms), binding)
 
 
 def fenced(term: Term, left: str = "(", right: str = ")") -> Term:
-    opening, closing = (
-        (r"\left", r"\right") if re.search(r"\\sum|\\frac", term.latex) else (r"\mathopen", r"\mathclose")
-    )
-    if left in "([" and opening == r"\mathopen":
-        opening = closing = ""
+    """The term in brackets or bars. In LaTeX they grow only around a sum or a fraction."""
+    if re.search(r"\\sum|\\frac", term.latex):
+        opening, closing = r"\left", r"\right"
+    else:  # a bar does not know which side it is on
+        opening, closing = ("", "") if left in "([" else (r"\mathopen", r"\mathclose")
     latex = f"{opening}{_FENCES.get(left, left)}{term.latex}{closing}{_FENCES.get(right, right)}"
     return Term(f"{left}{term.text}{right}", latex)
 
@@ -124,6 +149,7 @@ def tight(term: Term, binding: Binding) -> Term:
 
 
 def call(name: str | Term, *arguments: Term) -> Term:
+    """A function of its arguments: name(a, b)."""
     return form("##", "##", verbatim(name) if isinstance(name, str) else name, fenced(joined(arguments)), is_word=True)
 
 
@@ -131,15 +157,30 @@ def relation(left: Term, sign: str, right: Term) -> Term:
     return form(f"# {sign} #", f"# {_RELATIONS[sign]} #", left, right, binding=Binding.SUM)
 
 
+def such_that(term: Term, condition: Term) -> Term:
+    return form("# : #", "# : #", term, condition)
+
+
+def on_top_of_each_other(rows: Iterable[Term]) -> Term:
+    """[A; B]."""
+    return fenced(joined(rows, "; ", r";\ "), "[", "]")
+
+
+def with_sign_of(factors: Iterable[Term], term: Term) -> Term:
+    """The term, negated if an odd number of these factors have a minus sign."""
+    return negative(term) if sum(factor.opposite is not None for factor in factors) % 2 else term
+
+
 def negative(term: Term) -> Term:
+    """−term. Two minus signs cancel, and 0 has none."""
     if term.opposite is not None or term.value == 0:
-        return term.opposite or term
+        return term.unsigned
     return replace(form("−#", "-#", tight(term, Binding.DOT), binding=Binding.SUM), opposite=term)
 
 
 def total(terms: Iterable[Term]) -> Term:
-    parts = [part for term in terms for part in (term.binding == Binding.SUM and term.parts or [term])]
-    parts = [part for part in parts if part.value != 0] or [number(0)]
+    """The sum. Sums inside it lose their brackets, zeros are left out, and a + (−b) is written a − b."""
+    parts = [part for term in terms for part in term.addends if part.value != 0] or [ZERO]
     if len(parts) == 1:
         return parts[0]
     rest = [
@@ -150,51 +191,60 @@ def total(terms: Iterable[Term]) -> Term:
 
 
 def product(terms: Iterable[Term]) -> Term:
-    """Factors side by side. Signs and numbers go to the front, and a Σ to the back."""
+    """Numbers multiplied, written side by side. Signs and plain numbers go to the front, and a Σ to the back."""
     terms = list(terms)
-    if sum(term.opposite is not None for term in terms) % 2:
-        return negative(product(term.opposite or term for term in terms))
-    unsigned = [term.opposite or term for term in terms]
-    factors = [part for term in unsigned for part in (term.binding > Binding.SUM and term.parts or [term])]
+    if any(term.opposite for term in terms):
+        return with_sign_of(terms, product(term.unsigned for term in terms))
+    factors = [part for term in terms for part in (term.binding > Binding.SUM and term.parts or [term])]
     size = prod(factor.value for factor in factors if factor.value is not None)
     factors = [factor for factor in factors if factor.value is None]
     if not factors:
         return number(size)
     if size != 1:
-        fractions = {0.5: Term("½", r"\tfrac12 ", value=0.5), 0.25: Term("¼", r"\tfrac14 ", value=0.25)}
-        factors.insert(0, fractions.get(size) or number(size))
-    if len(factors) == 1:
-        return factors[0]
-    if (ratio := factors[-1].ratio) and ratio[0].value == 1 and all(f.binding > Binding.OPEN for f in factors[:-1]):
-        return quotient(number(size) if size != 1 and len(factors) == 2 else product(factors[:-1]), ratio[1])
-    factors.sort(key=lambda factor: factor.text.startswith("Σ") and factor.binding == Binding.OPEN)
+        factors.insert(0, _FRACTIONS.get(size) or number(size))
+    *first, last = factors
+    if not first:
+        return last
+    if last.ratio and last.ratio[0].value == 1 and all(factor.binding > Binding.OPEN for factor in first):  # a·(1/b)
+        return quotient(product(first), last.ratio[1])
+    factors.sort(key=_is_sum)
     shown = [tight(factor, Binding.PRODUCT) for factor in factors[:-1]] + [tight(factors[-1], Binding.OPEN)]
-    pieces = shown[:1]
-    for left, right in zip(shown, shown[1:], strict=False):
-        runs_together = re.match("[A-Za-z] [A-Za-z]", f"{left.text} {right.text}") or re.search(r"\.\d+$", left.text)
-        dotted = left.is_word or right.is_word or runs_together or right.text[0] in "0123456789"
-        pieces.append(form("·#", r"\cdot #", right) if dotted else form("#", " #", right))
+    pieces = [shown[0], *map(_following, shown, shown[1:])]
     return replace(joined(pieces, "", "", min(shown[-1].binding, Binding.PRODUCT)), parts=tuple(factors))
 
 
+def _following(left: Term, right: Term) -> Term:
+    """A factor as it follows another: after a dot, if the two would otherwise read as one word or one number."""
+    runs_together = re.match("[A-Za-z] [A-Za-z]", f"{left.text} {right.text}") or re.search(r"\.\d+$", left.text)
+    if left.is_word or right.is_word or runs_together or right.text[0] in "0123456789":
+        return form("·#", r"\cdot #", right)
+    return form("#", " #", right)
+
+
+def _is_sum(term: Term) -> bool:
+    return term.text.startswith("Σ") and term.binding == Binding.OPEN
+
+
 def quotient(top: Term, bottom: Term) -> Term:
+    """top/bottom. Halves and quarters are factors in front, and LaTeX gets a fraction if the parts are short."""
     if top.opposite is not None:
         return negative(quotient(top.opposite, bottom))
     if top.ratio is not None and (top.ratio[1].value or bottom.value):  # two arrays would need a ∘ between them
         return quotient(top.ratio[0], product([top.ratio[1], bottom]))
     if bottom.value in (1, 2, 4):
         return product([number(1 / bottom.value), top])
-    text = f"{tight(top, Binding.OPEN).text}/{tight(bottom, Binding.POWER).text}"
-    is_sum = top.text.startswith("Σ") and top.binding == Binding.OPEN
-    if max(len(bottom.text), 0 if is_sum else len(top.text)) > LONGEST_PIECE:
-        latex = f"{tight(top, Binding.OPEN).latex}/{tight(bottom, Binding.POWER).latex}"
-        return Term(text, latex, Binding.OPEN, top.is_word, ratio=(top, bottom))
-    if is_sum:
-        return Term(text, rf"\frac{{1}}{{{bottom.latex}}}{top.latex}", Binding.OPEN, ratio=(top, bottom))
-    return Term(text, rf"\frac{{{top.latex}}}{{{bottom.latex}}}", Binding.OPEN, top.is_word, ratio=(top, bottom))
+    slashed = form("#/#", "#/#", tight(top, Binding.OPEN), tight(bottom, Binding.POWER))
+    if len(bottom.text) > LONGEST_PIECE or (len(top.text) > LONGEST_PIECE and not _is_sum(top)):
+        latex = slashed.latex
+    elif _is_sum(top):
+        latex = rf"\frac{{1}}{{{bottom.latex}}}{top.latex}"
+    else:
+        latex = rf"\frac{{{top.latex}}}{{{bottom.latex}}}"
+    return Term(slashed.text, latex, Binding.OPEN, top.is_word, ratio=(top, bottom))
 
 
 def power(base: Term, exponent: Term) -> Term:
+    """A whole exponent is raised in text too, as in x². Any other follows a ^."""
     base = tight(base, Binding.ATOM)
     if re.fullmatch(r"−?\d+", exponent.text):
         raised = exponent.text.translate(SUPERSCRIPTS)
@@ -203,7 +253,12 @@ def power(base: Term, exponent: Term) -> Term:
     return Term(base.text + raised, f"{base.latex}^{{{exponent.latex}}}", Binding.POWER, base.is_word)
 
 
+def inverse(matrix: Term) -> Term:
+    return power(matrix, number(-1))
+
+
 def root(term: Term) -> Term:
+    """√term. LaTeX cannot break a line under a root, so a long one is written as a power."""
     text = "√" + tight(term, Binding.ATOM).text
     is_short = len(term.text) <= LONGEST_PIECE
     return Term(text, rf"\sqrt{{{term.latex}}}" if is_short else fenced(term).latex + "^{1/2}", Binding.POWER)
@@ -227,7 +282,8 @@ def subscripted(term: Term, below: str) -> Term:
 
 
 def norm(term: Term, kind: str = "2") -> Term:
-    bars = fenced(term.opposite or term, "‖", "‖")
+    """‖term‖, with the kind below unless it is the 2-norm: "1", "inf", "F", "*", or a p such as "3/2"."""
+    bars = fenced(term.unsigned, "‖", "‖")
     if kind.isdigit():
         return subscripted(bars, "" if kind == "2" else kind)
     if kind == "inf":
@@ -246,4 +302,5 @@ def plain(text: str) -> Term:
 
 
 def listing(terms: Iterable[Term]) -> Term:
+    """Several statements on one line."""
     return joined(terms, ", ", r",\ \ ")

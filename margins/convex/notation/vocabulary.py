@@ -1,4 +1,8 @@
-"""How a field, such as learning, gives the notation its own letters and words."""
+"""How a field, such as learning, gives the notation its own letters and words.
+
+The printer knows nothing of samples. It asks a Vocabulary whether an array has a letter of its own, whether to write it
+by its entries, and so on. `learning/vocabulary.py` has the answers for a model of data.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import singledispatch
@@ -14,7 +18,7 @@ WriteNode = Callable[[Node], Term]
 
 
 class Vocabulary:
-    """That of a problem from no particular field. A field overrides what it knows better."""
+    """The questions that the printer asks, with the answers for a problem from no particular field."""
 
     def subtitle(self) -> str:
         """What follows the problem's name in its title."""
@@ -71,5 +75,5 @@ class Vocabulary:
 
 @singledispatch
 def vocabulary_of(f: Statement) -> Vocabulary:
-    """A field registers its own for its subclass of Statement."""
+    """A problem's vocabulary. A field registers its own for its subclass of Statement."""
     return Vocabulary()
