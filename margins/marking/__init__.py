@@ -1,1 +1,5 @@
-"""Marking a problem that a student wrote, by comparing it with the teacher's on many trials."""
+"""Marking a problem that a student wrote, by comparing its optimal value with the teacher's on many trials.
+
+`trials` proposes arguments, `examination` keeps those on which the teacher's problem has a certified optimum, and
+`check_dual` gives the mark. For a dual that is wrong, `dual_faults` looks for a hint.
+"""

@@ -4,8 +4,10 @@ A right dual has the primal's value on every sample and at every parameter, what
 not enough: a missing cap on α does no harm where the cap does not bind.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from textwrap import fill
 from typing import Any
 
@@ -15,13 +17,17 @@ from numpy.typing import ArrayLike
 from margins.convex.coefficients import same_problem
 from margins.convex.display import html_report
 from margins.convex.solving.as_written import solve_as_written
+from margins.convex.statement import sense
 from margins.errors import SolveError
 from margins.learning.dual import dual
 from margins.learning.model import Model
 from margins.marking.dual_faults import faults
 from margins.marking.examination import Examination, Question
-from margins.marking.optimal_values import are_all_the_same, bound_short_of, is_zero, optimum, same_value, sense
-from margins.marking.trials import as_array
+from margins.marking.optimal_values import are_all_the_same, bound_short_of, is_zero, optimum, same_value
+from margins.marking.trials import arrays_in
+
+_VALUE = {1: "value", -1: "value, with the sign changed,"}
+_NEGLIGIBLE = 1e-9  # beside the primal's value, less than this is printed as 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +74,11 @@ def check_dual(
     else:
         raise TypeError("Give either X, y and the parameters, or trials=[(…), …] with all the arguments of each call.")
     dual(exam.teacher(exam.given[0]))  # what has no dual is refused here
-    _require_answers(exam)
+    # A given trial on which the model fails, or has no optimum, is the teacher's error and no mark.
+    answered = {question.trial for question in islice(exam.questions(), len(exam.given))}
+    for trial in exam.given:
+        if trial not in answered:
+            solve_as_written(exam.teacher(trial))
 
     values, undecided, doubts, errors = [], 0, [], []
     for question in exam.questions():
@@ -81,19 +91,18 @@ def check_dual(
                 return DualCheck(False, (errors[-1],))
             continue
         # Many books minimise the dual's negative, which is the same problem.
-        is_negated = sense(stated) == sense(question.f)
-        value = -best.value if is_negated else best.value
-        if not best.is_certified:
+        sign = -sense(stated) * sense(question.f)
+        value = sign * best.value
+        if best.is_certified and same_value(value, question.value):
+            values.append(value)
+        elif best.is_certified:
+            return DualCheck(False, _findings(exam, question, value, sign))
+        else:
             undecided += 1
             if not (np.isnan(value) or same_value(value, question.value)):
-                sign = -1 if is_negated else 1
                 if (bound := bound_short_of(stated, sign * question.value)) is not None:
-                    return DualCheck(False, tuple(_findings(exam, question, sign * bound, is_negated, is_bound=True)))
+                    return DualCheck(False, _findings(exam, question, sign * bound, sign, is_bound=True))
                 doubts.append(f"On {place} it seems to differ from the primal's. {best.remark}")
-        elif same_value(value, question.value):
-            values.append(value)
-        else:
-            return DualCheck(False, tuple(_findings(exam, question, value, is_negated)))
 
     if len(errors) > len(values) + undecided:
         return DualCheck(False, (errors[0],))
@@ -101,9 +110,8 @@ def check_dual(
         raise SolveError(f"Your dual's value cannot be certified, so it gets no mark. {''.join(doubts[:1])}".strip())
     if are_all_the_same(values):
         raise SolveError(_why_nothing_to_compare(exam, values))
-    whose = "Its value, with the sign changed," if is_negated else "Its value"
-    others = ", with other arguments than yours too" * (len(values) > len(exam.given))
-    passed = f"{whose} is the primal's in all {len(values)} trials{others}."
+    others = ", with other arguments than yours too" if len(values) > len(exam.given) else ""
+    passed = f"Its {_VALUE[sign]} is the primal's in all {len(values)} trials{others}."
     skipped = f"In {undecided + len(errors)} more, it could not be stated or certified."
     return DualCheck(True, (passed, skipped) if undecided or errors else (passed,))
 
@@ -124,46 +132,34 @@ def _why_nothing_to_compare(exam: Examination, values: Sequence[float]) -> str:
     )
 
 
-def _require_answers(exam: Examination) -> None:
-    """A given trial on which the model fails, or has no optimum, is the teacher's error and no mark."""
-    answered = {question.trial for question, _ in zip(exam.questions(), exam.given, strict=False)}
-    for trial in exam.given:
-        if trial not in answered:
-            solve_as_written(exam.teacher(trial), None, None)
-
-
 def _findings(
-    exam: Examination, question: Question, value: float, is_negated: bool, is_bound: bool = False
-) -> Iterator[str]:
+    exam: Examination, question: Question, value: float, sign: int, is_bound: bool = False
+) -> tuple[str, ...]:
+    """What to tell a student whose dual has this value, or with `is_bound` none better, after its `sign` is changed."""
     target = question.value
-    if is_negated and not is_bound and same_value(-value, target):
-        yield "It has the primal's value, but also its direction. Where one minimises, the other maximises."
-        return
+    if sign < 0 and not is_bound and same_value(-value, target):
+        return ("It has the primal's value, but also its direction. Where one minimises, the other maximises.",)
     if not question.trial.is_given and (ignored := _ignored_argument(exam)):
-        yield f"It does not depend on {ignored}, and the primal does."
-        return
+        return (f"It does not depend on {ignored}, and the primal does.",)
     overshoots = (value > target) == (sense(question.f) > 0)
-    shown = 0 if abs(value) < 1e-9 * abs(target) else value + 0.0
-    found = f"{shown:.8g}{' at best' * is_bound}" if np.isfinite(value) else "unbounded" if overshoots else "infeasible"
-    yield (
-        f"On {question.trial.place} its value{', with the sign changed,' * is_negated} is too "
-        f"{'high' if value > target else 'low'}: {found}, where the primal's is {target:.8g}."
-        + " By weak duality, no dual can pass the primal's value."
-        * overshoots
-    )
-    yield from faults(exam, question) or ["Compare it with the derivation: print(margins.dual(primal).derivation)."]
+    if np.isinf(value):
+        found = "unbounded" if overshoots else "infeasible"
+    else:
+        found = f"{0 if abs(value) <= _NEGLIGIBLE * abs(target) else value:.8g}{' at best' if is_bound else ''}"
+    verdict = f"On {question.trial.place} its {_VALUE[sign]} is too {'high' if value > target else 'low'}: "
+    verdict += f"{found}, where the primal's is {target:.8g}."
+    if overshoots:
+        verdict += " By weak duality, no dual can pass the primal's value."
+    hints = faults(exam, question) or ["Compare it with the derivation: print(margins.dual(primal).derivation)."]
+    return verdict, *hints
 
 
 def _ignored_argument(exam: Examination) -> str:
     """As when a function takes its data from a notebook's global variables."""
     given = exam.given[0]
-    for place, (name, value) in enumerate(given.arguments.items()):
-        if (array := as_array(value)) is not None:
-            other = given.varied("", {name: np.roll(array, 1) if set(array.flat) == {-1, 1} else 2 * array + 1})
-            try:
-                unchanged = [same_problem(state(given), state(other)) for state in (exam.student, exam.teacher)]
-            except ValueError:
-                continue
-            if unchanged == [True, False]:
-                return name if place else f"its first argument, {name}"
+    for name, array in arrays_in(given).items():
+        other = given.varied("", {name: np.roll(array, 1) if set(array.flat) == {-1, 1} else 2 * array + 1})
+        with suppress(ValueError):
+            if [same_problem(state(given), state(other)) for state in (exam.student, exam.teacher)] == [True, False]:
+                return f"its first argument, {name}" if name == next(iter(given.arguments)) else name
     return ""

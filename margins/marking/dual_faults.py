@@ -1,15 +1,20 @@
-"""What is wrong with a student's dual.
+"""What is wrong with a student's dual: a hint is the description of a small change that makes it right.
 
-Repairs are proposed by putting its answer into the derived dual, and the other way round, and by trying small changes.
-They are told to the student only if the repaired dual has the primal's value on every trial.
+Changes are proposed in two ways. The derived dual's answer is put into the student's, which shows constraints that are
+too tight and terms that are off, and the student's answer into the derived dual, which shows what is missing. And small
+slips are tried blindly: a sign, a factor ½, an inequality the wrong way round.
+
+A proposal is only a guess. It is told to the student if the repaired dual has the primal's value on every trial. So a
+change is a function that can be made on any trial, and not an edit to one problem.
 """
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -17,18 +22,34 @@ import numpy as np
 from margins.convex.duality.linear import Piece, join, split
 from margins.convex.internals import AddExpression, Atom, Equality, Inequality, NegExpression
 from margins.convex.notation import term_text
-from margins.convex.trees import Node, evaluate, substitute
+from margins.convex.statement import sense
+from margins.convex.trees import (
+    Node,
+    attribute_constraints,
+    declared_attributes,
+    evaluate,
+    given_name,
+    spread,
+    substitute,
+    with_arguments,
+)
+from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation
-from margins.marking import dual_repairs as changes
-from margins.marking.dual_repairs import Attempt, Reading, Repair
 from margins.marking.examination import Examination, Question
-from margins.marking.optimal_values import are_all_the_same, optimum, same_value, sense
+from margins.marking.optimal_values import are_all_the_same, optimum, same_value
 from margins.marking.trials import numbers_in
 
 Values = Mapping[int, Any]  # by the variable's id
-_SLIPS = {0.5: "lacks a factor ½", 0.25: "lacks a factor ¼", 2: "lacks a factor 2", 4: "lacks a factor 4"}
-_SLIPS |= {-1: "has the wrong sign", 0: "should not be there"}
-_REWRITINGS: dict[type, list[tuple[str, Callable[..., cp.Constraint]]]] = {
+Parts = dict[Any, Node]  # a problem's constraints by key, and its objective under _OBJECTIVE
+_OBJECTIVE = None
+
+# What a term lacks, by the factor that mends it.
+_SLIPS = {
+    0.5: "lacks a factor ½", 0.25: "lacks a factor ¼", 2: "lacks a factor 2", 4: "lacks a factor 4",
+    -1: "has the wrong sign", 0: "should not be there",
+}  # fmt: skip
+# What may be wrong with a constraint, and how its two sides should be related.
+_REWRITINGS: dict[type, list[tuple[str, Callable]]] = {
     Equality: [("should be an inequality", operator.le), ("should be an inequality", operator.ge)],
     Inequality: [
         ("is the wrong way round", operator.ge),
@@ -37,42 +58,173 @@ _REWRITINGS: dict[type, list[tuple[str, Callable[..., cp.Constraint]]]] = {
     ],
 }
 _TOO_TIGHT = "is too tight, or should not be there."
-_MOST_CONSTRAINTS = 3
+
+# Each proposal costs a solve on every trial, so the search is kept small.
+_MOST_CONSTRAINTS = 3  # that are blamed one by one
 _MOST_REPAIRS = 4
-_MOST_READINGS = 4
+_MOST_CONVENTIONS = 4
 _MOST_PARTS = 8  # of a dual whose parts are changed one at a time
 _MOST_TRIED = 6  # repairs that mend one trial, and are tried on the others
 _MOST_CONTINUED = 2  # of those, to which more repairs are added
 
+_VIOLATION = 1e-5  # relative to the largest variable. A certified answer is ten times closer than that
+_SAME_SHORTFALL = 1e-4  # a difference of two certified values has fewer digits than either
+_BOX = 100  # times the derived dual's answer: wide enough not to be in the way
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """A change to the student's dual, and the sentences that name the fault which it mends.
+
+    The `change` is given an attempt and the parts of its dual. It returns the new parts, with None for one that goes.
+    A repair `loosens` if it takes constraints away. The `sequel` of the next one then takes the place of its hints.
+    """
+
+    hints: tuple[str, ...]
+    change: Callable[["Attempt", Parts], Parts]
+    loosens: bool = False
+    sequel: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """The student's dual on one trial, beside the derived one."""
+
+    exam: Examination
+    question: Question
+
+    @cached_property
+    def mine(self) -> Formulation:
+        """The student's dual, in which a variable's nonneg=True is a constraint that can be taken away."""
+        f = self.exam.student(self.question.trial, with_symbols=True)
+        signed = [x for x in f.problem.variables() if declared_attributes(x) in (["nonneg"], ["nonpos"])]
+        signs = {f"sign {k}": each for k, x in enumerate(signed) for each in attribute_constraints(x).values()}
+        free = {x.id: cp.Variable(x.shape, given_name(x)) for x in signed}
+        plain = _stated(f, {key: substitute(part, free) for key, part in (_parts(f) | signs).items()})
+        return plain if plain.problem.is_dcp() else f
+
+    @cached_property
+    def derived(self) -> Dual:
+        return dual(self.exam.teacher(self.question.trial, with_symbols=True))
+
+    @property
+    def sign(self) -> int:
+        """−1 if the student optimises the dual's negative."""
+        return -sense(self.mine) * sense(self.question.f)
+
+    @property
+    def target(self) -> float:
+        return self.sign * self.question.value
+
+    def repaired(self, repairs: Iterable[Repair]) -> Formulation:
+        parts = _parts(self.mine)
+        for repair in repairs:
+            parts = {key: part for key, part in (parts | repair.change(self, parts)).items() if part is not None}
+        return _stated(self.mine, parts)
+
+    def is_right(self, repairs: Iterable[Repair]) -> bool | None:
+        """Whether it has the primal's value after these repairs. None if that cannot be certified."""
+        try:
+            best = optimum(self.repaired(repairs))
+        except (ValueError, LookupError):  # it is not convex, or has no such part on this trial
+            return False
+        return best.equals(self.target) if best.is_certified else None
+
+
+def _parts(f: Formulation) -> Parts:
+    return {_OBJECTIVE: f.objective.args[0], **f.constraints}
+
+
+def _stated(f: Formulation, parts: Parts) -> Formulation:
+    constraints = dict(parts)
+    return replace(f, objective=type(f.objective)(constraints.pop(_OBJECTIVE)), constraints=constraints)
+
+
+class Convention(NamedTuple):
+    """What the student's variable means. Books differ: it may be α or −α, have the labels' signs, or be α/cost."""
+
+    negated: bool = False
+    signed: bool = False
+    unit: str = ""
+
+    def pairs(self, attempt: Attempt) -> Iterator[tuple[cp.Variable, cp.Variable, Any]]:
+        """Each derived variable u, the student's that stands for scale·u, and that scale.
+
+        The student's is the one of that name or, failing that, the only one of that shape.
+        """
+        d, y = attempt.derived, attempt.derived.y
+        sign: Any = -1 if self.negated else y if self.signed else 1
+        scale = sign / attempt.question.trial.arguments.get(self.unit, 1)
+        for u in d.problem.variables():
+            alike = _shaped_like(u, attempt.mine)
+            candidates = [own for own in alike if own.name() == u.name()]
+            if not candidates and len(_shaped_like(u, d)) == 1:
+                candidates = alike
+            if len(candidates) == 1:
+                yield u, candidates[0], scale if y is None or u.shape == y.shape else 1
+
+    def own_values(self, attempt: Attempt) -> dict[cp.Variable, Any]:
+        """The derived dual's answer, in the student's variables."""
+        return {own: np.reshape(u.value * scale, own.shape) for u, own, scale in self.pairs(attempt)}
+
+    def meanings(self, attempt: Attempt) -> dict[int, cp.Expression]:
+        """Each derived variable, by id, as an expression in the student's."""
+        found = {}
+        for u, own, scale in self.pairs(attempt):
+            e = spread(own, u.shape)
+            found[u.id] = e if np.all(scale == 1) else -e if np.all(scale == -1) else e / scale
+        return found
+
+    def translated(self, attempt: Attempt, node: Node) -> Node:
+        """A part of the derived dual, in the student's variables."""
+        meanings = self.meanings(attempt)
+        if not _is_known(node, meanings):
+            raise LookupError("The student's dual has no variable for one of these.")
+        return substitute(node, meanings)
+
+    def written(self, attempt: Attempt, node: Node) -> str:
+        """The same as text. Everyone knows a classifier's α, so that stays."""
+        translated = self.translated(attempt, node)
+        return term_text(attempt.mine, translated) if attempt.derived.y is None else term_text(attempt.derived, node)
+
+
+def _shaped_like(u: cp.Variable, f: Formulation) -> list[cp.Variable]:
+    return [x for x in f.problem.variables() if _lengths(x) == _lengths(u)]
+
+
+def _lengths(x: cp.Variable) -> list[int]:
+    """A column counts as a vector."""
+    return [length for length in x.shape if length > 1]
+
+
+# The search
+
 
 def faults(exam: Examination, failed: Question) -> list[str]:
     """Hints for a dual that is wrong on this question. There may be none."""
-    first = Attempt(exam, failed)
-    attempts = [
-        first,
-        *filter(_can_be_stated, (Attempt(exam, each) for each in exam.questions() if each is not failed)),
-    ]
+    others = (Attempt(exam, each) for each in exam.questions() if each is not failed)
+    attempts = [Attempt(exam, failed), *filter(_can_be_stated, others)]
     if are_all_the_same([attempt.question.value for attempt in attempts]):
         return []  # a change could hit one value by chance
-    repairs = _completed_repairs(attempts, first, [])
+    repairs = _completed_repairs(attempts, attempts[0], [])
     for repair in repairs if len(repairs) > 1 else ():
-        others = [each for each in repairs if each is not repair]
-        if all(attempt.is_right(others) is not False for attempt in attempts):
-            repairs = others  # that part was unusual, but did no harm
-    hints: list[str] = []
+        fewer = [each for each in repairs if each is not repair]
+        if all(attempt.is_right(fewer) is not False for attempt in attempts):
+            repairs = fewer  # that part was unusual, but did no harm
+    hints, has_loosened = list[str](), False
     for repair in sorted(repairs, key=lambda each: bool(each.sequel)):
-        if repair.sequel and hints and hints[-1].endswith(_TOO_TIGHT):
+        if repair.sequel and has_loosened:
             hints[-1] += f" {repair.sequel}"
         else:
             hints += repair.hints
+        has_loosened = repair.loosens
     return list(dict.fromkeys(hints))
 
 
 def _can_be_stated(attempt: Attempt) -> bool:
-    try:
-        return bool(attempt.mine.problem.is_dcp())
-    except ValueError:
-        return False
+    with suppress(ValueError):
+        return attempt.mine.problem.is_dcp()
+    return False
 
 
 def _completed_repairs(attempts: list[Attempt], wrong: Attempt, made: list[Repair]) -> list[Repair]:
@@ -104,89 +256,127 @@ def _would_mislead(attempt: Attempt, repairs: list[Repair]) -> bool:
 
     An unbounded dual is not too tight. And an inequality's multiplier is not negative, though a dual can be so written.
     """
-    loosens = any(hint.endswith(_TOO_TIGHT) for repair in repairs for hint in repair.hints)
     try:
-        if loosens and optimum(attempt.mine).value == -sense(attempt.mine) * np.inf:
+        if any(each.loosens for each in repairs) and optimum(attempt.mine).value == -sense(attempt.mine) * np.inf:
             return True
         return not _kept_negative(attempt.repaired(repairs)) <= _kept_negative(attempt.mine)
     except (ValueError, LookupError):
         return True
 
 
-def _kept_negative(f: Formulation) -> set[int]:
-    """The ids of the variables that have a constraint x ≤ 0."""
-    sums = [split(each.expr) for each in f.constraints.values() if isinstance(each, Inequality)]
-    alone = [pieces[0] for pieces in sums if len(pieces) == 1]
-    return {body.id for k, body in alone if k > 0 and isinstance(body, cp.Variable)}
+def _kept_negative(f: Formulation) -> set[cp.Variable]:
+    """The variables that have a constraint x ≤ 0."""
+    sums = (split(each.expr) for each in f.constraints.values() if isinstance(each, Inequality))
+    return {
+        body for pieces in sums for k, body in pieces if len(pieces) == 1 and k > 0 and isinstance(body, cp.Variable)
+    }
 
 
 def _proposals(attempt: Attempt, made: list[Repair]) -> Iterator[list[Repair]]:
-    """The shortest first."""
+    """Lists of further repairs, the shortest first."""
     f, longer = attempt.repaired(made), []
     if attempt.sign < 0:
         written, meant = ("minimise", "maximise")[:: sense(f)]
-        yield [Repair((f"It should {meant} that, not {written} it.",), changes.objective_times(-1))]
-    if optimum(attempt.derived).equals(attempt.question.value) and Reading().pairs(attempt):
-        found = [(each, reading) for reading in _readings(attempt) for each in _at_optimum(attempt, f, reading)]
-        for repairs, reading in sorted(found, key=lambda each: len(each[0]))[:_MOST_READINGS]:
-            repairs += _constraints_missing(attempt, made + repairs, reading)
-            if repairs and reading != Reading() and attempt.derived.y is not None:
-                meaning = f"{'−' * reading.negated}αᵢ{'yᵢ' * reading.signed}{f'/{reading.unit}' * bool(reading.unit)}"
-                remark = f"Your variable is taken to be the derived dual's {meaning}."
+        yield [_edit([f"It should {meant} that, not {written} it."], _OBJECTIVE, operator.neg)]
+    if optimum(attempt.derived).equals(attempt.question.value) and Convention().meanings(attempt):
+        found = [(repairs, way) for way in _conventions(attempt) for repairs in _at_optimum(attempt, f, way)]
+        for repairs, way in sorted(found, key=lambda each: len(each[0]))[:_MOST_CONVENTIONS]:
+            repairs += _constraints_missing(attempt, made + repairs, way)
+            if repairs and any(way) and attempt.derived.y is not None:
+                meaning = "−αᵢ" if way.negated else "αᵢyᵢ" if way.signed else "αᵢ"
+                remark = (
+                    f"Your variable is taken to be the derived dual's {'/'.join(filter(None, [meaning, way.unit]))}."
+                )
                 repairs[0] = replace(repairs[0], hints=(remark, *repairs[0].hints))
             if len(repairs) > 1:
                 longer.append(repairs)
             else:
                 yield repairs
-    keys = _suspects(attempt, made)
-    yield from ([repair] for repair in chain(_rewritings(f, keys), _signs(f, keys), _omissions_and_factors(f, keys)))
+    yield from ([repair] for repair in _slips(f, _suspects(attempt, made)))
     yield from sorted(longer, key=len)
 
 
-def _readings(attempt: Attempt) -> list[Reading]:
+def _conventions(attempt: Attempt) -> list[Convention]:
     if attempt.derived.y is None:
-        return [Reading(), Reading(negated=True)]
-    units = ["", *(name for name in numbers_in(attempt.question.trial) if attempt.question.trial.arguments[name] > 0)]
-    return [*(Reading(False, signed, unit) for unit in units for signed in (False, True)), Reading(negated=True)]
+        return [Convention(), Convention(negated=True)]
+    trial = attempt.question.trial
+    units = ["", *(name for name in numbers_in(trial) if trial.arguments[name] > 0)]
+    return [*(Convention(False, signed, unit) for unit in units for signed in (False, True)), Convention(negated=True)]
 
 
 def _suspects(attempt: Attempt, made: list[Repair]) -> list[str]:
-    """If the dual falls short of its target even without a constraint, no change to that one alone can mend it."""
+    """The constraints that are worth changing.
 
-    def falls_short(repairs: list[Repair]) -> bool:
+    If the dual falls short of its target even without a constraint, no change to that one alone can mend it.
+    """
+
+    def falls_short(*more: Repair) -> bool:
         with suppress(ValueError):
-            best = optimum(f := attempt.repaired(repairs))
-            return best.falls_short_of(attempt.target, sense(f))
+            return optimum(attempt.repaired([*made, *more])).falls_short_of(attempt.target, sense(attempt.mine))
         return False
 
     keys = list(attempt.repaired(made).constraints)[:_MOST_PARTS]
-    if not falls_short(made):
-        return keys
-    return [key for key in keys if not falls_short([*made, Repair((), changes.without_constraint(key))])]
+    return [key for key in keys if not falls_short(_removal("", key))] if falls_short() else keys
 
 
-def _rewritings(f: Formulation, keys: list[str]) -> Iterator[Repair]:
-    """These changes, and the next, need no variable of the student's to be recognised."""
+# Changes
+
+
+def _edit(hints: Sequence[str], key: str | None, change: Callable[[Node], Node]) -> Repair:
+    """A repair that changes the constraint with this key, or the objective."""
+    return Repair(tuple(hints), lambda _, parts: {key: change(parts[key])})
+
+
+def _removal(hint: str, key: str) -> Repair:
+    return Repair((hint,), lambda *_: {key: None}, loosens=True)
+
+
+def _term_times(f: Formulation, place: int, factor: float, *opening: str) -> Repair:
+    """A repair that multiplies one term of the objective by one of the `_SLIPS`."""
+
+    def change(objective: Node) -> Node:
+        pieces = split(objective)
+        pieces[place] = Piece(factor * pieces[place].k, pieces[place].body)
+        return join(pieces)
+
+    k, body = split(f.objective.args[0])[place]
+    return _edit(
+        [*opening, f"Its term {term_text(f, join([Piece(abs(k), body)]))} {_SLIPS[factor]}."], _OBJECTIVE, change
+    )
+
+
+def _negated_at(path: Sequence[int], node: Node) -> Node:
+    """The tree with one part negated. The path leads to that part from argument to argument."""
+    if not path:
+        return -node
+    arguments = list(node.args)
+    arguments[path[0]] = _negated_at(path[1:], arguments[path[0]])
+    return with_arguments(node, arguments)
+
+
+# Slips that are tried blindly. They need no variable of the student's to be recognised.
+
+
+def _slips(f: Formulation, keys: list[str]) -> Iterator[Repair]:
+    """A constraint's relation, then one sign, then a whole constraint, and then a factor."""
+    parts = _parts(f)
+    terms = range(len(split(parts[_OBJECTIVE])))[:_MOST_PARTS]
+    shown = {key: f"constraint {term_text(f, parts[key])}" for key in keys}
     for key in keys:
-        constraint = f.constraints[key]
-        for slip, rewrite in _REWRITINGS.get(type(constraint), []):
-            hint = f"Your constraint {term_text(f, constraint)} {slip}."
-            yield Repair((hint,), changes.with_constraint_rewritten(key, rewrite))
+        for slip, relation in _REWRITINGS.get(type(parts[key]), []):
+            yield _edit([f"Your {shown[key]} {slip}."], key, lambda old, relation=relation: relation(*old.args))  # type: ignore[misc]
+    yield from (_term_times(f, place, -1) for place in terms)
+    for part in [_OBJECTIVE, *keys]:
+        for path, term, holder in islice(_signed_parts(parts[part], part is _OBJECTIVE), _MOST_PARTS):
+            where = term_text(f, holder) if part is _OBJECTIVE else f"your {shown[part]}"
+            yield _edit(
+                [f"In {where}, the term {term_text(f, term)} has the wrong sign."], part, partial(_negated_at, path)
+            )
+    yield from (_removal(f"Your {shown[key]} {_TOO_TIGHT}", key) for key in keys)
+    yield from (_term_times(f, place, factor) for place in terms for factor in _SLIPS if factor != -1)
 
 
-def _signs(f: Formulation, keys: list[str]) -> Iterator[Repair]:
-    """One term's sign: in the objective, in a constraint, or inside a function's argument."""
-    objective = f.objective.args[0]
-    for place, piece in enumerate(split(objective)[:_MOST_PARTS]):
-        yield Repair((_slip(f, piece, -1),), changes.term_times(place, -1))
-    for key, root in [(None, objective), *((key, f.constraints[key]) for key in keys)]:
-        for path, term, holder in islice(_signed_parts(root, is_outermost=key is None), _MOST_PARTS):
-            where = term_text(f, holder) if key is None else f"your constraint {term_text(f, root)}"
-            hint = f"In {where}, the term {term_text(f, term)} has the wrong sign."
-            yield Repair((hint,), changes.with_part_negated(key, path))
-
-
-def _signed_parts(node: Node, is_outermost: bool = False) -> Iterator[tuple[list[int], Node, Node]]:
+def _signed_parts(node: Node, is_outermost: bool) -> Iterator[tuple[list[int], Node, Node]]:
     """Each term of a sum, side of a constraint and argument of a curved function, with its path and what holds it.
 
     The terms of an outermost sum are left out. The last come first, since a sum's first term is seldom the slip.
@@ -206,35 +396,20 @@ def _signed_parts(node: Node, is_outermost: bool = False) -> Iterator[tuple[list
                 yield [place, *path], term, holder
 
 
-def _omissions_and_factors(f: Formulation, keys: list[str]) -> Iterator[Repair]:
-    for key in keys:
-        hint = f"Your constraint {term_text(f, f.constraints[key])} {_TOO_TIGHT}"
-        yield Repair((hint,), changes.without_constraint(key))
-    for place, piece in enumerate(split(f.objective.args[0])[:_MOST_PARTS]):
-        yield from (Repair((_slip(f, piece, k),), changes.term_times(place, k)) for k in _SLIPS if k != -1)
+# Faults that show when one dual's answer is put into the other
 
 
-def _slip(f: Formulation, piece: Piece, factor: float) -> str:
-    return f"Its term {term_text(f, join([Piece(abs(piece.k), piece.body)]))} {_SLIPS[factor]}."
-
-
-def _at_optimum(attempt: Attempt, f: Formulation, reading: Reading) -> list[list[Repair]]:
+def _at_optimum(attempt: Attempt, f: Formulation, way: Convention) -> list[list[Repair]]:
     """The ways to make the derived dual's answer feasible in the student's, and give it the right value there."""
-    best = _completed(f, {pair.own.id: pair.as_own() for pair in reading.pairs(attempt)})
-    loosened, objective = list(_constraints_too_many(f, best)), f.objective.args[0]
+    best = {own.id: value for own, value in way.own_values(attempt).items()}
+    for constraint in f.constraints.values():  # an equality may define another variable, as w = Σαᵢyᵢxᵢ does
+        for x, e in (constraint.args, constraint.args[::-1]) if isinstance(constraint, Equality) else ():
+            if isinstance(x, cp.Variable) and x.id not in best and _is_known(e, best):
+                best[x.id] = np.broadcast_to(evaluate(e, best), x.shape)
+    loosened, objective = _constraints_too_many(f, best), f.objective.args[0]
     if not _is_known(objective, best) or same_value(evaluate(objective, best).item(), attempt.target):
         return [loosened]
-    return [[repair, *loosened] for repair in _objective_faults(attempt, f, best, reading)]
-
-
-def _completed(f: Formulation, values: Values) -> Values:
-    """With the variables that an equality defines, as w = Σαᵢyᵢxᵢ does."""
-    known = dict(values)
-    for constraint in f.constraints.values():
-        for x, e in (constraint.args, constraint.args[::-1]) if isinstance(constraint, Equality) else ():
-            if isinstance(x, cp.Variable) and x.id not in known and _is_known(e, known):
-                known[x.id] = np.broadcast_to(evaluate(e, known), x.shape)
-    return known
+    return [[repair, *loosened] for repair in _objective_faults(attempt, f, best, way)]
 
 
 def _is_known(node: Node, values: Values) -> bool:
@@ -242,61 +417,71 @@ def _is_known(node: Node, values: Values) -> bool:
 
 
 def _broken(f: Formulation, values: Values) -> list[str]:
+    """The keys of the constraints that these values break, among those for which they are enough."""
     constants = {key: cp.Constant(value) for key, value in values.items()}
-    size = max(np.abs(value).max() for value in values.values())
+    limit = _VIOLATION * max(np.abs(value).max() for value in values.values())
     checked = {key: substitute(each, constants) for key, each in f.constraints.items() if _is_known(each, values)}
     with np.errstate(all="ignore"):
-        return [key for key, each in checked.items() if np.max(each.violation()) > 1e-5 * size]
+        return [key for key, each in checked.items() if np.max(each.violation()) > limit]
 
 
-def _constraints_too_many(f: Formulation, best: Values) -> Iterator[Repair]:
-    broken = _broken(f, best)
-    many = len(broken) > _MOST_CONSTRAINTS  # as when a loop over the rows states them
-    for keys in [broken] if many else [[key] for key in broken]:
-        others = f", as do {len(broken) - 1} others" * many
-        hint = f"Your constraint {term_text(f, f.constraints[keys[0]])} shuts out the dual's optimum{others}."
-        change = (
-            changes.without_kinds([f.constraints[key] for key in keys]) if many else changes.without_constraint(keys[0])
-        )
-        yield Repair((f"{hint} It {_TOO_TIGHT}",), change)
+def _constraints_too_many(f: Formulation, best: Values) -> list[Repair]:
+    broken = {key: f.constraints[key] for key in _broken(f, best)}
+    hints = (f"Your constraint {term_text(f, each)} shuts out the dual's optimum" for each in broken.values())
+    if len(broken) <= _MOST_CONSTRAINTS:
+        return [_removal(f"{hint}. It {_TOO_TIGHT}", key) for hint, key in zip(hints, broken, strict=True)]
+    # A loop over the rows has stated them. On another trial they have other keys, but these types and shapes.
+    kinds = {(type(each), each.shape) for each in broken.values()}
+    hint = f"{next(hints)}, as do {len(broken) - 1} others. It {_TOO_TIGHT}"
+    return [Repair((hint,), lambda _, parts: {k: None for k, c in parts.items() if (type(c), c.shape) in kinds}, True)]
 
 
-def _objective_faults(attempt: Attempt, f: Formulation, best: Values, reading: Reading) -> Iterator[Repair]:
-    objective, d, target = f.objective.args[0], attempt.derived, attempt.target
+def _objective_faults(attempt: Attempt, f: Formulation, best: Values, way: Convention) -> Iterator[Repair]:
+    """The changes to one term, or to the whole objective, that would make up its shortfall at the optimum."""
+    objective, target = f.objective.args[0], attempt.target
     value = evaluate(objective, best).item()
     opening = f"At the dual's optimum, your objective is {value:.8g}, and should be {target:.8g}."
-    for place, piece in enumerate(split(objective)):
-        term = piece.k * evaluate(piece.body, best).item()
-        for factor in _SLIPS:
-            if np.isclose((1 - factor) * term, value - target, rtol=1e-4, atol=0):
-                yield Repair((opening, _slip(f, piece, factor)), changes.term_times(place, factor))
-    for place, (k, body) in enumerate(split(d.objective.args[0])):
-        if np.isclose(-attempt.sign * k * body.value, value - target, rtol=1e-4, atol=0):
+    makes_up = partial(np.isclose, b=target - value, rtol=_SAME_SHORTFALL, atol=0)
+
+    def with_term(place: int, attempt: Attempt, parts: Parts) -> Parts:
+        return {_OBJECTIVE: parts[_OBJECTIVE] + way.translated(attempt, _derived_terms(attempt)[place])}
+
+    for place, (k, body) in enumerate(split(objective)):
+        term = k * evaluate(body, best).item()
+        yield from (_term_times(f, place, factor, opening) for factor in _SLIPS if makes_up((factor - 1) * term))
+    for place, lacking in enumerate(_derived_terms(attempt)):
+        if makes_up(lacking.value):
             with suppress(LookupError):
-                lacking = _written(attempt, reading, join([Piece(attempt.sign * k, body)]))
-                yield Repair((opening, f"It lacks the term {lacking}."), changes.with_derived_term(place, reading))
+                yield Repair(
+                    (opening, f"It lacks the term {way.written(attempt, lacking)}."), partial(with_term, place)
+                )
     if 0 < value * target < np.inf:
         hint = f"It is {value / target:.4g} times what it should be. That moves the bound, but not the best point."
-        yield Repair((opening, hint), changes.objective_times(target / value))
+        yield _edit([opening, hint], _OBJECTIVE, partial(operator.mul, target / value))
 
 
-def _constraints_missing(attempt: Attempt, made: list[Repair], reading: Reading) -> Iterator[Repair]:
-    """A wide box keeps the student's problem from being unbounded."""
-    pairs, f = reading.pairs(attempt), attempt.repaired(made)
-    box = {f"box {pair.own.id}": cp.abs(pair.own) <= 100 * (np.abs(pair.as_own()).max() or 1) for pair in pairs}
+def _derived_terms(attempt: Attempt) -> list[cp.Expression]:
+    """The terms of the derived dual's objective, with the student's sign."""
+    return [join([Piece(attempt.sign * k, body)]) for k, body in split(attempt.derived.objective.args[0])]
+
+
+def _constraints_missing(attempt: Attempt, made: list[Repair], way: Convention) -> Iterator[Repair]:
+    """The derived dual's constraints that the student's answer breaks. A wide box keeps that answer finite."""
+
+    def with_constraint(key: str, attempt: Attempt, _: Parts) -> Parts:
+        return {f"derived {key}": way.translated(attempt, attempt.derived.constraints[key])}
+
+    f = attempt.repaired(made)
     if not f.problem.is_dcp():
         return
-    best = optimum(replace(f, constraints={**f.constraints, **box}))
+    box = {
+        f"box {x.id}": cp.abs(x) <= _BOX * (np.abs(value).max() or 1) for x, value in way.own_values(attempt).items()
+    }
+    best = optimum(_stated(f, _parts(f) | box))
     if not (best.is_certified and np.isfinite(best.value)) or best.equals(attempt.target):
         return
-    for key in _broken(attempt.derived, {pair.derived.id: pair.as_derived().value for pair in pairs}):
+    for key in _broken(attempt.derived, {u: e.value for u, e in way.meanings(attempt).items()}):
         whose = "With that mended, your" if made else "Your"
-        broken = _written(attempt, reading, attempt.derived.constraints[key])
+        broken = way.written(attempt, attempt.derived.constraints[key])
         hint = f"{whose} answer breaks {broken}. That condition is missing, or too loose."
-        yield Repair((hint,), changes.with_derived_constraint(key, reading), f"The derived dual asks for {broken}.")
-
-
-def _written(attempt: Attempt, reading: Reading, node: Node) -> str:
-    """A part of the derived dual. Everyone knows a classifier's α; any other is written in the student's variables."""
-    translated = reading.translated(attempt, node)
-    return term_text(attempt.mine, translated) if attempt.derived.y is None else term_text(attempt.derived, node)
+        yield Repair((hint,), partial(with_constraint, key), sequel=f"The derived dual asks for {broken}.")

@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from copy import deepcopy
-from itertools import chain, islice
-from typing import Any, NamedTuple, Protocol
+from copy import copy, deepcopy
+from itertools import chain, islice, tee
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -33,15 +33,12 @@ from margins.marking.trials import (
 )
 
 Function = Callable[..., Any]
-_SEARCH_STEPS = 9
-_FARTHEST = 4
-_MOST_PATHS = 8
+# The search along a path, by doubling and then by halving. Each step is a solve.
+_SEARCH_STEPS, _FARTHEST, _MOST_PATHS = 9, 4, 8
 
 
-class Stater(Protocol):
-    """States a function's problem on a trial, or raises a ValueError. With symbols, it prints the arguments' names."""
-
-    def __call__(self, trial: Trial, with_symbols: bool = False) -> Formulation: ...
+# States a function's problem on a trial, or raises a ValueError. With `with_symbols`, it prints the arguments' names.
+Stater = Callable[..., Formulation]
 
 
 class Question(NamedTuple):
@@ -53,13 +50,14 @@ class Question(NamedTuple):
 
 
 class Examination:
-    """The `given` trials are the teacher's. The others are made and solved only when they are reached."""
+    """A teacher's function and a student's. The `given` trials are the teacher's, and others are made as needed."""
 
     def __init__(self, teacher: Stater, student: Stater, given: Sequence[Trial]) -> None:
         self.teacher, self.student, self.given = teacher, student, given
         self._own: Iterable[Trial] = ()
-        self._waiting: Iterator[Trial] | None = None
-        self._questions: list[Question] = []
+        (self._questions,) = tee(
+            self._ask(), 1
+        )  # each copy of it starts from the first question, and none is solved twice
 
     @classmethod
     def on_sample(
@@ -74,9 +72,9 @@ class Examination:
             raise ModelError("To check a dual with weights, both functions need an argument named weights.")
         settings = first.complete(params)
         second.complete({name: value for name, value in settings.items() if name in params or second.takes(name)})
-        arguments = {"the rows": points, "the labels": signs, **settings} | (
-            {"weights": weights} if with_weights else {}
-        )
+        arguments = {"the rows": points, "the labels": signs, **settings}
+        if with_weights:
+            arguments["weights"] = weights
         given = Trial("your sample", arguments, True)
         made = cls(_as_model(first), _as_model(second), [given])
         made._own = sample_trials(given, list(filter(second.takes, numbers_in(given))), made._runs)
@@ -91,27 +89,21 @@ class Examination:
         made = cls(_as_function(teacher), _as_function(student), given_trials(trials, teacher))
         made._own = array_trials(made.given, made._runs, made._has_sign)
         if holds_sample(first := made.given[0]):
-            gram = is_semidefinite(np.asarray(next(iter(first.arguments.values())), dtype=float))
+            rows = np.asarray(next(iter(first.arguments.values())), dtype=float)
+            gram = is_semidefinite(rows) and rows.trace() > 0
             made._own = chain(made._own, sample_trials(first, numbers_in(first), made._runs, gram))
         return made
 
     def questions(self) -> Iterator[Question]:
-        self._waiting = self._waiting or chain(self.given, self._own)
-        place = 0
-        while place < len(self._questions) or self._add_question(self._waiting):
-            yield self._questions[place]
-            place += 1
+        """The trials on which the teacher's problem has a certified optimum, the given ones first."""
+        return copy(self._questions)
 
-    def _add_question(self, trials: Iterator[Trial]) -> bool:
-        for trial in trials:
+    def _ask(self) -> Iterator[Question]:
+        for trial in chain(self.given, self._own):
             first = self._where_it_counts(trial.paths) if trial.paths else self._question(trial)
-            substitutes = filter(None, map(self._question, trial.substitutes))
-            if first is None or is_zero(first.value):
-                first = next((each for each in substitutes if not is_zero(each.value)), first)
-            if first is not None:
-                self._questions.append(first)
-                return True
-        return False
+            candidates = filter(None, chain([first], map(self._question, trial.substitutes)))
+            if question := next((each for each in candidates if not is_zero(each.value)), first):
+                yield question
 
     def _where_it_counts(self, paths: Sequence[Callable[[float], Trial]]) -> Question | None:
         """A constraint with room to spare binds only between the place where it is reached and that of no answer.
@@ -135,6 +127,7 @@ class Examination:
         return unmoved
 
     def _question(self, trial: Trial) -> Question | None:
+        """None if the teacher's problem fails on this trial, or has no certified optimum."""
         try:
             best = optimum(f := self.teacher(trial))
         except ValueError:
@@ -142,19 +135,19 @@ class Examination:
         return Question(trial, f, best.value) if best.is_certified and np.isfinite(best.value) else None
 
     def _runs(self, trial: Trial) -> bool:
-        try:
-            for state in (self.teacher, self.student):
-                require_convex(state(trial))
-        except ValueError:
-            return False
-        return True
+        """Whether both functions state a convex problem on this trial."""
+        with suppress(ValueError):
+            require_convex(self.teacher(trial))
+            require_convex(self.student(trial))
+            return True
+        return False
 
     def _has_sign(self, trial: Trial, name: str) -> bool:
-        """Weights d that enter only as |dⱼxⱼ| have none, and a student may take them to be positive."""
+        """Whether an array's signs may change. Weights d that enter only as |dⱼxⱼ| may be taken to be positive."""
         array = as_array(trial.arguments[name])
         if array is None or not may_change_sign(array):
             return False
-        if array.min() < 0 < array.max() and not (is_semidefinite(array) or is_semidefinite(-array)):
+        if array.min() < 0 < array.max() and not is_semidefinite(array):
             return True
         try:
             stated = [self.teacher(each) for each in (trial, trial.varied("", {name: -array}))]
@@ -165,9 +158,10 @@ class Examination:
 
 
 def _at_a_random_point(f: Formulation) -> Any:
+    """The values of the objective and of both sides of every constraint, always at the same point."""
     rng = np.random.default_rng(0)
     point = {x.id: rng.uniform(0.5, 1.5, x.shape) for x in f.problem.variables()}
-    sides = [side for root in (f.objective, *f.constraints.values()) for side in root.args]
+    sides = [side for root in f.roots for side in root.args]
     return np.concatenate([evaluate(side, point).ravel() for side in sides])
 
 

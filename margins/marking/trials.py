@@ -17,6 +17,7 @@ from margins.convex.arrays import Array, is_number
 
 _ROWS, _COLUMNS = 16, 3
 _RANDOM_TRIALS = 16
+_ROUNDING = 1e-10  # a computed array is symmetric or semidefinite, or adds up to 1, far more closely than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,7 @@ def checked_trials(trials: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
 
 
 def numbers_in(trial: Trial) -> list[str]:
+    """The names of the arguments that are single numbers."""
     return [name for name, value in trial.arguments.items() if is_number(value) and np.isfinite(float(value))]
 
 
@@ -73,6 +75,10 @@ def as_array(value: Any) -> Array | None:
     except ValueError:
         return None
     return array.astype(float) if array.dtype.kind in "iuf" and array.ndim and array.size else None
+
+
+def arrays_in(trial: Trial) -> dict[str, Array]:
+    return {name: array for name, value in trial.arguments.items() if (array := as_array(value)) is not None}
 
 
 def holds_sample(trial: Trial) -> bool:
@@ -125,10 +131,11 @@ def _samples(n: int, p: int, crowd: int) -> list[tuple[str, Array, Array]]:
     """
     rng = np.random.default_rng(0)
     y, few = np.where(np.arange(n) % 9 % 2, 1.0, -1.0), np.where(np.arange(n) % 4, -1.0, 1.0)
-    pull = np.resize([1, -0.7, 0.4], p) * min(1, np.sqrt(3 / p))
+    scale = min(1, np.sqrt(3 / p))  # so that the distances do not grow with p
+    pull = np.resize([1, -0.7, 0.4], p) * scale
 
     def clouds(signs: Array, apart: float) -> Array:
-        return rng.normal(size=(len(signs), p)) * min(1, np.sqrt(3 / p)) + (apart * signs[:, None] + 2) * pull
+        return rng.normal(size=(len(signs), p)) * scale + (apart * signs[:, None] + 2) * pull
 
     overlapping, unequal, apart = clouds(y, 0.6), clouds(few, 1), clouds(y, 3)
     many = np.resize(y, crowd)
@@ -152,12 +159,12 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
     whether an array's signs may change.
     """
     rng = np.random.default_rng(0)
-    free = {each: [name for name in each.arguments if _can_vary(each, name, runs)] for each in given[:_RANDOM_TRIALS]}
+    free = {each: _free_arguments(each, runs) for each in given[:_RANDOM_TRIALS]}
     signed = {each: [name for name in free[each] if has_sign(each, name)] for each in free}
-    largest, starts = max(free, key=_entries), []
+    largest, starts = max(free, key=lambda trial: sum(array.size for array in arrays_in(trial).values())), []
     for k, base in zip(range(_RANDOM_TRIALS), cycle(free), strict=False):
         strength, flips = (0.2, 0.6, 1.2)[k % 3], signed[base] if k % 4 > 1 else []
-        place = f"{base.place} with its numbers{' and signs' * bool(flips)} changed at random"
+        place = f"{base.place} with its {'numbers and signs' if flips else 'numbers'} changed at random"
         strong, mild = (
             base.varied(place, {name: _shaken(base.arguments[name], each, name in flips, rng) for name in free[base]})
             for each in (strength, strength / 4)
@@ -168,8 +175,7 @@ def array_trials(given: Sequence[Trial], runs: Test, has_sign: Callable[[Trial, 
             starts.append(strong)
 
     base = largest
-    arrays = {name: array for name in free[base] if (array := as_array(base.arguments[name])) is not None}
-
+    arrays = {name: array for name, array in arrays_in(base).items() if name in free[base]}
     unit = max(map(_largest, arrays.values()), default=0) or 1
 
     def scaled(place: str, factors: Mapping[str, Any]) -> Trial:
@@ -218,7 +224,7 @@ def _shifts(value: Array, is_signed: bool, unit: float) -> Iterator[Change]:
         way = "raised" if size > 0 else "lowered"
         return lambda start, t: (f"{way} by {abs(size) * t:.4g} {where}".strip(), start + size * t * entries)
 
-    if not is_signed and (is_semidefinite(value) or is_semidefinite(-value)):
+    if not is_signed and is_semidefinite(value):
         return  # it keeps its rank, and the random trials fill its zeros
     parts: dict[str, Array] = {"": np.ones(value.shape)} if value.ndim or not value.any() else {}
     if value.ndim == 2 and value.shape[0] == value.shape[1] > 1:
@@ -240,15 +246,14 @@ def _through_zero(t: float) -> float:
     return 1 - 2 * t**0.9
 
 
-def _entries(trial: Trial) -> int:
-    return sum(array.size for array in map(as_array, trial.arguments.values()) if array is not None)
+def _free_arguments(trial: Trial, runs: Test) -> list[str]:
+    """The numbers and arrays for which the functions also run on other values."""
 
+    def can_vary(name: str) -> bool:
+        rng = np.random.default_rng(0)
+        return any(runs(trial.varied("", {name: _shaken(trial.arguments[name], 0.1, False, rng)})) for _ in range(4))
 
-def _can_vary(trial: Trial, name: str, runs: Test) -> bool:
-    if name not in numbers_in(trial) and as_array(trial.arguments[name]) is None:
-        return False
-    rng = np.random.default_rng(0)
-    return any(runs(trial.varied("", {name: _shaken(trial.arguments[name], 0.1, False, rng)})) for _ in range(4))
+    return [name for name in trial.arguments if name in [*numbers_in(trial), *arrays_in(trial)] and can_vary(name)]
 
 
 def _shaken(value: Any, strength: float, flips: bool, rng: Generator) -> Any:
@@ -259,7 +264,7 @@ def _shaken(value: Any, strength: float, flips: bool, rng: Generator) -> Any:
     array = as_array(value)
     if array is None:
         return (value or 0.5) * float(np.exp(strength * rng.normal()))
-    if not flips and (is_semidefinite(array) or is_semidefinite(-array)):
+    if not flips and is_semidefinite(array):
         mixing = np.eye(len(array)) + strength * rng.normal(size=array.shape) / np.sqrt(len(array))
         mixed = mixing.T @ array @ mixing
         return _like(value, (mixed + mixed.T) / 2)
@@ -281,14 +286,15 @@ def may_change_sign(array: Array) -> bool:
 
 
 def is_semidefinite(array: Array) -> bool:
+    """Whether it is a positive or a negative semidefinite matrix other than 0."""
     if array.ndim != 2 or not _is_symmetric(array) or not np.isfinite(array).all() or not array.any():
         return False
-    return bool(np.linalg.eigvalsh(array)[0] >= -1e-10 * np.abs(array).max())
+    return np.linalg.eigvalsh(np.sign(array.trace() or 1) * array)[0] >= -_ROUNDING * np.abs(array).max()
 
 
 def _is_symmetric(array: Array) -> bool:
     is_square = array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1
-    return is_square and np.allclose(array, array.swapaxes(-1, -2), rtol=1e-10, atol=0)
+    return is_square and np.allclose(array, array.swapaxes(-1, -2), rtol=_ROUNDING, atol=0)
 
 
 def _holds_labels(array: Array) -> bool:
@@ -298,7 +304,7 @@ def _holds_labels(array: Array) -> bool:
 
 
 def _holds_shares(array: Array) -> bool:
-    return array.ndim == 1 and len(array) > 1 and array.min() > 0 and abs(array.sum() - 1) < 1e-12
+    return array.ndim == 1 and len(array) > 1 and array.min() > 0 and abs(array.sum() - 1) < _ROUNDING
 
 
 def _along(array: Array, signs: Array) -> Array:
@@ -309,4 +315,5 @@ def _along(array: Array, signs: Array) -> Array:
 
 
 def _like(value: Any, array: Array) -> Any:
+    """The array, as a list if the argument was one."""
     return array.tolist() if isinstance(value, list | tuple) else array

@@ -9,8 +9,7 @@ from dual_mutants import DUALS, changes, few_trials, mutants, stated  # noqa: F4
 
 import margins as mg
 from margins.marking import check_dual as checking
-from margins.marking import optimal_values
-from margins.marking.optimal_values import bound_short_of, optimum
+from margins.marking.optimal_values import bound_short_of
 from margins.marking.trials import array_trials, given_trials
 from margins.models import hinge, l1_norm
 
@@ -270,15 +269,6 @@ HALF_PLANES = [(np.array([-4, -9]), np.array([[1, 2], [-1, 1], [0, -1]]), np.arr
 def test_a_slip_of_sign_blames_no_line_that_is_right(primal, objective, constraint, trials, hint):
     _, *found = mg.check_dual(primal, in_y(objective, constraint), trials=trials).findings
     assert hint in found[-1] and all(each.startswith("At the dual's optimum") for each in found[:-1])
-
-
-def test_a_problem_that_comes_back_is_not_solved_again(monkeypatch):
-    first, again, other = (
-        mg.Formulation.from_problem(production(*PLANT[0][:2], np.array([3, k]))) for k in (5, 5, 5.001)
-    )
-    assert optimum(first).equals(36) and optimum(other).equals(36.006)
-    monkeypatch.setattr(optimal_values, "search", None)
-    assert optimum(again).equals(36) and again.problem.variables()[0].value == pytest.approx([2, 6])
 
 
 def test_a_primal_can_refuse_the_arguments_that_it_is_not_meant_for():
