@@ -7,9 +7,11 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from random_problems import errors
-from support import CLASSIFIERS
+from support import CLASSIFIERS, ROOT
 
 import margins as mg
+from margins.convex.duality import conjugates
+from margins.convex.trees import Rules
 from margins.formulations import canonical_primal, hard_margin, kernel_dual, quadratic_margin, soft_margin
 
 RNG = np.random.default_rng(0)
@@ -200,3 +202,18 @@ def test_the_derivation_names_the_term_in_the_way_of_a_kernel():
     assert "trick applies" in str(mg.dual(through_origin(lambda w: cp.quad_form(w, np.eye(3)))).derivation)
     assert "is in the way" in str(mg.dual(through_origin(lambda w: cp.quad_form(w, np.diag([1, 2, 3])))).derivation)
     assert "kernel" not in str(mg.dual(PROBLEMS["lasso"]).derivation)
+
+
+def test_the_manuals_rule_for_a_new_atom(monkeypatch):
+    """Σ log(1 + xᵢ) with Σxᵢ ≤ 3 is largest at x = (1, 1, 1), and Σxᵢ with Σ log(1 + xᵢ) ≥ 3 log 2 is least there."""
+    source = (ROOT / "docs" / "duality.md").read_text(encoding="utf-8").split("```py\n")[1].split("```")[0]
+    monkeypatch.setattr(conjugates, "rule", Rules(conjugates.rule))
+    exec(source, dict(vars(conjugates)))
+    x = cp.Variable(3, name="x")
+    gain = cp.sum(cp.log1p(x))
+    for problem, value in [
+        (cp.Problem(cp.Maximize(gain), [cp.sum(x) <= 3]), 3 * np.log(2)),
+        (cp.Problem(cp.Minimize(cp.sum(x)), [gain >= 3 * np.log(2)]), 3),
+    ]:
+        d = mg.dual(problem)
+        assert "note" not in str(d) and mg.solve(d).value == pytest.approx(value)

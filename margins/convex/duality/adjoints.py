@@ -9,6 +9,7 @@ is used. That is right, but it prints as a matrix with a letter of its own.
 """
 
 from functools import singledispatch
+from typing import TypeAlias
 
 import cvxpy as cp
 import numpy as np
@@ -31,7 +32,7 @@ from margins.convex.internals import (
 )
 from margins.convex.trees import Node, is_ones, spread
 
-Weight = cp.Expression | None
+Weight: TypeAlias = cp.Expression | None
 
 
 def operands(node: Node) -> list[int]:

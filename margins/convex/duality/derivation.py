@@ -70,9 +70,10 @@ class Derivation(Typeset):
 
     def __repr__(self) -> str:
         steps = ("\n ".join([sentence.text, *rows_as_text(rows)]) for sentence, rows in self._steps())
-        return "\n\n".join([self.heading(), *steps])
+        return "\n\n".join([self.heading, *steps])
 
-    def heading(self) -> str:
+    @property
+    def heading(self) -> str:  # type: ignore[override]
         return page.title(self.dual)
 
     def blocks(self) -> list[Block]:

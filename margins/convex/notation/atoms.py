@@ -143,7 +143,7 @@ def entrywise(kind: type, write: Callable[..., Term]) -> None:
     rule[kind] = lambda node, writer, at: write(*writer.arguments(node, at))
 
 
-def _with_subclasses(kind: type) -> list[type]:
+def _with_subclasses(kind: Any) -> list[type]:
     return [kind, *(each for child in kind.__subclasses__() for each in _with_subclasses(child))]
 
 

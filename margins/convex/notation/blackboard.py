@@ -48,24 +48,21 @@ LONGEST_AXIS, MOST_LINES = 25, 100  # about what a blackboard holds
 class WrittenOut(str, Typeset):
     """The text of a problem that is written out, which a notebook typesets."""
 
-    table: tuple[str, list[Row]]
+    rows: list[Row]
 
     def __new__(cls, title: str, rows: list[Row]) -> Self:
         made = super().__new__(cls, "\n".join([title, *rows_as_text(rows)]))
-        made.table = title, rows
+        made.heading, made.rows = title, rows
         return made
 
     def __getnewargs__(self) -> tuple[str, list[Row]]:  # type: ignore[override]
-        return self.table
+        return self.heading, self.rows
 
     def __repr__(self) -> str:
         return str(self)
 
-    def heading(self) -> str:
-        return self.table[0]
-
     def blocks(self) -> list[Block]:
-        return [self.table[1]]
+        return [self.rows]
 
 
 def written_out(f: Statement) -> WrittenOut:

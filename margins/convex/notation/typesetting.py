@@ -42,12 +42,12 @@ _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 class Typeset:
     """Something that a notebook typesets. It gives its `heading` and its `blocks`."""
 
-    heading: Callable[[], str]
+    heading: str
     blocks: Callable[[], list[Block]]
 
     def latex(self, document: bool = False) -> str:
         """The source of one formula, or with `document` of a whole file for pdflatex."""
-        return as_source(self.heading(), self.blocks(), document)
+        return as_source(self.heading, self.blocks(), document)
 
     def _repr_latex_(self) -> str:
         return for_notebook(self.latex())
