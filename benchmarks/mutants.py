@@ -16,7 +16,7 @@ from unittest.mock import patch
 import margins as mg
 from margins.course import mark_exercise
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "generators"))
+sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/generators"))
 from dual_mutants import DUALS, mutants
 from near_misses import NEAR_MISSES
 

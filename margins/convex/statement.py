@@ -64,7 +64,8 @@ class Statement:
     """A named problem with named constraints. `problem` is the same as a `cvxpy.Problem`.
 
     `blocks` names parts of a variable, and `added` lists the constraints that came from `subject_to`. `names` has
-    the names that arrays, variables and parameters have in the user's program, as `names_in` gives them.
+    the names that arrays, variables and parameters have in the user's program. It is given as a mapping such as
+    `locals()`, and keeps what `names_in` finds there.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Statement:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "problem", cp.Problem(self.objective, list(self.constraints.values())))
+        object.__setattr__(self, "names", names_in(self.problem, self.names) if self.names else {})
 
     @property
     def roots(self) -> list[Node]:

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms.partial_optimize import partial_optimize
 
 import margins as mg
 
@@ -111,6 +112,13 @@ def test_a_stack_of_symmetric_matrices_is_refused():
     S = cp.Variable((2, 3, 3), name="S", symmetric=True)
     with pytest.raises(mg.ModelError, match="because of S: it holds several symmetric matrices"):
         mg.dual(cp.Problem(cp.Minimize(cp.sum_squares(S - 1))))
+
+
+def test_a_problem_inside_a_problem_is_refused():
+    x, t = cp.Variable(name="x"), cp.Variable(name="t")
+    nearest = partial_optimize(cp.Problem(cp.Minimize(cp.abs(x - t)), [t >= 1]), [t])
+    with pytest.raises(mg.ModelError, match="a problem inside the problem"):
+        mg.dual(cp.Problem(cp.Minimize(nearest), [x <= 0]))
 
 
 def test_two_variables_with_one_name_both_come_back_from_the_dual():

@@ -32,7 +32,7 @@ from margins.convex.duality.cones import Multiplier
 from margins.convex.duality.conjugates import Conjugate
 from margins.convex.duality.linear import Piece, are_equal, gather, inner, join, split, summed, termwise, tidy
 from margins.convex.folding import Folded, as_stated
-from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, SuppFuncAtom, index
+from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, PartialProblem, SuppFuncAtom, index
 from margins.convex.loops import (
     Index,
     Member,
@@ -140,9 +140,10 @@ class _Builder:
 
     def build(self) -> Lagrangian:
         L = self.L
-        for leaf in filter(is_leaf, walk(L.f.roots)):
-            with self._blaming(leaf):
-                _require_dualisable(leaf)
+        for node in walk(L.f.roots):
+            if is_leaf(node) or isinstance(node, PartialProblem):
+                with self._blaming(node):
+                    _require_dualisable(node)
         for key, constraint in L.folded.constraints.items():
             self._constrain(key, constraint, origin_of(L.f, L.folded.keys[key]))
         self._add(L.folded.objective, cp.Constant(float(L.sense)), ())
@@ -355,6 +356,8 @@ def _is_entry(node: Node) -> bool:
 
 
 def _require_dualisable(leaf: Node) -> None:
+    if isinstance(leaf, PartialProblem):
+        raise NotImplementedError("it is a problem inside the problem. State the two as one, over all their variables")
     if is_declared(leaf, "integer", "boolean"):
         raise NotImplementedError(
             "it takes only whole numbers, so the problem is not convex and a dual would not reach its value. "

@@ -17,12 +17,14 @@ Row: TypeAlias = tuple[str, Term, tuple[str, ...]]  # a heading, the mathematics
 Block: TypeAlias = Term | list[Row]  # a sentence, or a table
 
 
-class Table(NamedTuple):
+class LongTable(NamedTuple):
     """Short cells under a header. In a document it may run over several pages."""
 
     header: list[str]
     rows: list[list[Term]]
 
+
+Table = LongTable
 
 # In ems. A formula fits the text of LaTeX's plain article, and a document has narrower margins.
 _FORMULA_WIDTH, _DOCUMENT_WIDTH = 33.0, 45.0
@@ -83,13 +85,13 @@ def for_notebook(latex: str) -> str:
     return "$$" + latex.replace("<", r"\lt ").replace(">", r"\gt ") + "$$"
 
 
-def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
+def document(title: str, blocks: Sequence[Block | LongTable | str]) -> str:
     """A whole file. A block that is a string is the heading of a section."""
     parts = [rf"\section*{{{_heading(title)}}}"]
     for block in blocks:
         if isinstance(block, str):
             parts.append(rf"\subsection*{{{_heading(block)}}}")
-        elif isinstance(block, Table):
+        elif isinstance(block, LongTable):
             parts.append(_long_table(block))
         elif isinstance(block, Term):
             parts.append("\n" + "\\\\*\n".join(f"${line}$" for line in broken(block.latex, _DOCUMENT_WIDTH + 4)))
@@ -99,7 +101,7 @@ def document(title: str, blocks: Sequence[Block | Table | str]) -> str:
     return _PREAMBLE + "\n".join(parts) + "\n\\end{document}\n"
 
 
-def _long_table(table: Table) -> str:
+def _long_table(table: LongTable) -> str:
     # With widths of its own, the header lines up in LaTeX's first run.
     widths = [
         max(width_of(cell.latex) for cell in [verbatim(name), *cells]) + 0.5
