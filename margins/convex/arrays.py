@@ -10,14 +10,16 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-EPS = float(np.finfo(float).eps)
+EPS = float(np.finfo(float).eps)  # 2.2e-16: the gap between 1 and the next double, and the unit of rounding error
 
 
 def listed(items: Any, most: int = 5) -> str:
     """The first few items, for a message."""
     items = list(items)
     shown = ", ".join(repr(plain(item)) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    if len(items) > most:
+        shown += f" and {len(items) - most:,} more"
+    return shown
 
 
 def plain(value: Any) -> Any:
@@ -26,4 +28,5 @@ def plain(value: Any) -> Any:
 
 
 def is_number(value: object) -> bool:
+    """Whether this is a real number that a user could mean as one. True, False and NaN are not."""
     return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))

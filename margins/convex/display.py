@@ -52,9 +52,9 @@ def html_report(
     Under a header, cells are figures and align to the right. Without one, each row is a label and its value.
     """
     align = f"text-align: {'right' if header else 'left'}"
-    lines = [_row(header, "th", align)] if header else []
-    body = [_row(row, "td", align + "; font-weight: bold" * (k in bold)) for k, row in enumerate(rows)]
-    table = f"<table><thead>{''.join(lines)}</thead><tbody>{''.join(body)}</tbody></table>" if body else ""
+    head = _row(header, "th", align) if header else ""
+    body = "".join(_row(row, "td", f"{align}; font-weight: bold" if k in bold else align) for k, row in enumerate(rows))
+    table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>" if body else ""
     paragraphs = "".join(f'<p style="white-space: pre-wrap">{escape(note)}</p>' for note in notes)
     return f'<div class="{_PLAIN}"><p><strong>{escape(title)}</strong></p>{table}{paragraphs}</div>'
 

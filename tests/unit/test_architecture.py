@@ -2,6 +2,7 @@
 
 import ast
 from graphlib import CycleError, TopologicalSorter
+from inspect import ismodule
 
 import cvxpy as cp
 import pytest
@@ -43,6 +44,12 @@ def foreign_private_names(tree):
     return sorted(filter(is_private, used | {part for name in imported(tree) for part in name.split(".")}))
 
 
+def deep_imports(tree):
+    """What a module imports from one of cvxpy's own modules, and not from `cvxpy` itself."""
+    names = [name for name in imported(tree) if name.startswith("cvxpy.")]
+    return [name for name in names if name.count(".") > 1 or ismodule(getattr(cp, name.split(".")[1]))]
+
+
 def require_no_circle(graph):
     TopologicalSorter({name: others - {name} for name, others in graph.items()}).prepare()
 
@@ -60,6 +67,10 @@ def test_no_module_uses_anothers_private_names():
     """With one exception: cvxpy's Constant.name() formats all the numbers of a constant that has no name."""
     used = {name: found for name, tree in SOURCES.items() if (found := foreign_private_names(tree))}
     assert used == {"margins.convex.trees": ["_name"]}
+
+
+def test_only_one_module_imports_from_inside_cvxpy():
+    assert [name for name, tree in SOURCES.items() if deep_imports(tree)] == ["margins.convex.internals"]
 
 
 def test_cvxpy_keeps_the_name_of_a_constant_where_it_is_read():
@@ -82,5 +93,7 @@ def test_the_convex_core_stands_alone_and_the_engine_sees_no_model():
 
 def test_the_checks_find_faults():
     assert foreign_private_names(ast.parse("from a import _b\nc._d\nself._e = 1\nself._e")) == ["_b", "_d"]
+    source = "import cvxpy.atoms\nfrom cvxpy import SOC, settings\nfrom cvxpy.atoms.atom import Atom"
+    assert deep_imports(ast.parse(source)) == ["cvxpy.atoms", "cvxpy.settings", "cvxpy.atoms.atom.Atom"]
     with pytest.raises(CycleError):
         require_no_circle({"a": {"b"}, "b": {"a"}})

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import margins as mg
+from margins.convex.conic import solvers
 from margins.convex.conic.cones import Cones
 from margins.convex.conic.program import Compiled, Point
 from margins.convex.conic.proof import assess
@@ -122,12 +123,12 @@ def test_every_figure_counts(part, bad):
 
 
 def test_a_solvers_wrong_optimal_is_not_believed(monkeypatch):
-    solved = Compiled.call_clarabel
+    solved = solvers.by_clarabel
 
-    def for_another_problem(self, program, options):
-        return solved(self, replace(program, b=program.b * 1.001), options)
+    def for_another_problem(compiled, program, accuracy):
+        return solved(compiled, replace(program, b=program.b * 1.001), accuracy)
 
-    monkeypatch.setattr(Compiled, "call_clarabel", for_another_problem)
+    monkeypatch.setattr(solvers, "by_clarabel", for_another_problem)
     A = cp.Variable((2, 2), PSD=True)
     with pytest.warns(mg.CertificateWarning, match="could not be certified"):
         assert not mg.solve(cp.Problem(cp.Maximize(A[0, 1]), [cp.trace(A) == 1])).certificate.ok

@@ -10,9 +10,8 @@ from known_problems import ILL_POSED, WELL_POSED, known, verdict
 
 import margins as mg
 from margins.convex.conic.program import Compiled, Point
-from margins.convex.conic.proof import assess
+from margins.convex.conic.proof import assess, verified
 from margins.convex.conic.rays import direction_of_descent, proof_of_infeasibility
-from margins.convex.conic.soundness import verified
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError
 
 x, y, k = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable(name="k", integer=True)

@@ -1,36 +1,46 @@
-"""Solving a cone program until the certificate holds: polish the answer, or change the units and solve again."""
+"""Solving a cone program until its certificate holds.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+One attempt is: call the solver, polish its point, and check it. If the solver says instead that there is no answer,
+its proof of that is checked. Nearly every problem ends at the first attempt. When one does not, the usual cause is its
+units, so the attempts differ only in those:
+
+1. The program as cvxpy compiled it. If that answer is near, again in the units that the answer suggests.
+2. The program in its natural units, which its coefficients suggest. Then again with its exponential cones balanced,
+   if they are lopsided, or else in the units of each answer.
+
+If nothing is certified, the best point is returned with the likely cause.
+"""
+
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
 from margins.convex.arrays import Array
 from margins.convex.conic import solvers
-from margins.convex.conic.frames import Frame
-from margins.convex.conic.interior import has_interior
-from margins.convex.conic.polish import can_polish
-from margins.convex.conic.program import Compiled, ConeProgram, Point, Scaling
-from margins.convex.conic.proof import Assessed, assess
+from margins.convex.conic.interior import has_deep_point, has_interior
+from margins.convex.conic.polish import EXACT, FAR, SETTLED, SOLVER_ZERO, can_polish, improved
+from margins.convex.conic.program import Compiled, ConeProgram
+from margins.convex.conic.proof import Assessed, assess, verified
 from margins.convex.conic.rays import direction_of_descent, proof_of_infeasibility
-from margins.convex.conic.refining import EXACT, FAR, improved
-from margins.convex.conic.sizes import scaling_at, scaling_from_bounds, scaling_from_data, sizes_at
-from margins.convex.conic.soundness import verified
+from margins.convex.conic.units import Frame, Scaling
 from margins.convex.solving import causes
-from margins.convex.solving.certificate import ERROR_BOUND
 from margins.errors import SolveError
 
-_RESCALINGS = 3
-_REBALANCINGS = 3
+_ATTEMPTS = 4  # from each of the two starts
+# What Clarabel is asked for. At first, enough to show the active set, since with no curved cone the polish is one exact
+# step. A tighter demand can make it fail on a problem that it would solve, so that is kept for the later attempts.
+_FIRST_ACCURACY_IF_POLYHEDRAL = 1e-8
+_FIRST_ACCURACY = 1e-10
+_FULL_ACCURACY = 1e-12
+_CLEARLY_MET = 1e-9  # a residual this small outweighs a solver's unproved claim that its condition cannot be met
+_VERY_LARGE = 1e4  # times its natural unit: a variable this large may be on its way to infinity
 
 
 class Infeasible(Exception):
     """No point meets the constraints, as these `multipliers` prove. Only an integer solver's search gives none."""
 
     def __init__(self, multipliers: Array | None = None) -> None:
-        super().__init__()
         self.multipliers = multipliers
 
 
@@ -38,218 +48,149 @@ class Unbounded(Exception):
     """There is a feasible point, and from it the objective falls without end along `ray`."""
 
     def __init__(self, ray: Array) -> None:
-        super().__init__()
         self.ray = ray
 
 
 def search(compiled: Compiled, solver: str | None, tol: float, program: ConeProgram | None = None) -> Assessed:
-    """The best point found, for the compiled program or for one made from it."""
-    program = program or compiled.program
-    found = _Search(compiled, program, solver, tol).run()
-    if found.certificate.ok or not program.linear_rows.all():
-        return found
-    return min(found, _magnified(compiled, program, solver, found), key=lambda each: each.error)
+    """The best point found, for the compiled program or for one that is made from it.
+
+    Raises Infeasible or Unbounded with a proof, and SolveError if there is neither a point nor a proof.
+    """
+    return _Search(compiled, program or compiled.program, solver, tol).run()
 
 
-def without_objective(program: ConeProgram) -> ConeProgram:
-    return replace(program, P=sp.csr_array(program.P.shape), c=np.zeros(len(program.c)), offset=0.0)
-
-
-@dataclass(eq=False)
 class _Search:
-    """`best` is in the original's units. `claim` is the solver's word that there is no answer, if it was not proved.
+    """What the attempts at one program have shown so far.
 
-    `put_off` holds the units that a poor first answer suggested, which are tried after the program's natural ones.
+    `best` is the best point, in the original's units. `unproved` is the solver's claim that there is no answer, where
+    its proof did not hold. `is_interior` says that Slater's condition has been shown; no value is proved without it.
     """
 
-    compiled: Compiled
-    original: ConeProgram
-    solver: str | None
-    tol: float
-    best: Assessed | None = None
-    best_in_frame: tuple[ConeProgram, Assessed] | None = None
-    claim: str = ""
-    failure: SolveError | None = None
-    is_interior: bool | None = None
-    put_off: Scaling | None = None
+    def __init__(self, compiled: Compiled, original: ConeProgram, solver: str | None, tol: float) -> None:
+        self.compiled, self.original, self.solver, self.tol = compiled, original, solver, tol
+        self.best: Assessed | None = None
+        self.unproved = ""
+        self.failure: SolveError | None = None
+        self.is_interior = False
 
     def run(self) -> Assessed:
-        for start, (frame, scaling) in enumerate(self._starts()):
-            if self._from(frame, scaling, is_first=not start):
-                break
-            if start and self.best is not None and (self.best.certificate.ok or self._is_hopeless()):
-                break
+        if not self._attempt_from(Frame.of(self.original)):
+            self._attempt_from(self._natural)
         best = self.best
-        if best is None or (self.claim and not _contradicts(best, self.claim)):
-            raise self.failure if self.failure and not self.claim else SolveError(causes.UNPROVED[self.claim])
-        return best if best.certificate.ok else self._explained(best)
+        if best is None or not _disproves(best, self.unproved):
+            raise SolveError(causes.UNPROVED[self.unproved] if self.unproved else self.failure)
+        if best.certificate.ok:
+            return best
+
+        cause = causes.FEW_DIGITS
+        is_far_out = np.abs(best.point.x / self._natural.columns).max() > _VERY_LARGE
+        if not self.is_interior:
+            best, cause = best.with_error_bound(np.inf), causes.NO_INTERIOR
+        elif self.unproved == "unbounded" or (is_far_out and not self.original.is_polyhedral):
+            cause = causes.NOT_ATTAINED
+        return replace(best, certificate=replace(best.certificate, cause=cause))
 
     @cached_property
     def _natural(self) -> Frame:
-        return Frame.of(self.original).equilibrated()
+        return Frame.of(self.original).in_units(self.original.natural_units)
 
-    def _is_hopeless(self) -> bool:
-        """With no interior there can be no proof of a value, in any units."""
-        return not self.claim and self.best_in_frame is not None and not self._has_interior(*self.best_in_frame)
+    @cached_property
+    def _has_deep_point_in_natural_units(self) -> bool:
+        """The look for an interior near an answer may fail for that answer's units. This one depends on no answer."""
+        program = self._natural.program
+        as_it_is = Scaling(np.ones(len(program.c)), np.ones(len(program.b)), 1.0)
+        return has_deep_point(self.compiled, program, as_it_is, held=np.zeros(len(program.b), dtype=bool))
 
-    def _starts(self) -> Iterator[tuple[Frame, Scaling | None]]:
-        frame = Frame.of(self.original)
-        yield frame, None
-        yield self._natural, None
-        if self.put_off is not None:
-            yield frame, self.put_off
-        yield frame, scaling_from_data(self.original)
-        yield frame, scaling_from_bounds(self.original)
-
-    def _from(self, frame: Frame, scaling: Scaling | None, is_first: bool) -> bool:
-        """Solves in these units, and then in those that each answer suggests. Says whether that ends the search."""
-        rescalings = rebalancings = 0
-        while rescalings < _RESCALINGS:
-            program, first = frame.program, is_first and not rescalings
-            # With no curved cone, the polish is one exact step.
-            accuracy = 1e-12 if not first else 1e-8 if program.linear_rows.all() else 1e-10
-            try:
-                claim, point = self._solved(frame, scaling, accuracy)
-            except _Unanswered:
+    def _attempt_from(self, frame: Frame) -> bool:
+        """Solve in this frame, and then in the units that each answer suggests. Says whether that ends the search."""
+        scaling = None
+        for _ in range(_ATTEMPTS):
+            program = frame.program
+            is_first = program is self.original and scaling is None
+            reply = self._reply(frame if scaling is None else frame.scaled(scaling), is_first)
+            if reply is None:
                 return False
-            if claim == "solved":
+            point = reply.point if scaling is None else scaling.invert(reply.point)
+            if reply.claim == "solved":
                 rough = assess(program, point, self.tol)
-                best = self._keep(frame, rough)
-                wanted = self.tol / 10 if best.point.polished or not can_polish(program) else EXACT
-                if best.error <= (wanted if first else self.tol) and not best.is_rough_zero:
+                best = self._keep_if_better(frame, rough)
+                if self._is_good_enough(best, is_first):
                     return True
-                scaling = scaling_at(program, point, rough.sizes)
-                if first and best.error > FAR:  # the coefficients are a better guide than so poor a point
-                    self.put_off = scaling
+                if is_first and best.error > FAR:  # the coefficients are a better guide than so poor a point
                     return False
-                if not first and not best.certificate.ok and self._is_hopeless():
+                if not (is_first or self.is_interior or self.unproved):  # then no units can give a proof
                     return False
-            # Cones are balanced only after the plain remedy has been tried on the program as it came.
-            balanced = None
-            if rebalancings < _REBALANCINGS and not is_first:
-                vector = point.z if claim == "infeasible" else point.s
-                balanced = frame.balanced_at(vector, dual=claim == "infeasible")
+                scaling = Scaling.at(program, rough)
+            # Cones are balanced only once the natural units have been tried.
+            balanced = None if program is self.original else frame.balanced_at(point.z)
             if balanced is not None:
-                frame, scaling = balanced.scaled(_units_after_balancing(balanced.program, claim, point)), None
-                rebalancings += 1
-            elif claim != "solved":
+                frame, scaling = balanced, None
+            elif reply.claim != "solved":
                 return False
-            else:
-                rescalings += 1
         return False
 
-    def _solved(self, frame: Frame, scaling: Scaling | None, accuracy: float) -> tuple[str, Point]:
-        """The solver's claim and its point. A proof that there is no answer is checked, and raised."""
-        program = frame.program if scaling is None else frame.program.scaled(scaling)
+    def _is_good_enough(self, best: Assessed, is_first: bool) -> bool:
+        """At the first attempt a narrow pass, or a polish that failed, is worth one more."""
+        wanted = self.tol
+        if is_first and can_polish(self.original):
+            wanted = self.tol * SETTLED if best.point.polished else EXACT
+        elif is_first:
+            wanted = self.tol / 10
+        return best.error <= wanted and not best.is_rough_zero
+
+    def _reply(self, frame: Frame, is_first: bool) -> solvers.Reply | None:
+        """The solver's reply, or None if it failed. A proof that there is no answer is checked, and raised."""
+        program, accuracy = frame.program, _FULL_ACCURACY
+        if is_first:
+            accuracy = _FIRST_ACCURACY_IF_POLYHEDRAL if program.is_polyhedral else _FIRST_ACCURACY
         try:
-            reply = None if self.solver in (None, "CLARABEL") else solvers.by_name(str(self.solver), program)
-            if reply is None or reply.point is None:  # other solvers give no proof through cvxpy
-                reply = solvers.by_clarabel(self.compiled, program, accuracy)
+            reply = solvers.by_name(self.solver, program) if self.solver and self.solver != "CLARABEL" else None
+            reply = reply or solvers.by_clarabel(self.compiled, program, accuracy)
         except SolveError as error:
             self.failure = self.failure or error
-            raise _Unanswered from None
-        assert reply.point is not None
-        if reply.claim != "solved":
-            self._check(frame if scaling is None else frame.scaled(scaling), reply.claim, reply.point)
-            if self.best is None:  # after an answer, an unproved claim says only that these units are bad
-                self.claim = self.claim or reply.claim
-        return reply.claim, reply.point if scaling is None else scaling.undo(reply.point)
+            return None
 
-    def _check(self, frame: Frame, claim: str, point: Point) -> None:
-        if claim == "infeasible":
-            if (z := proof_of_infeasibility(frame.program, point.z)) is not None:
-                raise Infeasible(z @ frame.rows)
-        elif (ray := direction_of_descent(frame.program, point.x)) is not None:
-            if search(self.compiled, None, self.tol, without_objective(self.original)).certificate.ok:
+        if reply.claim == "infeasible" and (z := proof_of_infeasibility(program, reply.point.z)) is not None:
+            raise Infeasible(z @ frame.rows)
+        if reply.claim == "unbounded" and (ray := direction_of_descent(program, reply.point.x)) is not None:
+            # A direction proves nothing until there is a feasible point to start from.
+            if search(self.compiled, None, self.tol, self.original.without_objective()).certificate.ok:
                 raise Unbounded(ray * frame.columns)
             raise SolveError(causes.NO_START)
+        # After an answer, an unproved claim says only that these units are bad.
+        if reply.claim != "solved" and self.best is None:
+            self.unproved = self.unproved or reply.claim
+        return reply
 
-    def _keep(self, frame: Frame, rough: Assessed) -> Assessed:
-        """Refines and checks the solver's point. Returns the best so far."""
+    def _keep_if_better(self, frame: Frame, rough: Assessed) -> Assessed:
+        """Polish and check the solver's point. Returns the best so far."""
         program = frame.program
-        found = verified(program, refined := improved(program, rough))
-        if not found.certificate.ok and refined is not rough and rough.certificate.ok:
+        found = verified(program, improved(program, rough))
+        if not found.certificate.ok and rough.certificate.ok:
             found = min(found, verified(program, rough), key=lambda each: each.error)
-        if found.certificate.ok and not self._has_interior(program, found):
-            found = _with_no_bound(found)
-        sizes = replace(found.sizes, x=found.sizes.x * frame.columns, units=found.sizes.units * frame.columns)
-        undone = replace(
-            found,
-            point=frame.undo(found.point, self.original),
-            sizes=replace(sizes, lagrangian=sizes.lagrangian * frame.objective),
-            primal=found.primal * frame.objective,
-            dual=found.dual * frame.objective,
-        )
-        if self.best is None or _is_better(undone, self.best):
-            self.best, self.best_in_frame = undone, (program, found)
-        return self.best
-
-    def _has_interior(self, program: ConeProgram, found: Assessed) -> bool:
-        """A first look may fail for its units, so each point that lacks only this proof gets another."""
-        if self.is_interior is None:
-            self.is_interior = has_interior(self.compiled, program, found) or has_interior(
-                self.compiled, self._natural.program, None
+        # Only a point that lacks no other proof is worth a second look for an interior.
+        if not self.is_interior and (self.best is None or found.certificate.ok):
+            self.is_interior = (
+                has_interior(self.compiled, program, rough, found) or self._has_deep_point_in_natural_units
             )
-        elif not self.is_interior and found.certificate.ok:
-            self.is_interior = has_interior(self.compiled, program, found)
-        return self.is_interior
-
-    def _explained(self, best: Assessed) -> Assessed:
-        assert self.best_in_frame is not None
-        if not self._has_interior(*self.best_in_frame):
-            return _with_cause(_with_no_bound(best), causes.NO_INTERIOR)
-        runs_off = not self.original.linear_rows.all() and np.abs(best.point.x / self._natural.columns).max() > 1e4
-        return _with_cause(best, causes.NOT_ATTAINED if runs_off or self.claim == "unbounded" else causes.FEW_DIGITS)
-
-
-class _Unanswered(Exception):
-    """The solver stopped with nothing to go by."""
-
-
-def _units_after_balancing(program: ConeProgram, claim: str, point: Point) -> Scaling:
-    if claim != "solved":
-        return program.common_units()
-    moved = Point(point.x, program.b - program.A @ point.x, np.zeros(len(program.b)))
-    return scaling_at(program, moved, sizes_at(program, moved))
-
-
-def _with_no_bound(found: Assessed) -> Assessed:
-    proof = found.certificate
-    return replace(found, certificate=replace(proof, residuals=proof.residuals | {ERROR_BOUND: np.inf}))
-
-
-def _with_cause(found: Assessed, cause: str) -> Assessed:
-    return replace(found, certificate=replace(found.certificate, cause=cause))
+        if found.certificate.ok and not self.is_interior:
+            found = found.with_error_bound(np.inf)
+        found = frame.invert(found, self.original)
+        if self.best is None or _is_better(found, self.best):
+            self.best = found
+        return self.best
 
 
 def _is_better(found: Assessed, best: Assessed) -> bool:
     """Far from a proof the error says little. Then the earlier point is the safer, unless its gap is still wide."""
     if min(found.error, best.error) < FAR:
         return found.error < best.error
-    is_wide = best.certificate.gap > FAR and abs(best.primal - best.dual) > 1e-7  # and the optimum is not just 0
+    is_wide = best.certificate.gap > FAR and abs(best.primal - best.dual) > SOLVER_ZERO
     return is_wide and found.certificate.gap < best.certificate.gap
 
 
-def _magnified(compiled: Compiled, program: ConeProgram, solver: str | None, found: Assessed) -> Assessed:
-    """If w is far too small to move the constraints, solve for the change from this point, in units that small."""
-    x, sizes, tol = found.point.x, sizes_at(program, found.point), found.certificate.tolerance
-    zoom = float((np.abs(x) / sizes.units)[program.P.diagonal() > 0].max(initial=0))
-    if not 0 < zoom < 1e-4:
-        return found
-    usual = scaling_at(program, found.point, sizes)
-    scaling = Scaling(zoom * sizes.units, zoom * usual.rows, zoom * usual.objective)
-    slack = (program.b - program.A @ x).clip(max=1e3 * scaling.rows)  # distant bounds would only cost digits
-    change = replace(program, c=program.c + program.P @ x, offset=0.0, b=slack).scaled(scaling)
-    try:
-        step = scaling.undo(_Search(compiled, change, solver, tol).run().point)
-    except (Infeasible, Unbounded, SolveError):
-        return found
-    x = x + step.x
-    point = replace(step, x=x, s=np.where(step.s == 0, 0, program.b - program.A @ x))
-    return verified(program, assess(program, point, tol))
-
-
-def _contradicts(found: Assessed, claim: str) -> bool:
-    """A feasible point disproves infeasibility, and a feasible multiplier disproves unboundedness."""
-    names = ["primal feasibility"] if claim == "infeasible" else ["stationarity", "dual feasibility"]
-    return found.certificate.ok or all(found.certificate.residuals[name] <= 1e-9 for name in names)
+def _disproves(found: Assessed, claim: str) -> bool:
+    """A feasible point disproves "infeasible", and a feasible multiplier "unbounded". No claim needs no disproof."""
+    conditions = {"infeasible": ["primal feasibility"], "unbounded": ["stationarity", "dual feasibility"], "": []}
+    proof = found.certificate
+    return proof.ok or all(proof.residuals[name] <= _CLEARLY_MET for name in conditions[claim])

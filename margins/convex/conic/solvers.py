@@ -1,62 +1,70 @@
-"""Handing a cone program to a solver, through cvxpy."""
+"""Handing a cone program to a solver, through cvxpy. What comes back is only a claim, which others check."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
 from margins.convex.conic.program import Compiled, ConeProgram, Point
+from margins.convex.internals import INF_OR_UNB
 from margins.convex.progress import watch
 from margins.convex.solving import backend
 from margins.errors import SolveError
 
-_WATCHED_ENTRIES = 20_000
+Claim = Literal["solved", "infeasible", "unbounded"]
+
+_WATCHED_ENTRIES = 20_000  # a smaller program is solved before a clock would show, so it is not worth a thread
+_DIVERGED = 1e100  # iterates this large mean nothing, and their products would overflow
 
 
-@dataclass(frozen=True, eq=False)
-class Reply:
-    """What a solver claims. For an unbounded program, the point's x is a direction in which the objective falls.
+class Reply(NamedTuple):
+    """What a solver claims, and the point that is meant to show it.
 
-    For an infeasible one, its z holds Farkas's multipliers.
+    For an unbounded program, x is a direction in which the objective falls. For an infeasible one, z holds Farkas's
+    multipliers.
     """
 
-    claim: Literal["solved", "infeasible", "unbounded"]
-    point: Point | None
+    claim: Claim
+    point: Point
 
 
 def by_clarabel(compiled: Compiled, program: ConeProgram, accuracy: float) -> Reply:
+    """Clarabel's reply for the compiled program, or for the same in other units or with more equations."""
+    data = {"P": program.P.tocsc(), "c": program.c, "A": program.A.tocsc(), "b": program.b}
+    equations, inequalities = (int(program.rows_of(kind).sum()) for kind in ("zero", "nonnegative"))
     options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas", "tol_infeas_rel"), accuracy)
-    answers: list[Any] = []
+    replies: list[Any] = []
 
-    def call() -> None:
-        try:
-            answers.append(compiled.call_clarabel(program, options))
-        except cp.SolverError as error:
-            raise SolveError(f"CLARABEL stopped without an answer ({error}).") from None
+    def solve() -> None:
+        replies.append(compiled.form.solve(data, equations, inequalities, options))
 
-    if program.A.nnz + program.P.nnz > _WATCHED_ENTRIES:
-        watch(call, f"Solving for {len(program.c):,} variables, by CLARABEL")
-    else:
-        call()
-    raw, status = answers[0], str(answers[0].status)
-    point = Point(np.array(raw.x), np.array(raw.s), np.array(raw.z))
+    try:
+        if program.A.nnz + program.P.nnz > _WATCHED_ENTRIES:
+            watch(solve, f"Solving for {len(program.c):,} variables, by CLARABEL")
+        else:
+            solve()
+    except cp.SolverError as error:
+        raise SolveError(f"CLARABEL stopped without an answer ({error}).") from None
+    (raw,) = replies
+    point, status = Point(np.array(raw.x), np.array(raw.s), np.array(raw.z)), str(raw.status)
     if status.endswith("PrimalInfeasible"):
-        return Reply("infeasible", Point(np.zeros(len(raw.x)), np.zeros(len(raw.s)), point.z))
-    if not all(np.abs(part).max(initial=0) < 1e100 for part in (point.x, point.s, point.z)):
+        return Reply("infeasible", point)
+    if not np.abs(np.concatenate([point.x, point.s, point.z])).max() < _DIVERGED:
         raise SolveError(f"CLARABEL stopped without an answer ({status}).")
+    # Even where Clarabel says that it failed, its last iterate is often near enough to polish.
     return Reply("unbounded" if status.endswith("DualInfeasible") else "solved", point)
 
 
-def restated(program: ConeProgram, x: cp.Expression) -> tuple[backend.Program, list[cp.Expression | None]]:
-    """The program as a cvxpy problem in x, for any solver, and the slack of each group of cones that is not linear.
+def restated(program: ConeProgram, x: cp.Expression) -> tuple[backend.Program, list[cp.Expression]]:
+    """The program as a cvxpy problem in x, which any solver can be given, and the slack of each group of cones.
 
-    The problem's first constraints are the program's rows, a group of cones at a time.
+    The problem's first constraints are the program's rows, a group of cones at a time, so their multipliers are z.
     """
     rows_of_A, memberships, slacks = [], [], []
     for cones, rows in program.by_cone():
-        left, right, slack = program.A[rows] @ x, program.b[rows], None
+        left, right = program.A[rows] @ x, program.b[rows]
         if cones.is_linear:
+            slack = right - left
             rows_of_A.append(left == right if cones.kind == "zero" else left <= right)
         else:
             slack, constraints = cones.member()
@@ -69,18 +77,23 @@ def restated(program: ConeProgram, x: cp.Expression) -> tuple[backend.Program, l
     return backend.Program(cp.Minimize(objective), rows_of_A + memberships), slacks
 
 
-def by_name(solver: str, program: ConeProgram) -> Reply:
+def has_answer(problem: backend.Program, solver: str, rows: int, **options: Any) -> bool:
+    """Solve it. False if the solver says that it is infeasible or unbounded; SolveError if the solver fails."""
+    try:
+        backend.run(problem, solver, rows=rows, **options)
+    except SolveError:
+        if problem.status in INF_OR_UNB:
+            return False
+        raise
+    return True
+
+
+def by_name(solver: str, program: ConeProgram) -> Reply | None:
+    """Another solver's answer. None if it says that there is none, since cvxpy passes on no proof of that."""
     x = cp.Variable(len(program.c))
     problem, slacks = restated(program, x)
-    try:
-        backend.run(problem, solver, rows=len(program.b))
-    except SolveError:
-        if problem.status not in cp.settings.INF_OR_UNB:
-            raise
-        return Reply("unbounded" if problem.status.startswith("unbounded") else "infeasible", None)
-    s, z = program.b - program.A @ x.value, np.zeros(len(program.b))
-    for (_, rows), slack, constraint in zip(program.by_cone(), slacks, problem.constraints, strict=False):
-        z[rows] = constraint.dual_value
-        if slack is not None:
-            s[rows] = slack.value
+    if not has_answer(problem, solver, len(program.b)):
+        return None
+    s = np.hstack([[], *(slack.value for slack in slacks)])
+    z = np.hstack([[], *(constraint.dual_value for constraint in problem.constraints[: len(slacks)])])
     return Reply("solved", Point(x.value, s, z))

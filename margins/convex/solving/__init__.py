@@ -1,1 +1,1 @@
-"""Solving any convex problem as it is written. The certificate is computed from the answer's own numbers."""
+"""Solving any convex problem as it is written. `as_written` is the way in, and `certificate` says what comes out."""

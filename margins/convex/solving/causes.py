@@ -1,5 +1,8 @@
 """The likely reasons why an answer has no proof, in the words of a warning or an error."""
 
+
+# Why a point is not certified
+
 FEW_DIGITS = (
     "Either the solver stopped early or double precision ran out of digits. Scale the columns and the constraints; in "
     "a classifier, try a smaller cost or a larger budget."
@@ -14,11 +17,14 @@ NOT_ATTAINED = (
     "Bound them, or charge for them in the objective. Otherwise double precision has too few digits for these units."
 )
 INTEGER = "An integer model has no dual to prove it optimal."
+
+# Why there is no point at all
+
 NO_START = (
     "There is no optimum. The objective would improve for ever from any feasible point, but no such point could be "
     "confirmed: the constraints leave no strictly feasible point, and perhaps none at all."
 )
-UNPROVED = {
+UNPROVED = {  # by what the solver claimed
     "infeasible": (
         "No answer was found. The solver saw no feasible point, but its proof of that does not hold. Either the "
         "constraints miss each other by next to nothing, with no strictly feasible point, or the answer is too large "
