@@ -125,7 +125,7 @@ def _criss_cross(system: Fractions, is_signed: NDArray[np.bool_], guess: NDArray
     """
     tableau, swapped = system.copy(), np.zeros(len(system), dtype=bool)
 
-    def swap(i: int, j: int) -> None:
+    def swap(i: Any, j: Any) -> None:
         """Exchange the roles within the pairs i and j. Two pairs go together where Mᵢᵢ is 0."""
         _pivot(tableau, i, j)
         if i != j:

@@ -40,11 +40,12 @@ _CONSTRAINING_ATTRIBUTES = {"nonneg", "nonpos", "pos", "neg", "bounds", "PSD", "
 
 # A polished answer meets an active entry to about twelve digits of that entry's terms.
 _ACTIVE = 1e-10
-# An answer that is not polished stops short of its active entries, by up to the certificate's tolerance. A multiplier
-# above this share of the largest tells such an entry from one that is only near.
+# An answer that is not polished stops short of its active entries, by up to this tolerance. Of such an entry's slack
+# and multiplier one ought to be 0, and it is taken to be the one that is smaller on its own scale.
 _UNPOLISHED = 1e-6
-# Where all of an entry's terms should be 0, as in ξ ≥ 0, they give no scale. Then this much is taken for rounding.
-_NEXT_TO_ZERO = 1e-12
+# Where all of an entry's terms should be 0, as in ξ ≥ 0, they give no scale. Then this is the scale, or this share of
+# the largest variable if that is below 1.
+_LEAST_SCALE = 0.01
 
 
 def kkt_table(f: Statement, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> pd.DataFrame:
@@ -72,15 +73,17 @@ def complementarity(
     by_entry = {key: entry_multipliers_of(constraints[key], point, each) for key, each in multipliers.items()}
     largest_multiplier = max((np.abs(each).max(initial=0) for each in by_entry.values()), default=0)
     largest_value = max(np.abs(value).max(initial=0) for value in point.values())
+    floor = _LEAST_SCALE * min(largest_value, 1)
     for key, constraint in constraints.items():
         slack = np.real_if_close(slack_of(constraint, point))
         multiplier = by_entry[key].reshape(slack.shape) if key in by_entry else np.full(slack.shape, np.nan)
         sizes = _entry_sizes(constraint, point, slack)
 
-        is_zero = slack <= _ACTIVE * sizes + _NEXT_TO_ZERO * min(largest_value, 1)
+        scale = sizes + floor
+        is_zero = slack <= _ACTIVE * scale
         is_near = slack <= _UNPOLISHED * max(largest_term(constraint, point), largest_value / 100)
-        has_multiplier = np.abs(multiplier) > _UNPOLISHED * largest_multiplier
-        active = is_zero | (is_near & has_multiplier) | isinstance(constraint, EQUALITIES)
+        multiplier_outweighs = np.abs(multiplier) * scale > slack * largest_multiplier
+        active = is_zero | (is_near & multiplier_outweighs) | isinstance(constraint, EQUALITIES)
         yield key, np.where(np.abs(slack) <= 4 * EPS * sizes, 0, slack), multiplier, np.asarray(active)
 
 

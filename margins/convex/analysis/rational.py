@@ -20,7 +20,7 @@ from margins.convex.internals import AddExpression, AffAtom, BinaryOperator, Con
 from margins.convex.trees import Node
 
 Monomial = tuple[int, ...]  # the numbers of the unknowns that are multiplied, in order; () for the constant term
-Polynomials = NDArray[np.object_]
+Polynomials = NDArray[Any]
 
 # A few steps of arithmetic, as in 1/3*5, move a number by less than this share of itself.
 _ROUNDING = 4 * EPS
@@ -126,7 +126,7 @@ def exact_entries(node: Node, stand_in: Callable[[Node], Any]) -> Polynomials:
         elif isinstance(node, cp.kron):
             entries = np.kron(*arguments)
         elif isinstance(node, cp.convolve):
-            entries = np.convolve(*arguments)
+            entries = np.convolve(arguments[0], arguments[1])
         else:
             entries = node.numeric(arguments)
     else:

@@ -60,6 +60,7 @@ def value_at(expression: cp.Expression, point: Values) -> Array:
 def slack_of(constraint: cp.Constraint, point: Values) -> Array:
     """How much room each entry has. It is negative where an inequality is broken."""
     first, *rest = (value_at(side, point) for side in constraint.args)
+    slack: Any
     if isinstance(constraint, Inequality | Equality):
         slack = rest[0] - first
     elif isinstance(constraint, cp.NonNeg):

@@ -77,8 +77,8 @@ def has_deep_point(compiled: Compiled, program: ConeProgram, scaling: Scaling, h
 
 def _is_inside(program: ConeProgram, x: Array, linear: Mask) -> bool:
     """Whether x is so far inside the other cones that mending the `linear` rows could not take it out of them."""
-    rotated, is_inequality = program.rotated, program.rows_of("nonnegative")
-    slack, sizes = rotated.b - rotated.A @ x, rotated.terms(np.abs(x))
+    rotated, is_inequality = program.rotated.program, program.rows_of("nonnegative")
+    slack, sizes = rotated.slack(x), rotated.terms(x)
     has_room = is_inequality & (slack > _CLEAR * EPS * sizes)
     if (linear & ~has_room).any():
         # To mend a linear row, any variable may have to move, and by more than its own size if that is tiny.

@@ -37,22 +37,18 @@ class Point:
 
 
 class RotatedRows(NamedTuple):
-    """A program's A and b, with each rotated second-order cone in its own coordinates.
+    """A `program` with each rotated second-order cone in its own coordinates.
 
     cvxpy writes uv ≥ ‖w‖² as ‖(u − v, 2w)‖ ≤ u + v, where the smaller of u and v is lost beside the larger. The matrix
     `turn` takes those two rows to their sum and difference, which are 2u and 2v, and `back` undoes that. So a slack
     becomes turn·s, and a multiplier backᵀ·z. `is_rotated` marks the rows of such cones; all others stay as they are.
+    Only `ConeProgram.in_cones`, of the original program, knows how to read them.
     """
 
-    A: sp.csr_array
-    b: Array
+    program: "ConeProgram"
     is_rotated: Mask
     turn: sp.csr_array
     back: sp.csr_array
-
-    def terms(self, x_sizes: Array) -> Array:
-        """|A||x| + |b|: the size of each row's terms, where the variables have these sizes."""
-        return np.asarray(abs(self.A) @ x_sizes + np.abs(self.b))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +125,7 @@ class ConeProgram:
         places = np.r_[first, first + 1, first + 1], np.r_[first + 1, first, first + 1]
         turn = sp.eye_array(m, format="csr") + sp.csr_array((np.repeat([1, 1, -2], len(first)), places), (m, m))
         back = sp.diags_array(1 / abs(turn).sum(axis=1)) @ turn
-        return RotatedRows(turn @ self.A, turn @ self.b, np.repeat(is_rotated, lengths), turn, back)
+        return RotatedRows(replace(self, A=turn @ self.A, b=turn @ self.b), np.repeat(is_rotated, lengths), turn, back)
 
     def excess(self, vector: Array, dual: bool = False) -> Array:
         """For each row, how far a slack lies outside its cone, or a multiplier outside the dual cone."""
@@ -159,7 +155,7 @@ class ConeProgram:
             common.append(sp.kron(sp.eye_array(cones.count), np.ones((cones.size, 1))))
             stretches.append(sp.kron(sp.diags_array(can_stretch & may_stretch, dtype=float), cones.stretches))
         bases = (sp.block_diag(blocks, format="csr") for blocks in (common, stretches))
-        return equilibrate(self.rotated.A, self.rotated.b, self.c, self.P.diagonal(), *bases)
+        return equilibrate(self.rotated.program.A, self.rotated.program.b, self.c, self.P.diagonal(), *bases)
 
     # Programs that are made from this one
 

@@ -88,10 +88,10 @@ class Assessed:
 
 
 def sizes_at(program: ConeProgram, point: Point) -> Sizes:
-    """An entry takes the size of the largest in its variable or constraint, as far as its own units allow."""
+    """An entry takes the size of the largest in its variable or constraint, when they are compared in like units."""
     x, z, groups = np.abs(point.x), np.abs(point.z), program.group_starts
     units = np.exp(program.natural_units.columns)
-    x_sizes = np.maximum(x, largest_in_group(x, program.variable_starts).clip(_NEGLIGIBLE * units, units))
+    x_sizes = units * largest_in_group(x / units, program.variable_starts).clip(_NEGLIGIBLE)
     rows = program.terms(x_sizes)
     rows = np.where(program.linear_rows, rows, largest_in_group(rows, groups))  # a curved cone has one scale
     rows[rows == 0] = 1
@@ -120,7 +120,7 @@ def assess(program: ConeProgram, point: Point, tol: float) -> Assessed:
     primal = quadratic / 2 + float(program.c @ x)
     dual = -quadratic / 2 - float(program.b @ z)
 
-    gradient, gradient_terms = _stationarity(program, point, x, sizes.z)
+    gradient, gradient_terms = _stationarity(program, x, z, x, sizes.z)
     primal_violation = np.abs(program.slack(x) - s) + program.excess(s)
     dual_violation = program.excess(z, dual=True)
     # P − D = z·s + z·(b − Ax − s) + x·(Px + c + Aᵀz). Each part must be small, or two errors could cancel in the gap.
@@ -139,9 +139,9 @@ def assess(program: ConeProgram, point: Point, tol: float) -> Assessed:
     return Assessed(point, sizes, primal, dual, Certificate(gap, residuals, violation, tol))
 
 
-def _stationarity(program: ConeProgram, point: Point, x_sizes: Array, z_sizes: Array) -> tuple[Array, Array]:
+def _stationarity(program: ConeProgram, x: Array, z: Array, x_sizes: Array, z_sizes: Array) -> tuple[Array, Array]:
     """|Px + c + Aᵀz| for each variable, and the size of its terms, |P||x| + |c| + |A|ᵀ|z|, at the given sizes."""
-    gradient = program.P @ point.x + program.c + point.z @ program.A
+    gradient = program.P @ x + program.c + z @ program.A
     terms = abs(program.P) @ np.abs(x_sizes) + np.abs(program.c) + np.abs(z_sizes) @ program.absolute_A
     return np.abs(gradient), terms
 
@@ -190,7 +190,7 @@ def _error_bound(program: ConeProgram, found: Assessed) -> tuple[float, bool]:
     if not program.c.any() and not program.P.nnz:
         return 0.0, False
     x, z, slack = np.abs(found.point.x), np.abs(found.point.z), program.slack(found.point.x)
-    gradient, gradient_terms = _stationarity(program, found.point, x, z)
+    gradient, gradient_terms = _stationarity(program, found.point.x, found.point.z, x, z)
     rounding = EPS * (z @ program.terms(x) + x @ gradient_terms + abs(program.offset))
     violations = z @ program.excess(slack) + np.abs(slack) @ program.excess(found.point.z, dual=True) + x @ gradient
     error = float(abs(found.primal - found.dual) + violations + rounding)
@@ -207,8 +207,8 @@ def _error_bound(program: ConeProgram, found: Assessed) -> tuple[float, bool]:
 
 def _own_residuals(program: ConeProgram, point: Point, tol: float) -> dict[str, float]:
     """Feasibility and stationarity, with each entry against its own terms. One within the tolerance is given as 0."""
-    rotated, units = program.rotated, program.natural_units
-    x, z = point.x, point.z @ rotated.back
+    rotated, units = program.rotated.program, program.natural_units
+    x, z = point.x, point.z @ program.rotated.back
     x_sizes = _floored(x, units.columns)
     z_sizes = _floored(z, units.objective - units.common - units.stretch)
 
@@ -218,15 +218,13 @@ def _own_residuals(program: ConeProgram, point: Point, tol: float) -> dict[str, 
         share = next((by for by in shares[shares < 1] if program.in_cones(vector, sizes, by, dual).all()), 1.0)
         return 0.0 if share == tol else float(share)
 
-    def gradient_terms(x_sizes: Array, z_sizes: Array) -> Array:
-        return np.asarray(abs(program.P) @ x_sizes + np.abs(program.c) + z_sizes @ abs(rotated.A))
-
+    gradient, own_terms = _stationarity(rotated, x, z, x, z)
+    _, floored_terms = _stationarity(rotated, x, z, x_sizes, z_sizes)
     # A cost that nothing balances is never negligible: it is earned again with every unit of its variable.
-    terms = np.where(program.c == 0, gradient_terms(x_sizes, z_sizes), gradient_terms(np.abs(x), np.abs(z)))
-    stationarity = _largest_ratio(np.abs(program.P @ x + program.c + z @ rotated.A), terms)
+    stationarity = _largest_ratio(gradient, np.where(program.c == 0, floored_terms, own_terms))
     return {
         "stationarity": stationarity if stationarity > tol else 0.0,
-        "primal feasibility": least_move(rotated.b - rotated.A @ x, rotated.terms(x_sizes), dual=False),
+        "primal feasibility": least_move(rotated.slack(x), rotated.terms(x_sizes), dual=False),
         "dual feasibility": least_move(z, z_sizes, dual=True),
     }
 

@@ -34,13 +34,13 @@ def proof_of_infeasibility(program: ConeProgram, z: Array) -> Array | None:
     def in_dual_cones(v: Array, by: float) -> Mask:
         return program.in_cones(v, np.abs(v), by, dual=True)
 
-    found = _ray_near(z @ rotated.back, sp.csr_array(rotated.A.T), rotated.b, in_dual_cones)
+    found = _ray_near(z @ rotated.back, sp.csr_array(rotated.program.A.T), rotated.program.b, in_dual_cones)
     return None if found is None else found @ rotated.turn
 
 
 def direction_of_descent(program: ConeProgram, d: Array) -> Array | None:
     """A direction in which the objective falls for ever, made from the solver's; or None. The ray is (d, s)."""
-    A, n = program.rotated.A, len(d)
+    A, n = program.rotated.program.A, len(d)
     s = np.where(program.rows_of("zero"), 0, -(A @ d))
     equations = sp.block_array([[A, sp.eye_array(len(s))], [program.P, None]], format="csr")
 

@@ -166,8 +166,6 @@ class _Search:
         """Polish and check the solver's point. Returns the best so far."""
         program = frame.program
         found = verified(program, improved(program, rough))
-        if not found.certificate.ok and rough.certificate.ok:
-            found = min(found, verified(program, rough), key=lambda each: each.error)
         # Only a point that lacks no other proof is worth a second look for an interior.
         if not self.is_interior and (self.best is None or found.certificate.ok):
             self.is_interior = (

@@ -97,10 +97,10 @@ class Frame(NamedTuple):
         return self._stretched(logs.stretch).scaled(scaling)
 
     def balanced_at(self, multipliers: Array) -> "Frame | None":
-        """With each exponential cone stretched until its first and last multipliers are of one size. None if they are.
+        """With each exponential cone stretched until its outer multipliers are of one size; None if they are.
 
-        No coefficient of "eˣ ≤ t, x ≥ 30" shows that t is 1e13. But a solver's multipliers are as lopsided as the answer
-        is, even those of a false proof that there is no answer.
+        No coefficient of "eˣ ≤ t, x ≥ 30" shows that t is 1e13. But a solver's multipliers are as lopsided as the
+        answer is, even those of a false proof that there is no answer.
         """
         last_rows = np.flatnonzero(self.program.rows_of("exponential"))[2::3]
         first, last = np.abs(multipliers[last_rows - 2]), np.abs(multipliers[last_rows])
@@ -122,4 +122,4 @@ class Frame(NamedTuple):
         stretch = sp.diags_array(np.exp(-logs)) - shear
         # One factor at a time: in their product, terms of very different sizes would have to cancel.
         A, b, rows = (rotated.back @ (stretch @ (rotated.turn @ each)) for each in (program.A, program.b, self.rows))
-        return self._replace(program=replace(program, A=sp.csr_array(A), b=b), rows=rows)
+        return Frame(replace(program, A=sp.csr_array(A), b=b), self.columns, rows, self.objective)

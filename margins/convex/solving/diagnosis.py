@@ -11,7 +11,7 @@ import numpy as np
 
 from margins.convex.analysis.slack import value_at
 from margins.convex.conic.integer import best_point
-from margins.convex.conic.program import Compiled, Point
+from margins.convex.conic.program import Compiled
 from margins.convex.conic.search import Infeasible, Unbounded
 from margins.convex.internals import shaped_multiplier
 from margins.convex.notation import term_text
@@ -30,7 +30,7 @@ def farkas_multipliers(f: Statement, compiled: Compiled, proof: Infeasible) -> d
     z = proof.multipliers
     if z is None:
         return None
-    raw = compiled.translate(Point(np.zeros(len(compiled.program.c)), z, z)).dual_vars
+    raw = compiled.form.invert(np.zeros(len(compiled.program.c)), z).dual_vars
     named = {key: shaped_multiplier(each, raw[each.id]) for key, each in f.constraints.items() if each.id in raw}
     return _with_largest_as_one(named)
 
