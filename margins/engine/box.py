@@ -304,12 +304,13 @@ class ScaledBox:
         # Merged entries share their a as they share the bound on its side. An a on its bound stays exactly on it.
         own = found.a[place]
         bound = np.where(own > 0, box.high[active], box.low[active])
-        has_no_end = np.bincount(place, np.isinf(bound))[place] > 0
-        room = np.where(has_no_end, np.isinf(bound), np.abs(bound))
-        share = np.divide(room, np.bincount(place, room)[place], out=np.zeros(len(room)), where=room > 0)
         is_on_bound = own == np.where(own > 0, self.high[place], self.low[place]) * (found.price / self.cost)
+        if len(place) > len(found.a):
+            has_no_end = np.bincount(place, np.isinf(bound))[place] > 0
+            room = np.where(has_no_end, np.isinf(bound), np.abs(bound))
+            own = np.divide(own * room, np.bincount(place, room)[place], out=np.zeros(len(room)), where=room > 0)
         a = np.zeros(len(box.t))
-        a[active] = np.where(is_on_bound, price * bound, self.a_unit * own * share)
+        a[active] = np.where(is_on_bound, price * bound, self.a_unit * own)
         a = a.clip(price * box.low, price * box.high)
 
         in_w = found.a if found.g.any() else np.zeros(len(found.a))

@@ -17,7 +17,7 @@ from margins.engine.box import BoxAnswer, ScaledBox
 _STEPS = 40
 _STRIDE = float(np.log(10))  # the longest step, since each fit starts from the one before
 _NOISY = 1e-5  # with this much rounding error in f, no higher cost can be certified
-_ROUGH, _FAR = 1e-2, 0.03  # the tolerance of a costly fit, as long as its `excess` is above the second
+_ROUGH, _FAR = 1e-2, 0.03  # the tolerance of a costly fit, and the distance in level up to which it is near
 _SAME_COST = 1e-13  # log costs this close differ by rounding
 _AT_BOUND = 1e-6  # an a this close to its bound, relatively, counts as on it
 _LEAST_SHARE = 1e-14  # keeps the level of no slack, and of all of it, finite
@@ -50,11 +50,11 @@ def search_costs(
         fit = replace(fit, method=f"{fit.method}, in a search for the cost that spends the budget")
         slack, is_lowest = kkt.total_loss(problem, fit.residuals), cost == problem.proportional_below
         if is_lowest and slack <= budget and fit.g.any():
-            yield kkt.scaled_down(problem, fit, (most - budget) / (most - slack))
-        else:
-            if (exactly := kkt.polish(problem, fit)) is not None:
-                yield exactly
-            yield kkt.assess(problem, fit.a, fit.w, fit.method, fit.g if fit.g.any() else None, fit.is_refined)
+            yield kkt.scaled(problem, fit, (most - budget) / (most - slack))
+        elif n <= kkt.SMALL_ROWS or budget == 0 or abs(level(slack) - level(budget)) < _FAR:
+            yield kkt.polish(problem, fit, is_nearby=True)
+        else:  # among many entries, some are sure to change their position on the way
+            yield kkt.scaled(problem, fit, 1.0)
         if not fit.g.any():
             return
 

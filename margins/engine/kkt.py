@@ -190,20 +190,21 @@ def _intercepts(problem: ScaledBox, a: Array, g: Array) -> Array:
     return np.array(found)
 
 
-def polish(problem: ScaledBox, rough: BoxAnswer, insist: bool = False) -> BoxAnswer | None:
-    """The best answer that the positions in `rough` lead to, if any. `rough` may answer a nearby cost or budget.
+def polish(problem: ScaledBox, rough: BoxAnswer, insist: bool = False, is_nearby: bool = False) -> BoxAnswer:
+    """The best of `rough` and the answers that its positions lead to. If it `is_nearby`, it answers another cost.
 
     On a large problem it gives up early, unless told to `insist`. Without a Gram matrix it does not even start, since
     each round would compute the kernel's values afresh. A curved loss is left to Newton's method.
     """
+    best = scaled(problem, rough, 1.0) if is_nearby else rough
     if not rough.a.any() or not problem.is_piecewise_linear or (problem.space.computes_rows and not insist):
-        return None
-    best, seen = None, set()
+        return best
+    seen: set[bytes] = set()
     is_thorough = insist or len(problem.t) <= SMALL_ROWS
     # An entry may be near both its bound and its edge, so several ways of comparing those distances are tried.
     natural_scale = problem.sizes_of_f(rough.g)[1] / np.abs(rough.a).max()
     for scale in _SCALES if is_thorough else _SCALES[:1]:
-        fit = best if best is not None and best.certificate.ok else rough
+        fit = best if seen and best.certificate.ok else rough
         a = fit.a
         for _ in range(_ROUNDS):
             free, fixed = _positions(problem, fit, a, scale * natural_scale)
@@ -219,17 +220,11 @@ def polish(problem: ScaledBox, rough: BoxAnswer, insist: bool = False) -> BoxAns
             fit = assess(problem, within, w, rough.method, is_refined=True)
             if fit.is_final:
                 return fit
-            if best is None or fit.error < best.error:
+            if fit.error < best.error:
                 best = fit
             elif not is_thorough:
                 break
     return best
-
-
-def polished(problem: ScaledBox, rough: BoxAnswer, insist: bool = False) -> BoxAnswer:
-    """The better of an answer to this problem and its polish."""
-    found = polish(problem, rough, insist)
-    return found if found is not None and (found.is_final or found.error < rough.error) else rough
 
 
 def _positions(problem: ScaledBox, fit: BoxAnswer, a: Array, scale: float) -> tuple[Mask, Array]:
@@ -276,8 +271,9 @@ def _solved_at_positions(
     return a0 + cost * a1, None if w0 is None or w1 is None else w0 + cost * w1, cost
 
 
-def scaled_down(problem: ScaledBox, fit: BoxAnswer, ratio: float) -> BoxAnswer:
-    """The answer at `ratio` times the cost of `fit`, where both costs are at most `proportional_below`."""
-    w, g = None if fit.w is None else ratio * fit.w, ratio * fit.g if fit.g.any() else None
-    found = assess(problem, ratio * fit.a, w, fit.method, g, fit.is_refined)
-    return replace(found, method=f"{fit.method}, at a larger cost and scaled down")
+def scaled(problem: ScaledBox, fit: BoxAnswer, ratio: float) -> BoxAnswer:
+    """An answer to another cost, with its a and w multiplied by `ratio`, as an answer to this problem."""
+    w = None if fit.w is None else ratio * fit.w
+    g = ratio * fit.g if fit.g.any() else None  # if w was set to 0, g is not Ka
+    method = fit.method if ratio == 1 else f"{fit.method}, at a larger cost and scaled down"
+    return assess(problem, ratio * fit.a, w, method, g, fit.is_refined)

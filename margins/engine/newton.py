@@ -27,6 +27,7 @@ from margins.engine.spaces import Space
 
 _STAGES, _STEPS, _RETRIES = 30, 60, 2  # several times what a problem needs that is not lost in rounding
 _TIED = 1e-13  # the relative error of f after a step, which has gone through a factorisation
+_ROWS_AT_ONCE = 2_048  # the band is copied in parts, since at first it holds every row
 _FACTORED_ROWS = 1_000  # past this size of band, conjugate gradients are tried before a factorisation
 _INEXACT_STEP = 0.03  # their relative residual: the band changes at each step, so more digits would be wasted
 _GOOD_GUESS = 1e-7  # a guess with this violation needs no less smoothing
@@ -62,17 +63,23 @@ class InFeatures:
 
     def direction(self, w: Array, a: Array, band: Indices, h: Any, groups: Array) -> tuple[Array, Array]:
         """The steps in w and in the groups' intercepts. `h` is a number, or has one for each entry of the band."""
-        points, least, in_band = self._X[band], np.min(h), groups[:, band]
+        least, in_band = np.min(h), groups[:, band]
         weights = least / h * np.ones(len(band))
         sizes, excess = in_band @ weights, groups @ a
-        # Centring each group's points eliminates its intercept.
-        means = (in_band * weights) @ points / sizes[:, None]
-        for own, mean in zip(in_band > 0, means, strict=True):
-            points[slice(None) if own.all() else own] -= mean
-        if weights.min() < 1:
-            points *= np.sqrt(weights)[:, None]
-        hessian = points.T @ points
-        hessian.flat[:: self.size + 1] += least + 8 * self.size * EPS * hessian.diagonal()
+        # Centring each group's points on their mean eliminates its intercept. They are first measured from one of them,
+        # so that a single pass finds both the mean and the scatter, and loses no digits.
+        origins = self._X[band[in_band.argmax(axis=1)]]
+        offsets, hessian = np.zeros(origins.shape), np.zeros((self.size, self.size))
+        for part in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(band), _ROWS_AT_ONCE)):
+            points = self._X[band[part]]
+            points -= origins[0] if len(groups) == 1 else in_band[:, part].T @ origins
+            offsets += (in_band[:, part] * weights[part] / sizes[:, None]) @ points
+            if weights.min() < 1:
+                points *= np.sqrt(weights[part])[:, None]
+            hessian += points.T @ points
+        means, rounding = origins + offsets, 8 * self.size * EPS * hessian.diagonal()
+        hessian -= offsets.T * sizes @ offsets
+        hessian.flat[:: self.size + 1] += least + rounding
         dw = _solve(hessian, least * (a @ self._X - w - excess @ means))
         return dw, least * excess / sizes - means @ dw
 

@@ -71,6 +71,7 @@ class BoxSolver:
         self._solver, self._tol = backend.known_solver(solver), checked_tolerance(tol, kkt.DEFAULT_TOLERANCE)
         self._spaces: dict[tuple[bytes, bool, float], Space] = {}
         self._last: tuple[ScaledBox, BoxAnswer] | None = None
+        self._certified: ScaledBox | None = None
 
         # For each row, the first with the same point. One column is far quicker to compare than whole rows.
         self._first_copies = np.arange(len(X))
@@ -126,19 +127,22 @@ class BoxSolver:
         if len(problems) > 1:
             name = tasks[0][0]._solver or "PIQP"
             for (k, problem), (a, w) in zip(problems.items(), solve_whole(list(problems.values()), name), strict=False):
-                fit = kkt.polished(problem, kkt.assess(problem, a, w, f"together with other machines, by {name}"))
+                fit = kkt.polish(problem, kkt.assess(problem, a, w, f"together with other machines, by {name}"))
                 if fit.is_final:
                     answers[k] = problem.restore(fit, tasks[k][0]._first_copies, tasks[k][0]._scores)
         return answers
 
-    def certify(self, box: Box, a: Array, method: str, is_rough: bool = False) -> BoxAnswer:
+    def certify(self, box: Box, a: Array, method: str, is_rough: bool = False, times: float = 1.0) -> BoxAnswer:
         """The answer that a proposed a gives, with its certificate. No solver runs, and no scalar may have a sign.
 
-        It is polished if it needs that, or if it `is_rough`. `method` says where it came from.
+        It is polished if it needs that, or if it `is_rough`. `method` says where it came from. The bounds are taken
+        `times` as large, which lets the exact path certify every cost on one box, scaled once.
         """
         if any(each.is_nonnegative for each in box.scalars):
             raise OtherForm("A proposed answer does not say which of the shared variables are held at 0.")
-        problem = self._scaled(box)
+        if self._certified is None or self._certified.box is not box:
+            self._certified = self._scaled(box)
+        problem = self._certified if times == 1 else self._certified.at_cost(times * self._certified.cost)
         a = np.bincount(problem.place, a[box.low < box.high]) / problem.a_unit
         if problem.budget is None:
             a = a.clip(problem.low, problem.high)
@@ -146,8 +150,8 @@ class BoxSolver:
             a = np.where(np.where(a > 0, problem.high, problem.low) != 0, a, 0.0)
         fit = kkt.assess(problem, a, None, method)
         if is_rough or not fit.is_final:
-            fit = kkt.polished(problem, fit, insist=True)
-        return problem.restore(fit, self._first_copies, self._scores)
+            fit = kkt.polish(problem, fit, insist=True)
+        return self._certified.restore(fit, self._first_copies, self._scores)
 
     def budget_range(self, box: Box) -> tuple[float, float]:
         """(low, high) for a hinge with finite bounds: the budgets with low ≤ budget < high have an answer."""
@@ -211,7 +215,7 @@ class BoxSolver:
             raise ValueError("The cost is too extreme to compute with on this scale. Choose one nearer to 1.")
         if problem.cost < problem.proportional_below:  # ½‖w‖² would be too small, next to Σα, for a solver to resolve
             fit = self._by_cost(problem.at_cost(problem.proportional_below), tick)
-            return kkt.scaled_down(problem, fit, problem.cost / problem.proportional_below)
+            return kkt.scaled(problem, fit, problem.cost / problem.proportional_below)
         best = _first_final(self._attempts(problem, tick, is_climbing), compares_values=True)
         assert best is not None
         self._last = (problem, best) if best.certificate.gap < _WARM_GAP and best.g.any() else None
@@ -223,7 +227,7 @@ class BoxSolver:
         wholes: list[backend.Choice] = []
         if isinstance(space, Features) and problem.is_piecewise_linear and len(problem.t) <= SMALL_ROWS:
             wholes = [(self._solver, {})] if self._solver else [("PIQP", {}), ("CLARABEL", _TIGHT)]
-            if start is None and space.X.shape[1] <= _SPARSE_COLUMNS:
+            if start is None and not is_climbing and space.X.shape[1] <= _SPARSE_COLUMNS:
                 yield from _solved_whole(problem, *wholes.pop(0))
         failure = None
         try:
@@ -239,7 +243,7 @@ class BoxSolver:
                 fit = self._by_cost(problem.at_cost(smaller), tick, is_climbing=True)
                 if not fit.certificate.ok:
                     break
-                yield kkt.polish(problem, fit) or kkt.assess(problem, fit.a, fit.w, fit.method, None, fit.is_refined)
+                yield kkt.polish(problem, fit, is_nearby=True)
         if failure is not None:
             raise SolveError(f"No fit was found. {failure} Scale the columns, or use solver=None.")
 
@@ -306,7 +310,7 @@ class BoxSolver:
 def _solved_whole(problem: ScaledBox, solver: str, options: dict[str, float]) -> Iterator[BoxAnswer]:
     """The polished answer of one cvxpy solve on the features, unless that solve fails."""
     for a, w in solve_whole([problem], solver, **options):
-        yield kkt.polished(problem, kkt.assess(problem, a, w, f"all rows at once, by {solver}"))
+        yield kkt.polish(problem, kkt.assess(problem, a, w, f"all rows at once, by {solver}"))
 
 
 def _first_final(answers: Iterable[BoxAnswer], compares_values: bool = False) -> BoxAnswer | None:

@@ -39,10 +39,10 @@ def attempts(problem: ScaledBox, last: BoxAnswer | None, solver: str | None, tic
     size = point.start(last)
     method = _sort_entries(point, size, solver, is_warm=last is not None)
     if len(problem.t) <= kkt.SMALL_ROWS:
-        yield kkt.polished(problem, kkt.assess(problem, point.a.copy(), point.w, method))
+        yield kkt.polish(problem, kkt.assess(problem, point.a.copy(), point.w, method))
     for rounds in _refinements(point):
         yield (fit := kkt.assess(problem, point.a.copy(), point.w, method, point.g.copy(), is_refined=rounds > 0))
-    yield kkt.polished(problem, fit)
+    yield kkt.polish(problem, fit)
 
 
 class Iterate:

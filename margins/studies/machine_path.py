@@ -62,9 +62,9 @@ class PathTracer:
             raise out_of_range(self.highest_budget, self.highest_budget, self.highest_budget)
         assert start.alpha is not None and start.decision_values is not None
 
-        machine, name = None, self.settings[-1]
+        machine, name, at_one = None, self.settings[-1], self._at_cost(1.0)
         for knot in trace(points, start.alpha, start.decision_values, max(until * self._unit, 2 * points.low_cost)):
-            found = engine.certify(self._at_cost(knot.cost), knot.alpha[box.rows] * box.t, METHOD)
+            found = engine.certify(at_one, knot.alpha[box.rows] * box.t, METHOD, times=knot.cost)
             if not found.certificate.ok:
                 break
             decision, cost = by_engine.hinge_decision(task, box, found, y), knot.cost / self._unit

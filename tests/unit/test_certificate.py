@@ -32,7 +32,7 @@ def test_the_public_numbers_prove_the_fit(setting):
 @pytest.fixture
 def hurried(monkeypatch):
     """Clarabel stops after one step, and neither Newton's method nor the polish makes up for it."""
-    monkeypatch.setattr(kkt, "polish", lambda *arguments: None)
+    monkeypatch.setattr(kkt, "polish", lambda problem, fit, is_nearby=False: kkt.scaled(problem, fit, 1.0))
     monkeypatch.setattr(newton, "_STAGES", 0)
     run = backend.run
     monkeypatch.setattr(

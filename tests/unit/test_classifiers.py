@@ -176,7 +176,7 @@ def test_overlapping_classes_are_refused_without_trying_every_solver(monkeypatch
     )
     with pytest.raises(mg.NotSeparableError):
         mg.MaximalMarginClassifier().fit([[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1])
-    assert solvers == ["PIQP", "HIGHS"]
+    assert solvers == ["DAQP", "HIGHS"]
 
 
 def test_one_solvers_failure_is_not_taken_for_overlapping_classes(monkeypatch):
