@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py --spam spam.csv.gz --letter letter.csv.gz --release FOLDER [GROUP ...]
 
-spam is kernlab's table, labelled by `type`; letter is mlbench's, labelled by `lettr`. FOLDER holds release 0.2, as
-`git worktree add FOLDER 9ca693c` makes it. ReHLine comes from `pip install rehline`. Work that needs something which is
+spam is kernlab's table, labelled by `type`; letter is mlbench's, labelled by `lettr`. FOLDER holds release 0.3, as
+`git worktree add FOLDER f7930e4` makes it. ReHLine comes from `pip install rehline`. Work that needs something which is
 not there is left out.
 """
 
@@ -277,7 +277,7 @@ def release(given: argparse.Namespace) -> None:
     reply = json.loads(subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout)
     for name, work in presets().items():
         (ours, our_time), (theirs, their_time) = timed(work), reply[name]
-        report(f"{name}, against release 0.2", our_time, their_time, 3 if "classes" in name else 1.2)
+        report(f"{name}, against release 0.3", our_time, their_time, 1.2)
         require_agreement(name, ours, theirs, 1e-7)
 
 

@@ -15,8 +15,6 @@ the equations gives the rest. That is the polish, which is also known as a prima
 All is in the units of a `ScaledBox`.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from margins.convex.arrays import EPS, Array, Mask

@@ -25,7 +25,7 @@ _ON_BOUND_ACTIVE_SET, _ON_BOUND_INTERIOR = 1e-11, 1e-6  # an interior-point answ
 _DIVERGED = 1e100  # a solver that gives up may still leave values, which would overflow
 
 
-def solve_whole(problems: list[ScaledBox], solver: str, **options: Any) -> list[tuple[Array, Array]]:
+def solve_whole(problems: list[ScaledBox], solver: str) -> list[tuple[Array, Array]]:
     """A rough a and w for each problem, which has features and a piecewise linear loss. Empty if the solver fails.
 
     The problems share no variable, so one program holds them all; alone, each takes longer to compile than to solve.
@@ -46,7 +46,7 @@ def solve_whole(problems: list[ScaledBox], solver: str, **options: Any) -> list[
     if len(totals):
         constraints.append(groups @ u == totals)
     try:
-        backend.run(backend.Program(cp.Minimize(cp.sum_squares(combined) / 2 - t @ u), constraints), solver, **options)
+        backend.run(backend.Program(cp.Minimize(cp.sum_squares(combined) / 2 - t @ u), constraints), solver)
     except SolveError:
         return []
     shares, multipliers = u.value.clip(low, high), np.array(constraints[0].dual_value, ndmin=1)

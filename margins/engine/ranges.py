@@ -1,4 +1,8 @@
-"""The range of budgets. Its low end is the least total slack that any hyperplane needs."""
+"""The range of budgets: those C with low ≤ C < high have an answer.
+
+The low end is the least total slack that any hyperplane needs, which is a linear program. The high end is the slack
+that pays for w = 0. Throughout, the labels y are ±1 and the weights s are positive.
+"""
 
 from decimal import ROUND_CEILING, Context
 
@@ -11,6 +15,9 @@ from margins.errors import SolveError
 from margins.kernels.features import spectrum
 
 SAME_BUDGET = 1e-9  # the linear program's relative accuracy, and so how far below its low end a budget may lie
+_CLEAR_RANK = 1e-11  # a last eigenvalue above this share of the first stands clear of rounding
+_FLAT_DIRECTION = 1e-5  # a unit vector that centring shrinks to this was the constant, which the intercept covers
+_PRINTED_ROUNDING = 1e-11  # a low end this little above a round number is that number
 
 
 def high_budget(y: Array, s: Array) -> float:
@@ -39,11 +46,11 @@ def least_slack_of_gram(K: Array, y: Array, s: Array) -> tuple[float, Array]:
     lengths = diagonal[:, None] + diagonal
     groups = np.argmax(lengths - 2 * K <= 8 * EPS * lengths, axis=1)
     eigenvalues, vectors = spectrum(K)
-    if len(eigenvalues) in (0, len(set(groups))) or eigenvalues[-1] < 1e-11 * eigenvalues[0]:
+    if len(eigenvalues) in (0, len(set(groups))) or eigenvalues[-1] < _CLEAR_RANK * eigenvalues[0]:
         return clashes(groups, y, s)
     centred = vectors - vectors.mean(axis=0)
     basis, spreads, _ = np.linalg.svd(centred, full_matrices=False)
-    return _linear_program(basis[:, spreads > 1e-5], y, s)
+    return _linear_program(basis[:, spreads > _FLAT_DIRECTION], y, s)
 
 
 def groups_of_rows(X: Array) -> Indices:
@@ -71,10 +78,11 @@ def _whitened(X: Array) -> Array:
 
 
 def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
+    """The dual in `least_slack`, on orthonormal columns: its value, and u."""
     u = cp.Variable(len(y), bounds=[0, s])
     rows = np.column_stack([np.ones(len(y)), basis * np.sqrt(len(y))]).T * y
     problem = backend.Program(cp.Maximize(cp.sum(u)), [rows @ u == 0])
-    tolerances = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+    tolerances = {"primal_feasibility_tolerance": SAME_BUDGET, "dual_feasibility_tolerance": SAME_BUDGET}
     try:
         # These rows are dense and independent, so presolve finds nothing, and takes longer than the solve.
         backend.run(problem, "HIGHS", rows=len(y), presolve="off", **tolerances)
@@ -86,5 +94,5 @@ def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
 
 def written_range(low: float, high: float) -> str:
     """[low, high), with the low end rounded up so that the printed value works."""
-    rounded = Context(prec=8, rounding=ROUND_CEILING).create_decimal_from_float(low * (1 - 1e-11))
+    rounded = Context(prec=8, rounding=ROUND_CEILING).create_decimal_from_float(low * (1 - _PRINTED_ROUNDING))
     return f"[{float(rounded):.8g}, {high:.8g})" if low < high else "empty"

@@ -7,13 +7,18 @@ from margins.convex.solving.certificate import Certificate
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, NotSeparableError
 
+_NEAR_HIGH = 1e-3  # in this last share of the range it is the wide margin that takes the digits, not the narrow one
+
 
 def not_separable(low: float, high: float, witness: Array | None) -> NotSeparableError:
+    """For a hard margin on classes that overlap. The `witness` is a point in both their hulls, if one can be shown."""
     if witness is None:
         reason = "the classes overlap even in this kernel's features"
     else:
         shown = ", ".join(f"{value:.4g}" for value in np.round(witness[:4], 14) + 0.0)
-        reason = f"the point ({shown}{', …' * (len(witness) > 4)}) lies in the convex hulls of both"
+        if len(witness) > 4:
+            shown += ", …"
+        reason = f"the point ({shown}) lies in the convex hulls of both"
     advice = f"a budget in {written_range(low, high)}, or a cost" if low < high else "a cost"
     return NotSeparableError(
         f"No hyperplane separates the classes: {reason}. The hard margin (budget 0) has no answer. "
@@ -23,6 +28,7 @@ def not_separable(low: float, high: float, witness: Array | None) -> NotSeparabl
 
 
 def out_of_range(budget: float, low: float, high: float) -> BudgetError:
+    """For a budget outside [low, high)."""
     if low >= high:
         message = (
             f"No budget has an answer here: no hyperplane needs less total slack than {high:.8g}, which is "
@@ -39,7 +45,8 @@ def out_of_range(budget: float, low: float, high: float) -> BudgetError:
 
 
 def beyond_precision(budget: float, low: float, high: float, closest: Certificate) -> BudgetError:
-    if high - budget < 1e-3 * (high - low):
+    """For a budget that has an answer in theory, which the search did not come near."""
+    if high - budget < _NEAR_HIGH * (high - low):
         advice = "The margin is all but infinite there. Choose a smaller budget, or a cost."
     else:
         advice = "Choose a larger budget, a larger γ if the kernel is radial, or a cost; or scale the columns."

@@ -45,7 +45,6 @@ _EXTREME_COST = 1e100  # squares of numbers beyond this, or its reciprocal, come
 _WARM_GAP = 0.1  # an answer with a larger gap is no help as a start
 _CLEARLY_LOWER = 1e-3  # the share by which one uncertified objective must beat another to decide between them
 _MISSED_BUDGET = 1e-4  # an answer to a budget that is further off than this is refused, and not only warned of
-_TIGHT = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12}
 
 
 class BoxSolver:
@@ -223,19 +222,17 @@ class BoxSolver:
 
     def _attempts(self, problem: ScaledBox, tick: Tick, is_climbing: bool) -> Iterator[BoxAnswer]:
         """Answers to a problem without a budget, the likeliest first."""
-        space, start = problem.space, self._start_for(problem) if self._last else None
-        wholes: list[backend.Choice] = []
-        if isinstance(space, Features) and problem.is_piecewise_linear and len(problem.t) <= SMALL_ROWS:
-            wholes = [(self._solver, {})] if self._solver else [("PIQP", {}), ("CLARABEL", _TIGHT)]
-            if start is None and not is_climbing and space.X.shape[1] <= _SPARSE_COLUMNS:
-                yield from _solved_whole(problem, *wholes.pop(0))
+        space = problem.space
+        is_light = isinstance(space, Features) and len(problem.t) <= SMALL_ROWS and space.X.shape[1] <= _SPARSE_COLUMNS
+        if is_light and problem.is_piecewise_linear and not is_climbing:
+            name = self._solver or "PIQP"
+            for a, w in solve_whole([problem], name):
+                yield kkt.polish(problem, kkt.assess(problem, a, w, f"all rows at once, by {name}"))
         failure = None
         try:
-            yield from working_sets.attempts(problem, start, self._solver, tick)
+            yield from working_sets.attempts(problem, self._start_for(problem), self._solver, tick)
         except SolveError as error:
             failure = error
-        for choice in wholes:
-            yield from _solved_whole(problem, *choice)
 
         if problem.is_piecewise_linear and problem.cost > _HIGH_COSTS[1] and not is_climbing:
             # No solver can resolve ½‖w‖² next to such a cost, but the positions may be the same at a smaller one.
@@ -249,7 +246,8 @@ class BoxSolver:
 
     def _start_for(self, problem: ScaledBox) -> BoxAnswer | None:
         """The last answer, if it was to this problem at another cost."""
-        assert self._last is not None
+        if self._last is None:
+            return None
         known, answer = self._last
         if known.space is not problem.space or known.groups.shape != problem.groups.shape:
             return None
@@ -263,7 +261,7 @@ class BoxSolver:
         """The best answer to a budget, or the reason why it has none."""
 
         def search(problem: ScaledBox, highest_cost: float) -> BoxAnswer | None:
-            start = self._start_for(problem) if self._last else None
+            start = self._start_for(problem)
             cost = 1.0 if start is None else start.price
             return _first_final(search_costs(problem, lambda at: self._by_cost(at, tick, True), cost, highest_cost))
 
@@ -305,12 +303,6 @@ class BoxSolver:
         low, high = least * weight, box.highest_budget()
         witness = u @ self.X[rows] / u.sum() if self.kernel is None and low > 0 else None
         return high if low > high * (1 - ranges.SAME_BUDGET) else low, high, witness
-
-
-def _solved_whole(problem: ScaledBox, solver: str, options: dict[str, float]) -> Iterator[BoxAnswer]:
-    """The polished answer of one cvxpy solve on the features, unless that solve fails."""
-    for a, w in solve_whole([problem], solver, **options):
-        yield kkt.polish(problem, kkt.assess(problem, a, w, f"all rows at once, by {solver}"))
 
 
 def _first_final(answers: Iterable[BoxAnswer], compares_values: bool = False) -> BoxAnswer | None:

@@ -1,4 +1,8 @@
-"""Every solution at once, by cost or by budget."""
+"""`exact_path`: every solution at once, by cost or by budget.
+
+α, w and b are piecewise linear in the cost, so their values at the knots give them all. `machine_path` traces one
+machine. This module joins the machines, cuts the path to the range that was asked for, and lists its breakpoints.
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -11,6 +15,7 @@ from sklearn.base import clone
 
 from margins.convex.arrays import is_number
 from margins.convex.progress import progress
+from margins.engine.box import SUM_ROUNDING
 from margins.engine.path.trace import INSIDE, ON_MARGIN, OUTSIDE
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning, SolveError
@@ -28,13 +33,15 @@ from margins.studies.machine_path import PRECISION, MachinePath, PathTracer
 Range = tuple[float, float]
 
 _MOVES = {"to_outside": OUTSIDE, "to_margin": ON_MARGIN, "to_inside": INSIDE}
+_PAST_END = 1e-9  # an end that was copied from the printed range may lie this far outside it
 _COLUMNS = ["cost", "budget", "margin", "support_vectors", *_MOVES]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExactPath:
-    """`breakpoints` has a row for each cost at which some rows change their position, in rising order of cost.
+    """A classifier's solutions over a range of costs, as `exact_path` returns them.
 
+    `breakpoints` has a row for each cost at which some rows change their position, in rising order of cost.
     `to_outside`, `to_margin` and `to_inside` list those rows, by their index. With several classes, a first column
     names the `machine`. `costs` and `budgets` are the ranges that `at` answers.
     """
@@ -70,9 +77,9 @@ class ExactPath:
     def _require_on_path(self, name: str, value: float) -> None:
         low, high = self.costs if name == "cost" else self.budgets
         flat = name == "budget" and any(value >= path.budgets[0] for path in self.machines.values())
-        if low * (1 - 1e-9) <= value <= high * (1 + 1e-9) and not flat:
+        if low * (1 - _PAST_END) <= value <= high * (1 + _PAST_END) and not flat:
             return
-        reason = f" It ends at cost {self.costs[1]:.4g}, because {PRECISION}" * self.ends_early
+        reason = f" It ends at cost {self.costs[1]:.4g}, because {PRECISION}" if self.ends_early else ""
         if name == "cost":
             raise ValueError(f"Cost {value:g} is not on this path, whose costs run from {low:g} to {high:g}.{reason}")
         found = f"whose budgets are {written_range(low, high)}" if low < high else "on which no budget has an answer"
@@ -80,12 +87,15 @@ class ExactPath:
 
     def __repr__(self) -> str:
         (low, high), (least, most) = self.costs, self.budgets
-        budgets = f" and the budgets from {most:.8g} down to {least:.8g}" * (least < most)
+        budgets = f" and the budgets from {most:.8g} down to {least:.8g}" if least < most else ""
         lines = [
             f"Exact path: {len(self.breakpoints)} breakpoints, over the costs from {low:.6g} to {high:.6g}{budgets}"
         ]
-        lines += [f"It ends because {PRECISION}"] * self.ends_early
-        return "\n".join(lines + [self.breakpoints.to_string(max_rows=12)] * (len(self.breakpoints) > 0))
+        if self.ends_early:
+            lines.append(f"It ends because {PRECISION}")
+        if len(self.breakpoints):
+            lines.append(self.breakpoints.to_string(max_rows=12))
+        return "\n".join(lines)
 
 
 def exact_path(
@@ -112,7 +122,7 @@ def exact_path(
         machines[key] = path
         ends_early |= path.highest_cost < costs[1] and bool(path.budgets[-1] > budgets[0])
         rows += [({} if key is None else {"machine": voting.describe(key)}) | row for row in found]
-    table = pd.DataFrame(rows, columns=["machine"] * (None not in machines) + _COLUMNS)
+    table = pd.DataFrame(rows, columns=_COLUMNS if None in machines else ["machine", *_COLUMNS])
     table = table[table["cost"].between(*_widened(costs)) & table["budget"].between(*_widened(budgets))]
 
     covered = [_covered(path, costs, budgets) for path in machines.values()]
@@ -162,6 +172,7 @@ def _covered(path: MachinePath, costs: Range, budgets: Range) -> tuple[Range, Ra
 
 
 def _as_range(name: str, given: Any) -> Range:
+    """The user's range of costs or budgets, checked. None stands for all."""
     if given is None:
         return 0.0, np.inf
     ends = list(given) if np.iterable(given) else []
@@ -174,4 +185,4 @@ def _as_range(name: str, given: Any) -> Range:
 
 def _widened(ends: Range) -> Range:
     """A breakpoint at an end of the range belongs to it, whichever way it was rounded."""
-    return ends[0] * (1 - 1e-12), ends[1] * (1 + 1e-12)
+    return ends[0] * (1 - SUM_ROUNDING), ends[1] * (1 + SUM_ROUNDING)

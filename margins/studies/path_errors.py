@@ -23,6 +23,9 @@ from margins.studies.machine_path import PathTracer
 
 Curve = tuple[Array, Array]  # rising costs, and a value at each
 
+_SAME_COST = 1e-8  # rows that change at one cost may do so this far apart, and the error in between means nothing
+_SAME_RATE = 1e-12  # a rate is a running sum of weights, and has its rounding
+
 
 @dataclass(frozen=True)
 class _Steps:
@@ -33,6 +36,7 @@ class _Steps:
     reach: float
 
     def at(self, costs: Array) -> Array:
+        """The error rate at each of these costs."""
         order = np.argsort(self.costs)
         return np.cumsum(self.changes[order])[np.searchsorted(self.costs[order], costs) - 1].round(13)
 
@@ -48,10 +52,9 @@ def errors_along_path(
             found.append(steps)
             bar.update()
     reach, starts = min(each.reach for each in found), np.unique(np.concatenate([each.costs for each in found]))
-    # Rows that change at one cost may do so a rounding error apart, and the error in between means nothing.
-    starts = starts[(starts < reach) & np.append(True, starts[1:] > starts[:-1] * (1 + 1e-8))]
+    starts = starts[(starts < reach) & np.append(True, starts[1:] > starts[:-1] * (1 + _SAME_COST))]
     rates = np.array([each.at(_middles(starts, reach)) for each in found]).T
-    new = np.append(True, np.abs(np.diff(rates, axis=0)).max(axis=1) > 1e-12)
+    new = np.append(True, np.abs(np.diff(rates, axis=0)).max(axis=1) > _SAME_RATE)
     starts, rates = starts[new], rates[new]
     columns = {
         "cost": _middles(starts, reach),
@@ -64,6 +67,7 @@ def errors_along_path(
 
 
 def _fold_steps(spec: Specification, X: Any, labels: NDArray[Any], weights: Array, fold: Fold) -> _Steps:
+    """Trace each machine on a fold's training rows, and follow each held-out row's class along the way."""
     sample, held_out = read_fold(spec, X, labels, weights, fold)
     curves, reach = {}, np.inf
     for key, part in parts_of(spec, sample):
@@ -96,6 +100,7 @@ def _predictions(sample: Sample, curves: dict[Any, Curve]) -> tuple[Array, NDArr
 
 
 def _zeros(costs: Array, values: Array) -> Array:
+    """The costs at which a piecewise linear curve changes its sign."""
     k = np.flatnonzero(np.diff(np.sign(values)))
     return costs[k] + (costs[k + 1] - costs[k]) * values[k] / (values[k] - values[k + 1])
 

@@ -1,4 +1,9 @@
-"""The equations that hold some points on the margin while the cost rises."""
+"""The equations that hold some points on the margin while the cost rises.
+
+Between two breakpoints, f stays at ±1 at each free point. That is a least-squares problem in the rates of w and b,
+whose multipliers are the rates of those points' α. One point joins or leaves at a time, so its factorisation is
+updated in n² operations, and not made afresh in n³.
+"""
 
 import numpy as np
 from scipy.linalg import qr_delete
@@ -21,6 +26,7 @@ class FreeSet:
         self.add(first)
 
     def add(self, point: int) -> None:
+        """Free a point, by one step of Gram and Schmidt."""
         along, rest = self._split(self._A[point])
         length = np.linalg.norm(rest)
         R = np.zeros((len(along) + 1, len(along) + 1), order="F")
@@ -29,6 +35,7 @@ class FreeSet:
         self.members.append(point)
 
     def remove(self, point: int) -> None:
+        """Fix a point's α again."""
         Q, R = qr_delete(
             self._Q, self._R, self.members.index(point), which="col", overwrite_qr=True, check_finite=False
         )
@@ -45,7 +52,9 @@ class FreeSet:
         target = pull.copy()
         target[-1] += (pull[-1] - last @ (pull @ self._Q)) / (last @ last)
         along, dv = self._split(target)
-        return dv * (np.linalg.norm(dv) > 16 * EPS * size), -dtrtrs(self._R, along)[0]
+        if np.linalg.norm(dv) <= 16 * EPS * size:
+            dv[:] = 0
+        return dv, -dtrtrs(self._R, along)[0]
 
     def _split(self, vector: Array) -> tuple[Array, Array]:
         """Its coordinates in the span of the free rows, and the rest. The second pass corrects the first's rounding."""

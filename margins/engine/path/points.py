@@ -12,8 +12,9 @@ from margins.convex.arrays import EPS, Array, Indices
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Identical rows of one class are one point, with their weights added. Rows of weight 0 are left out.
+    """The points that the path follows, with their labels y and weights s.
 
+    Identical rows of one class are one point, with their weights added. Rows of weight 0 are left out.
     `point_of` gives the point of each of the `rows` that count, and `share` every row's part of its point's weight.
     `rounding_error` is that of an inner product if the coordinates come from a Gram matrix, and otherwise 0.
     """
@@ -28,7 +29,7 @@ class Points:
 
     @classmethod
     def of(cls, data: Array, y: Array, s: Array, is_gram: bool) -> "Points":
-        """`data` holds the rows' features, or their Gram matrix."""
+        """The points of a sample. `data` holds the rows' features, or their Gram matrix."""
         rows = np.flatnonzero(s)
         _, first, place = np.unique(data[rows], axis=0, return_index=True, return_inverse=True)
         place = place.ravel()  # NumPy 2.0.0 gives it a second axis

@@ -1,4 +1,4 @@
-"""From one fit to all the others.
+"""From one fit to all the others, by parametric quadratic programming.
 
 While no point changes its position (outside the margin, on it, inside it), the KKT conditions are linear equations, so
 α, w and b are linear in the cost. Each step finds their rates, and goes on until some point has to change.
@@ -16,6 +16,9 @@ from margins.engine.path.points import Points
 
 INSIDE, ON_MARGIN, OUTSIDE = -1, 0, 1
 _TIE = 1e-9  # costs this close, relatively, are one breakpoint; and y·f this close to 1 is on the margin
+_START_ERROR = 100 * _TIE  # the first fit comes from a solver, so its y·f is known less closely
+_ROUNDING = 1e-12  # an α this close to its bound, relatively, is on it; and so small a change in y·f is none
+_NO_STEP = 1e-14  # a relative rise in cost that is only rounding
 _STEPS_PER_POINT = 100  # a path needs about three, so one that needs this many is lost in rounding
 
 
@@ -34,7 +37,7 @@ class Knot:
 
 def trace(points: Points, alpha: Array, f: Array, until: float) -> Iterator[Knot]:
     """The knots up to the cost `until`, given the rows' α and f at their `low_cost`."""
-    state, positions = _State(points, points.pooled(alpha), points.pooled(f * points.share)), None
+    state, positions = _PathPoint(points, points.pooled(alpha), points.pooled(f * points.share)), None
     state.correct_start()
     for mover, step in state.changes():
         # A very long stretch is taken in parts, so that if precision runs out along it, little of it is lost.
@@ -53,7 +56,7 @@ def trace(points: Points, alpha: Array, f: Array, until: float) -> Iterator[Knot
             state.move(mover)
 
 
-class _State:
+class _PathPoint:
     """A solution at one cost. `gap` is y·f − 1.
 
     A point that is not free keeps α = cost × `fixed_rate`: that is 0 outside the margin, its weight inside, and
@@ -66,9 +69,9 @@ class _State:
         self._A = np.column_stack([X, np.full(len(X), np.linalg.norm(X) / np.sqrt(len(X)) or 1)])
         self._lengths = np.linalg.norm(self._A, axis=1)
         self.cost, gap = points.low_cost, y * f - 1
-        inside = (gap < -100 * _TIE) | (alpha >= self.cost * s * (1 - 1e-12))
+        inside = (gap < -_START_ERROR) | (alpha >= self.cost * s * (1 - _ROUNDING))
         self.fixed_rate = np.select(
-            [inside, (gap > 100 * _TIE) | (alpha <= self.cost * s * 1e-12)], [s, 0], alpha / self.cost
+            [inside, (gap > _START_ERROR) | (alpha <= self.cost * s * _ROUNDING)], [s, 0], alpha / self.cost
         )
         self.alpha = self.cost * self.fixed_rate
         # If the margin is empty, b is free within an interval. Move it until the nearest point is on the margin.
@@ -103,7 +106,8 @@ class _State:
         tried, noise = set(), 8 * EPS
         for _ in range(_STEPS_PER_POINT * (len(self._y) + 10)):
             key = hash((self.cost, self.fixed_rate.tobytes(), frozenset(self.free.members)))
-            noise *= 10 if key in tried else 1
+            if key in tried:
+                noise *= 10
             tried.add(key)
             steps = self._steps_to_change(noise)
             yield int(np.argmin(steps)), float(steps.min())
@@ -128,29 +132,31 @@ class _State:
             falling, rising = (free[beyond > 10 * noise * total] for beyond in (-rate, rate - s[free]))
             steps[falling] = -self.alpha[falling] / self.alpha_rate[falling]
             steps[rising] = (self.cost * s - self.alpha)[rising] / (self.alpha_rate - s)[rising]
-        return np.where(steps > 1e-14 * self.cost, steps, 0)
+        return np.where(steps > _NO_STEP * self.cost, steps, 0)
 
     def stretch(self, length: float) -> tuple[NDArray[np.int8], list[float]]:
         """The points' positions over the next `length` of cost, and the steps within it at which b bends."""
         alpha, cap = self.alpha + length / 2 * self.alpha_rate, (self.cost + length / 2) * self._s
         positions, bends = np.where(alpha > cap / 2, INSIDE, OUTSIDE).astype(np.int8), []
-        if (np.minimum(alpha, cap - alpha) <= 1e-12 * alpha.max()).all():
+        if (np.minimum(alpha, cap - alpha) <= _ROUNDING * alpha.max()).all():
             # With every α at a bound, each point limits b from one side only, and b is the middle of what is left.
             room, rate = positions * self.gap, positions * self.gap_rate
             sides = [self._y * positions == sign for sign in (-1, 1)]
             if sum((room + length / 2 * rate)[side].min() for side in sides) > _TIE:
                 bends = sorted(step for side in sides for step in _corners(room[side], rate[side], length))
                 return positions, bends
-        positions[(np.abs(self.gap) <= _TIE) & (np.abs(self.gap_rate) * self.cost <= 1e-12)] = ON_MARGIN
+        positions[(np.abs(self.gap) <= _TIE) & (np.abs(self.gap_rate) * self.cost <= _ROUNDING)] = ON_MARGIN
         positions[self.free.members] = ON_MARGIN
         return positions, bends
 
     def advance(self, cost: float) -> None:
+        """Go along the present stretch, to this cost."""
         self.alpha = (self.alpha + (cost - self.cost) * self.alpha_rate).clip(0, cost * self._s)
         self.gap = self.gap + (cost - self.cost) * self.gap_rate
         self.cost = cost
 
     def move(self, point: int) -> None:
+        """Fix a free point at the bound that it has reached, or free one that has reached the margin."""
         if point in self.free.members:
             self.free.remove(point)
             self.fixed_rate[point] = self._s[point] * (self.alpha_rate[point] > 0)
@@ -163,7 +169,7 @@ class _State:
 def _corners(heights: Array, slopes: Array, length: float) -> Iterator[float]:
     """Where, between 0 and `length`, the lowest of these lines gives way to another."""
     lowest, last = np.argmin(heights), 0.0
-    while (steeper := np.flatnonzero(slopes < slopes[lowest] - _TIE / 1000 / length)).size:
+    while (steeper := np.flatnonzero(slopes < slopes[lowest] - _ROUNDING / length)).size:
         meetings = (heights[steeper] - heights[lowest]) / (slopes[lowest] - slopes[steeper])
         lowest, step = steeper[np.argmin(meetings)], float(meetings.min())
         if step >= length * (1 - _TIE):
