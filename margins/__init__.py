@@ -27,10 +27,10 @@ from margins.estimators import (
 )
 from margins.hyperplane import Hyperplane
 from margins.kernels import check_kernel
-from margins.learning.dispatch import solve
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation
 from margins.learning.solution import Solution
+from margins.learning.solve import solve
 from margins.marking.check_dual import check_dual
 from margins.printing import transliterate_on_narrow_streams
 from margins.studies.budget_range import budget_range

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from margins.convex.arrays import Array, listed
-from margins.inputs.frames import as_pandas
-from margins.inputs.tables import Encoding, as_table
+from margins.inputs.arrays import as_pandas
+from margins.inputs.sample import Encoding, as_table
 from margins.kernels.quadratic import Expansion, unscaled
 
 _PLAIN_NAME = re.compile(r"[^\W\d²][^\W²]*(\.\w+)*")

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margins.convex.statement import Setting
+from margins.inputs.arrays import as_sample
 from margins.kernels.quadratic import Expansion, second_order
-from margins.learning.arguments import dual_data, one_setting, primal_data
-from margins.learning.formulation import Formulation
+from margins.learning.formulation import Formulation, dual_data, one_setting
 
 __all__ = ["Formulation", "canonical_primal", "hard_margin", "kernel_dual", "quadratic_margin", "soft_margin"]
 
@@ -28,7 +28,7 @@ def hard_margin(X: ArrayLike, y: ArrayLike) -> Formulation:
     A sphere is not convex, so we ask for ‖β‖ ≤ 1. Nothing is lost: if M > 0 and ‖β‖ < 1, then
     dividing β₀, β and M by ‖β‖ keeps every constraint and raises M.
     """
-    X, y, _ = primal_data(X, y)
+    X, y, _ = as_sample(X, y)
     beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(X.shape[1], name="beta"), cp.Variable(name="M")
 
     constraints = {
@@ -45,7 +45,7 @@ def soft_margin(X: ArrayLike, y: ArrayLike, budget: Setting, *, weights: ArrayLi
 
     The product Mεᵢ is not convex, so we give it a name: ξᵢ = Mεᵢ, the slack as a distance.
     """
-    X, y, s = primal_data(X, y, weights)
+    X, y, s = as_sample(X, y, weights)
     C, _ = one_setting(budget)
     beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(X.shape[1], name="beta"), cp.Variable(name="M")
     xi = cp.Variable(len(y), name="xi")
@@ -74,7 +74,7 @@ def quadratic_margin(
 
     With `cross_terms`, the products xⱼxₖ follow the squares, and β₂ covers them too.
     """
-    X, y, s = primal_data(X, y, weights)
+    X, y, s = as_sample(X, y, weights)
     C, _ = one_setting(budget)
     X2, p = second_order(X, cross_terms), X.shape[1]
     beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(p + X2.shape[1], name="beta"), cp.Variable(name="M")
@@ -107,7 +107,7 @@ def canonical_primal(
 
     Given a cost, slack is bought instead of capped: minimise ½‖w‖² + cost·Σεᵢ.
     """
-    X, y, s = primal_data(X, y, weights)
+    X, y, s = as_sample(X, y, weights)
     C, cost = one_setting(budget, cost)
     b, w = cp.Variable(name="b"), cp.Variable(X.shape[1], name="w")
     epsilon = cp.Variable(len(y), name="epsilon")

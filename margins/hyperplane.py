@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from margins.convex.arrays import Array
-from margins.inputs.arrays import as_rows, as_signs, column_names
-from margins.inputs.frames import in_order
+from margins.inputs.arrays import as_rows, as_signs, column_names, in_order
 
 
 def written_sum(constant: float, terms: Iterable[tuple[str, float]]) -> str:

@@ -8,8 +8,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.learning.arguments import require_share
-from margins.learning.formulation import Formulation
+from margins.learning.formulation import Formulation, require_share
 
 _NAMES = {
     "classification": "elastic_net hinge l1_norm least_squares logistic nu_svm robust squared_hinge",
@@ -19,11 +18,6 @@ _NAMES = {
 }
 TASKS = {name: task for task, names in _NAMES.items() for name in names.split()}
 __all__ = list(TASKS)
-
-
-def task_of(function: object) -> str | None:
-    """What one of these models is for. Any other function is read to find out."""
-    return next((task for name, task in TASKS.items() if globals()[name] is function), None)
 
 
 def hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
@@ -232,3 +226,6 @@ def weston_watkins(X: Array, Y: Array, cost: float = 1.0, weights: Array | float
     Z = 1 - Y + S - cp.sum(cp.multiply(Y, S), axis=1, keepdims=True)
     loss = cp.multiply(weights, cp.sum(cp.pos(Z), axis=1))
     return Formulation("weston_watkins", cp.Minimize(cp.sum_squares(W) / 2 + cost * cp.sum(loss)))
+
+
+TASK_OF = {id(globals()[name]): task for name, task in TASKS.items()}  # by the function itself, and not its name

@@ -12,10 +12,10 @@ from margins.convex.notation.typesetting import Block, Row, Table, document
 from margins.convex.notation.writer import Writer
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import ConvexEstimator
-from margins.learning.dispatch import solve
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
 from margins.learning.solution import Solution
+from margins.learning.solve import solve
 
 _DIGITS, _NOISE = 5, 1e-12
 _LONGEST_TABLE, _EXAMPLES = 100, 5

@@ -304,9 +304,6 @@ class CoefficientTable:
         return Affine.of_columns(np.arange(start, self.width))
 
 
-Table = CoefficientTable
-
-
 def _in_shape(numbers: Any, shape: Shape) -> Array:
     """The numbers as a dense array of a node's shape, which cvxpy's may lack: upper_tri's (k, 1) comes as (k,)."""
     dense = np.asarray(numbers.toarray() if sp.issparse(numbers) else numbers, dtype=float)

@@ -1,5 +1,6 @@
 """A progress bar that appears only if the work turns out to be long."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from threading import Thread
@@ -11,10 +12,17 @@ from tqdm import tqdm
 DELAY = 2.0  # seconds
 
 
+def _is_watched() -> bool:
+    """Whether standard error is a terminal or a notebook. In a file or a pipe, a bar is only clutter."""
+    is_notebook = type(sys.stderr).__module__.startswith(("ipykernel", "google.colab"))
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
+
+
 def progress(total: int | None, label: str, unit: str) -> tqdm:
     """A count of one says nothing, and its bar would push the work's own onto a second line."""
+    is_hidden = total == 1 or not _is_watched()
     return tqdm(
-        total=total, desc=label, unit=f" {unit}", delay=DELAY, mininterval=DELAY / 4, leave=False, disable=total == 1
+        total=total, desc=label, unit=f" {unit}", delay=DELAY, mininterval=DELAY / 4, leave=False, disable=is_hidden
     )
 
 
@@ -40,7 +48,7 @@ def watch(call: Callable[[], object], label: str) -> None:
             outcome.set_exception(error)
 
     Thread(target=work, daemon=True).start()
-    with tqdm(desc=label, bar_format="{desc}: {elapsed}", delay=DELAY, leave=False) as clock:
+    with tqdm(desc=label, bar_format="{desc}: {elapsed}", delay=DELAY, leave=False, disable=not _is_watched()) as clock:
         while not wait([outcome], timeout=DELAY / 4).done:
             clock.update()
     outcome.result()
@@ -55,7 +63,7 @@ class Ticker:
 
     def tick(self, note: str | None = None) -> None:
         if self._bar is None:
-            if monotonic() - self._start < DELAY:
+            if monotonic() - self._start < DELAY or not _is_watched():
                 return
             self._bar = tqdm(
                 desc=self._label, bar_format="{desc}: {elapsed}{postfix}", delay=DELAY, miniters=0, leave=False

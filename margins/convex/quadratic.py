@@ -23,14 +23,14 @@ from margins.convex.affine import Affine, added, stacked
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import CoefficientTable, Part, Place
 from margins.convex.internals import HuberAtom, quad_over_lin
-from margins.convex.trees import atom_name, is_euclidean_norm
+from margins.convex.trees import Node, atom_name, is_euclidean_norm
 
 _ELEMENTWISE_RAMPS = (cp.maximum, cp.minimum, cp.abs)
 _RAMPS = (*_ELEMENTWISE_RAMPS, cp.max, cp.min, cp.norm1, cp.norm_inf)
 _AS_WRITTEN = {"pnorm": "norm", "quad_over_lin": "sum_squares", "quadform": "quad_form"}
 
 
-class OtherForm(Exception):
+class NotABoxDual(Exception):
     """The problem has no box dual that the engine takes. That is no fault of the problem.
 
     The message is the reason, as a clause that can follow "because".
@@ -38,9 +38,9 @@ class OtherForm(Exception):
 
 
 def refuse_if(found: Any, reason: str) -> None:
-    """Raise OtherForm with this reason, if `found` is true, or is an array with an entry that is not 0."""
+    """Raise NotABoxDual with this reason, if `found` is true, or is an array with an entry that is not 0."""
     if np.count_nonzero(found):
-        raise OtherForm(reason)
+        raise NotABoxDual(reason)
 
 
 def described(part: Part) -> str:
@@ -49,8 +49,12 @@ def described(part: Part) -> str:
         return f"the constraint '{part.key}'"
     if isinstance(part.owner, cp.Variable):
         return "a variable's declared sign or bound"
-    name = atom_name(part.owner)
-    return f"the term {_AS_WRITTEN.get(name, name)}(…)"
+    return f"the term {written_name(part.owner)}(…)"
+
+
+def written_name(atom: Node) -> str:
+    """What a user types for an atom, where cvxpy's class is called something else."""
+    return _AS_WRITTEN.get(name := atom_name(atom), name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +102,7 @@ class QuadraticProgram:
         refuse_if(len(self.forms), "a term quad_form(…) has a matrix that is not diagonal")
         for part in table.parts:
             if part.key is not None and part.place == Place.ARGUMENT:
-                raise OtherForm(f"{described(part)} is not a linear equality or inequality")
+                raise NotABoxDual(f"{described(part)} is not a linear equality or inequality")
 
         is_used = (table.place != Place.ARGUMENT) | (self.weights > 0)
         is_needed = np.bincount(flat.columns[is_used[flat.entries]], minlength=width) > 0
@@ -235,9 +239,6 @@ class QuadraticProgram:
         return Restored(point[: self.table.width], by_entry, misses, float(terms.sum()) + self.constant)
 
 
-Squares = QuadraticProgram
-
-
 def take_squares(
     table: CoefficientTable, flat: Affine, entry: int, sign: float = 1.0
 ) -> tuple[QuadraticProgram, Affine]:
@@ -329,12 +330,12 @@ def _epigraph(flat: Affine, curve: Part) -> list[tuple[Affine, Indices, float]]:
     return found
 
 
-def _unknown(curve: Part) -> OtherForm:
+def _unknown(curve: Part) -> NotABoxDual:
     """The refusal of an atom that has no place in a quadratic program."""
     term = described(curve)
     if _is_parabola(curve):
-        return OtherForm(f"{term} stands in a constraint or inside another term, and not directly in the objective")
-    return OtherForm(f"{term} is not made of the ramps and parabolas that the engine knows")
+        return NotABoxDual(f"{term} stands in a constraint or inside another term, and not directly in the objective")
+    return NotABoxDual(f"{term} is not made of the ramps and parabolas that the engine knows")
 
 
 def _term_sizes(flat: Affine, sizes: Array) -> Array:

@@ -12,13 +12,13 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array, Indices
-from margins.convex.coefficients import Part, Place, Table
+from margins.convex.coefficients import CoefficientTable, Part, Place
 from margins.convex.conic.program import Compiled
 from margins.convex.trees import Node, rewrite, with_arguments
 
 
 def entry_multipliers(
-    table: Table, entries: Indices, multipliers: Mapping[str, Any], cone_multipliers: Array | None
+    table: CoefficientTable, entries: Indices, multipliers: Mapping[str, Any], cone_multipliers: Array | None
 ) -> Array | None:
     """A multiplier for each entry of the table, of which those asked for are filled in. None if one is not known."""
     found = np.zeros(len(table.affine))

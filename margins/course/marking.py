@@ -20,8 +20,8 @@ from margins.course.equivalents import equivalent_form
 from margins.course.marks import RIGHT, Mark, marking, wrong
 from margins.course.slips import slip_in
 from margins.errors import SolveError
-from margins.learning import dispatch
 from margins.learning.formulation import Formulation, as_formulation
+from margins.learning.solve import solve_quietly
 from margins.marking.examination import Examination
 from margins.marking.optimal_values import Optimum, is_zero, optimum, same_value, sense, why_no_answer
 from margins.marking.trials import checked_trials
@@ -161,7 +161,7 @@ def _certified_value(f: Formulation) -> float:
     best = optimum(f)
     if best.is_certified and np.isfinite(best.value) and not is_zero(best.value):
         return best.value
-    solution = dispatch.answer(f, None, None)
+    solution = solve_quietly(f, None, None)
     if not solution.certificate.ok:
         raise SolveError(f"The reference cannot be certified, so it marks nothing: {solution.certificate.one_line()}.")
     return solution.value
@@ -172,7 +172,7 @@ def _optimum(f: Formulation) -> Optimum:
     best = optimum(f)
     if not best.is_certified:
         with suppress(ValueError, SolveError):
-            if (solution := dispatch.answer(f, None, None)).certificate.ok:
+            if (solution := solve_quietly(f, None, None)).certificate.ok:
                 return Optimum(solution.value, True)
     return best
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
-from margins.convex.quadratic import OtherForm
+from margins.convex.quadratic import NotABoxDual
 from margins.convex.solving.certificate import Certificate
 from margins.engine.spaces import Space
 
@@ -29,7 +29,7 @@ _DEPENDENT = 1e8  # scalars whose coefficients have this condition number cannot
 _COST_WITHOUT_BOUNDS = 100.0  # a box with no finite bound is started as one with a high cost would be
 
 
-class EmptyBox(OtherForm):
+class EmptyBox(NotABoxDual):
     """No a in the box has the sums that the scalars ask for, so the primal is unbounded."""
 
 
@@ -124,7 +124,7 @@ class Box:
             return 1.0
         try:
             _, _, totals, reached = _groups(scalars, self.low[active], self.high[active])
-        except OtherForm:
+        except NotABoxDual:
             return 1.0
         share = float(np.divide(reached, totals, out=np.ones(len(totals)), where=totals != 0).min(initial=1))
         return 1.0 if share > 1 - SUM_ROUNDING else share
@@ -209,14 +209,14 @@ class ScaledBox:
     def of(
         cls, box: Box, first_copies: Indices, space_of: Callable[[Indices, bool, float], Space], tol: float
     ) -> "ScaledBox":
-        """Merge and scale a box, or raise OtherForm if the engine does not take it. Every scalar is left free.
+        """Merge and scale a box, or raise NotABoxDual if the engine does not take it. Every scalar is left free.
 
         `space_of(rows, centred, constant)` gives those rows as points, with the constant added to each inner product.
         """
         merged, place = box.merged(first_copies)
         curved = [each for each in merged.scalars if each.curvature]
         if any(each.price or not are_close(each.coefficients, each.coefficients[0]) for each in curved):
-            raise OtherForm("A variable that the rows share has a square, but is not a plain intercept.")
+            raise NotABoxDual("A variable that the rows share has a square, but is not a plain intercept.")
         # An intercept with a penalty is the coefficient of one more feature, which is constant.
         constant = float(sum(each.coefficients[0] ** 2 / each.curvature for each in curved))
 
@@ -232,7 +232,7 @@ class ScaledBox:
         bounds = np.abs(np.append(merged.low, merged.high))
         is_piecewise_linear = bool(np.isfinite(bounds).all() and not merged.q.any())
         if box.budget is not None and (not is_piecewise_linear or totals.any()):
-            raise OtherForm("It has a budget, on a loss that is not piecewise linear.")
+            raise NotABoxDual("It has a budget, on a loss that is not piecewise linear.")
         caps = bounds[(bounds > 0) & (bounds < np.inf)]
         cap = float(caps.mean()) if len(caps) else 0.0
         if box.is_hinge:
@@ -372,7 +372,7 @@ def _groups(scalars: list[Scalar], low: Array, high: Array) -> tuple[Array, Arra
     coefficients = E[groups.argmax(axis=1)]
     is_square = len(groups) == len(scalars)
     if not is_square or not are_close(E[is_second], coefficients[-1]) or np.linalg.cond(coefficients) > _DEPENDENT:
-        raise OtherForm(
+        raise NotABoxDual(
             "The variables that the rows share are not one intercept for each of one or two groups of rows."
         )
     totals = np.linalg.solve(coefficients.T, [each.price for each in scalars]).astype(float)

@@ -17,7 +17,7 @@ import numpy as np
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import are_close
 from margins.convex.progress import Ticker
-from margins.convex.quadratic import OtherForm
+from margins.convex.quadratic import NotABoxDual
 from margins.convex.solving import backend
 from margins.convex.solving.certificate import checked_tolerance
 from margins.engine import kkt, ranges, refusals, working_sets
@@ -81,8 +81,8 @@ class BoxSolver:
     def solve(self, box: Box) -> BoxAnswer:
         """The best answer found. The caller warns if it is not certified.
 
-        Raises OtherForm if the engine does not take this box, and SolveError if cvxpy gives nothing. If the box is the
-        hinge and its budget has no answer, it raises BudgetError or NotSeparableError.
+        Raises NotABoxDual if the engine does not take this box, and SolveError if cvxpy gives nothing. If the box is
+        the hinge and its budget has no answer, it raises BudgetError or NotSeparableError.
         """
         # A scalar that must not be negative is first left free. If it then is negative, it is held at 0.
         signed = [k for k, each in enumerate(box.scalars) if each.is_nonnegative]
@@ -108,7 +108,7 @@ class BoxSolver:
             is_held = [s.sum() <= box.scalars[k].price + self._tol * np.abs(s).sum() for k, s in savings.items()]
             if (z[signed] >= 0).all() and all(is_held):
                 return replace(found, scalars=z)
-        raise OtherForm("The engine found no answer in which the shared variables have their signs.")
+        raise NotABoxDual("The engine found no answer in which the shared variables have their signs.")
 
     @staticmethod
     def solve_together(tasks: Sequence[tuple["BoxSolver", Box]]) -> list[BoxAnswer | None]:
@@ -138,7 +138,7 @@ class BoxSolver:
         `times` as large, which lets the exact path certify every cost on one box, scaled once.
         """
         if any(each.is_nonnegative for each in box.scalars):
-            raise OtherForm("A proposed answer does not say which of the shared variables are held at 0.")
+            raise NotABoxDual("A proposed answer does not say which of the shared variables are held at 0.")
         if self._certified is None or self._certified.box is not box:
             self._certified = self._scaled(box)
         problem = self._certified if times == 1 else self._certified.at_cost(times * self._certified.cost)
@@ -175,7 +175,7 @@ class BoxSolver:
     def _scaled(self, box: Box) -> ScaledBox:
         """The box as the algorithms take it. A hard margin becomes a budget of 0, on slack that is counted in edges."""
         if not (box.low < box.high).any():
-            raise OtherForm("No row has a multiplier that can differ from 0.")
+            raise NotABoxDual("No row has a multiplier that can differ from 0.")
         if box.is_hinge and np.isinf(box.high).any():
             box = replace(box, low=np.sign(box.low) / abs(box.t[0]), high=np.sign(box.high) / abs(box.t[0]), budget=0.0)
         return ScaledBox.of(box, self._first_copies, self._space, self._tol)
@@ -272,7 +272,7 @@ class BoxSolver:
         if fit is not None and fit.is_final:
             return fit  # an answer proves the budget possible, so the range is not needed
         if not box.is_hinge:
-            raise OtherForm("The engine did not meet its budget, and knows the range of budgets only for the hinge.")
+            raise NotABoxDual("The engine did not meet its budget, and knows the range of budgets only for the hinge.")
 
         low, high, witness = self._range_and_witness(box)
         if budget == 0 and low > 0:

@@ -1,7 +1,7 @@
 """scikit-learn estimators over any model: one general estimator for each task, and the named ones as presets.
 
-An estimator's parameters become a `Specification`. `fitting` makes a `Trainer` for each machine, which states the
-model, reads it and has it solved. The result is a `Fit`, which the estimator's attributes read.
+An estimator's parameters become a `Specification`, and its data a `Sample`. For each machine a `Trainer` states the
+model, reads it and has it solved. The result is a `Fit`, which the estimator's `attributes` read.
 """
 
 from margins.estimators.classifier import ConvexClassifier

@@ -1,6 +1,5 @@
 """What a fitted estimator shows. Every attribute reads the Solution; none is stored twice."""
 
-from copy import copy
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -8,23 +7,25 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from margins.convex.arrays import Array, Indices
+from margins.convex.arrays import Array, Indices, is_number
 from margins.convex.solving.certificate import Certificate
 from margins.equation import Equation, equation_of
 from margins.errors import UnavailableError
-from margins.estimators.fitting import Fit
+from margins.estimators.fit import Fit
 from margins.estimators.stated_solution import formulation_of, stated_solution
 from margins.estimators.summary import summarise
 from margins.kernels.rkhs import KernelFunction
 from margins.kernels.standard import Linear
 from margins.learning.formulation import Formulation
-from margins.learning.solution import Solution
+from margins.learning.solution import ModelSolution, Solution
 from margins.learning.tasks.two_classes import NO_MARGIN
 
 Classifier = TypeVar("Classifier", bound="FittedAttributes")
 
 
 class FittedAttributes:
+    """The attributes of any fitted estimator. One that this kind of fit lacks raises an error that says why."""
+
     _fit: Fit | None = None
     _machines: dict[Any, Self] | None = None
 
@@ -66,8 +67,10 @@ class FittedAttributes:
 
     @property
     def cost_(self) -> float:
-        """The cost given, or the multiplier of the budget."""
-        cost = solution_of(self, "cost_").cost
+        """The model's parameter called cost, if it has one. Otherwise the price of slack that the problem implies."""
+        machine = fit_of(self).machine("cost_")
+        given = machine.spec.params.get("cost")
+        cost = float(given) if is_number(given) else machine.solution.cost  # type: ignore[arg-type]
         if np.isnan(cost):
             raise UnavailableError("This model has no parameter named cost, and no budget that implies one.")
         return cost
@@ -78,7 +81,7 @@ class FittedAttributes:
 
     @property
     def support_(self) -> Indices:
-        """The positions of the rows on the margin or on its wrong side, in any machine."""
+        """The positions of the rows on the margin or on its wrong side, or whose α is not 0, in any machine."""
         return fit_of(self).support
 
     @property
@@ -129,7 +132,7 @@ class FittedAttributes:
         """Each support vector's coefficient in w (αᵢyᵢ in a classifier) in the order of `support_`, as one row."""
         machine = fit_of(self).machine("dual_coef_")
         self._require_alpha()
-        return np.array(machine.solution.decided.coefficients)[None, machine.solution.support]
+        return np.array(machine.solution.coefficients)[None, machine.solution.support]
 
     @property
     def function_(self) -> KernelFunction:
@@ -138,12 +141,12 @@ class FittedAttributes:
         kernel, rows, solution = machine.spec.kernel, machine.expand(machine.sample.rows), machine.solution
         if kernel == "precomputed":
             raise UnavailableError("A precomputed Gram matrix gives no kernel to evaluate at other points.")
-        has_w, a = solution.margin < np.inf, solution.decided.coefficients
+        has_w, a = solution.margin < np.inf, solution.coefficients
         if a is not None and (machine.spec.model.takes_gram or machine.is_hinge or solution.w is None):
             return KernelFunction(kernel or Linear(), rows[a != 0], a[a != 0] * has_w)
-        if machine.features is None:
+        if solution.features is None:
             return KernelFunction(Linear(), np.asarray(solution.w))
-        return KernelFunction(kernel, rows, np.linalg.lstsq(machine.features.apply(rows).T, np.asarray(solution.w))[0])
+        return KernelFunction(kernel, rows, np.linalg.lstsq(solution.features.apply(rows).T, np.asarray(solution.w))[0])
 
     def formulation(self) -> Formulation:
         """A fresh Formulation of this fit, on `features(X)`, to read, change or solve."""
@@ -152,23 +155,26 @@ class FittedAttributes:
 
     def summary(self) -> str:
         """The model, the support vectors, M, the duality gap, and how it was solved."""
-        return summarise(type(self).__name__, fit_of(self), is_preset=not hasattr(self, "model"))
+        return summarise(type(self).__name__, fit_of(self))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
 
 
 def fit_of(classifier: FittedAttributes) -> Fit:
+    """The estimator's fit, or scikit-learn's error if it has none."""
     if classifier._fit is None:
         raise NotFittedError(f"This {type(classifier).__name__} is not fitted yet. Call .fit(X, y) first.")
     return classifier._fit
 
 
-def solution_of(estimator: FittedAttributes, wanted: str) -> Solution:
+def solution_of(estimator: FittedAttributes, wanted: str) -> ModelSolution:
+    """The only machine's solution. `wanted` names the attribute, for the error if there are several."""
     return fit_of(estimator).machine(wanted).solution
 
 
-def linear_solution_of(estimator: FittedAttributes, wanted: str) -> Solution:
+def linear_solution_of(estimator: FittedAttributes, wanted: str) -> ModelSolution:
+    """The same, for an attribute that needs a hyperplane in the columns."""
     machine = fit_of(estimator).machine(wanted)
     if machine.has_own_rule:
         raise UnavailableError(f"{wanted} belongs to a hyperplane, but f comes from decide=. See solution_.values.")
@@ -180,32 +186,12 @@ def linear_solution_of(estimator: FittedAttributes, wanted: str) -> Solution:
     return machine.solution
 
 
-def set_fit(classifier: Any, fit: Fit | None) -> None:
-    """Make the classifier a fitted one, or with None an unfitted one."""
-    classifier._fit, classifier._machines = None, None
-    if fit is not None and None not in fit.machines:
-        # A machine's rows are scaled and weighted already.
-        off = {"scale": False} | ({"class_weight": None} if fit.spec.class_weight is not None else {})
-        plain = copy(classifier).set_params(**off)
-        classifier._machines = {
-            key: copy_with_fit(plain, Fit.of_machine(each, fit.unscaling)) for key, each in fit.machines.items()
-        }
-    classifier._fit = fit
-
-
 def machines_of(classifier: Classifier) -> dict[Any, Classifier]:
     """The two-class fits by key; with one machine, the estimator itself under None."""
     return classifier._machines or {None: classifier}
 
 
-def copy_with_fit(classifier: Classifier, fit: Fit) -> Classifier:
-    """A copy of the classifier, with this fit."""
-    fitted = copy(classifier)
-    set_fit(fitted, fit)
-    return fitted
-
-
-def finite_margin(solution: Solution) -> float:
+def finite_margin(solution: ModelSolution) -> float:
     if np.isinf(solution.margin):
         raise UnavailableError(NO_MARGIN)
     return solution.margin

@@ -20,6 +20,8 @@ from margins.hyperplane import Hyperplane
 
 
 class ClassAttributes(FittedAttributes):
+    """The attributes that need classes, or a margin."""
+
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes in sorted order. With two, the first is −1 and the second +1."""
@@ -71,15 +73,16 @@ class ClassAttributes(FittedAttributes):
     def points(self) -> pd.DataFrame:
         """For each training row: its label, signed distance, slack, α, and position relative to the margin."""
         machine = fit_of(self).machine("points()")
-        solution, sample, found = machine.solution, machine.sample, machine.solution.decided
-        f, edge = solution.decision_values, found.edge_width
+        solution, sample = machine.solution, machine.sample
+        f, edge = solution.decision_values, solution.edge_width
         wrong = fit_of(self).labels_from(f) != sample.labels
-        short = found.task.shortfall(f, machine.spec.targets(sample), 0)
-        is_support = np.isin(np.arange(len(f)), solution.support)  # a rough fit may leave some a little outside
-        tests = [wrong, short > edge, (short >= -edge) | is_support]
+        short = solution.task.shortfall(f, solution.task.targets(sample), 0)
+        # A rough fit of the hinge may leave a support vector a little outside. Under a smooth loss all rows are one.
+        is_rough = np.isin(np.arange(len(f)), solution.support) & machine.is_hinge
+        tests = [wrong, short > edge, (short >= -edge) | is_rough]
         columns = {
             "label": sample.labels,
-            "distance": np.nan if found.margin is None else finite_margin(solution) * f,
+            "distance": np.nan if solution.M is None else finite_margin(solution) * f,
             "slack": solution.slack,
             "alpha": np.nan if solution.alpha is None else solution.alpha,
             "position": np.select(tests, ["misclassified", "inside", "on margin"], "outside"),

@@ -13,8 +13,7 @@ from margins.convex.arrays import Array
 from margins.estimators.attributes import finite_margin, fit_of
 from margins.estimators.class_attributes import ClassAttributes
 from margins.estimators.estimator import ConvexEstimator, encoded_rows
-from margins.estimators.foreign_arguments import explains_foreign_arguments
-from margins.estimators.specification import Specification, checked_kernel
+from margins.estimators.specification import Specification
 from margins.learning.model import Model, Params
 
 ClassWeight = Mapping[Any, float] | str | None
@@ -38,7 +37,6 @@ class ConvexClassifier(ClassAttributes, ClassifierMixin, ConvexEstimator):
     n_jobs         with several classes, how many processes fit the machines. It is joblib's: −1 uses every core.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         model: Callable[..., Any],
@@ -85,7 +83,4 @@ class ConvexClassifier(ClassAttributes, ClassifierMixin, ConvexEstimator):
 
     def specification(self) -> Specification:
         model = Model(self.model)
-        return Specification(
-            model, model.complete(self.params), checked_kernel(self.kernel), self.decide, self.scale,
-            self.class_weight, self.multiclass, self.solver, self.tol, self.n_jobs, self.labels,
-        )  # fmt: skip
+        return Specification.of(self, model, model.complete(self.params), "classification")

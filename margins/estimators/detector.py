@@ -11,12 +11,10 @@ from sklearn.base import OutlierMixin
 from margins import models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
-from margins.estimators.estimator import ConvexEstimator, encoded_rows, fit_in_place
-from margins.estimators.foreign_arguments import explains_foreign_arguments
-from margins.estimators.specification import Specification, checked_kernel
+from margins.estimators.estimator import ConvexEstimator, encoded_rows
+from margins.estimators.specification import Specification
 from margins.kernels.standard import Radial
 from margins.learning.model import Model, Params
-from margins.learning.tasks.one_class import OneClass
 
 
 class ConvexDetector(OutlierMixin, ConvexEstimator):
@@ -27,7 +25,6 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
 
     _takes_y = False
 
-    @explains_foreign_arguments
     def __init__(
         self,
         model: Callable[..., Any],
@@ -44,7 +41,7 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Solve the model on these rows. y is not used."""
-        return fit_in_place(self, X, None, sample_weight)
+        return super().fit(X, None, sample_weight)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """f. On the boundary, to rounding, it is exactly 0."""
@@ -61,12 +58,12 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
     @property
     def offset_(self) -> float:
         """ρ, the level of w·x on the boundary; or 0 if f comes from a decide=."""
-        return -float(fit_of(self).any_machine.solution.decided.b or 0) + 0.0
+        return -float(fit_of(self).any_machine.solution.intercept or 0) + 0.0
 
     def points(self) -> pd.DataFrame:
         """For each training row: its f, slack, α, and position relative to the boundary."""
         fit = fit_of(self)
-        found = fit.any_machine.solution.decided
+        found = fit.any_machine.solution
         f = np.asarray(found.decision_values)
         columns = {
             "f": f,
@@ -78,13 +75,7 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
 
     def specification(self) -> Specification:
         model = Model(self.model, takes_y=False)
-        return self._specification(model, model.complete(self.params), self.kernel, self.decide)
-
-    def _specification(self, model: Model, params: Params, kernel: Any, decide: Any = None) -> Specification:
-        kernel = checked_kernel(kernel)
-        return Specification(
-            model, params, kernel, decide, self.scale, solver=self.solver, tol=self.tol, task=OneClass()
-        )
+        return Specification.of(self, model, model.complete(self.params), "one-class")
 
 
 class OneClassMachine(ConvexDetector):
@@ -93,7 +84,6 @@ class OneClassMachine(ConvexDetector):
     `kernel` is one from margins.kernels, or None for the radial one with γ = 1/p.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         kernel: Any = None,
@@ -108,4 +98,5 @@ class OneClassMachine(ConvexDetector):
 
     def specification(self) -> Specification:
         model = Model(models.one_class, takes_y=False)
-        return self._specification(model, {"nu": self.nu}, Radial() if self.kernel is None else self.kernel)
+        kernel = Radial() if self.kernel is None else self.kernel
+        return Specification.of(self, model, {"nu": self.nu}, "one-class", kernel=kernel)

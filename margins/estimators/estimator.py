@@ -1,6 +1,9 @@
 """What every estimator does: it turns its parameters into a specification, fits that, and reads new rows."""
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from functools import wraps
 from typing import Any, Self, TypeVar
 
 import pandas as pd
@@ -11,12 +14,15 @@ from sklearn.utils.validation import validate_data
 
 from margins.convex.arrays import Array, listed
 from margins.errors import ModelError
-from margins.estimators.attributes import FittedAttributes, fit_of, set_fit
+from margins.estimators.attributes import FittedAttributes, fit_of
+from margins.estimators.fit import Fit, Vote
 from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import Specification
-from margins.inputs.frames import as_pandas
-from margins.inputs.tables import as_table
+from margins.estimators.trainer import Trainer
+from margins.estimators.voting import describe
+from margins.inputs.arrays import as_pandas
+from margins.inputs.sample import as_table
 from margins.kernels.check import is_precomputed
 from margins.learning.model import Model, Params
 
@@ -24,17 +30,55 @@ _PREFIX = "params__"
 
 
 class ConvexEstimator(FittedAttributes, BaseEstimator):
+    """The base of every estimator. A subclass has a constructor, a `specification`, and its task's way to predict."""
+
     model: Any
     params: Params | None
     _takes_y = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """scikit-learn reads a constructor's signature, so it cannot take **kwargs to explain an unknown argument."""
+        super().__init_subclass__(**options)
+        init = cls.__init__
+
+        @wraps(init)
+        def explaining_init(self: Any, *args: Any, **kwargs: Any) -> None:
+            if unknown := kwargs.keys() - init.__code__.co_varnames:
+                reject_foreign_arguments(cls, unknown)
+            init(self, *args, **kwargs)
+
+        if "__init__" in vars(cls) and cls.__module__.startswith("margins."):
+            cls.__init__ = explaining_init  # type: ignore[method-assign]
 
     def specification(self) -> Specification:
         """The parameters, checked. A preset differs from its general class only here and in its constructor."""
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Solve the model on these rows. A weight multiplies its row's slack or loss."""
-        return fit_in_place(self, X, y, sample_weight)
+        self._fit = self._machines = None  # a fit that fails leaves no earlier answer behind
+        spec = self.specification()
+        sample = spec.read(X, y, sample_weight)
+        validate_data(BaseEstimator(), sample.given, skip_check_array=True)  # scikit-learn's rule for column names
+        if spec.has_one_machine(sample):
+            self._fit = machine = Trainer(spec, sample).fit(spec.params)
+            machine.solution.warn()
+            return self
+        self._keep(fit := fit_once(spec, sample))
+        for key, machine in fit.machines.items():
+            machine.solution.warn(f"For {describe(key)}: ")
+        return self
+
+    def _keep(self, fit: Fit) -> None:
+        """Become a fitted estimator. With several machines, each is also made an estimator of its own."""
+        self._fit = self._machines = None
+        if isinstance(fit, Vote):
+            plain = copy(self).set_params(scale=False)  # a machine's rows are scaled and weighted already
+            if fit.spec.class_weight is not None:
+                plain.set_params(class_weight=None)
+            machines = {key: replace(each, outer_encoding=fit.unscaling) for key, each in fit.voters.items()}
+            self._machines = {key: copy_with_fit(plain, each) for key, each in machines.items()}
+        self._fit = fit
 
     def features(self, X: ArrayLike) -> pd.DataFrame:
         """The encoded, scaled and expanded numbers. Coefficients and distances are in these units."""
@@ -43,6 +87,7 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         return pd.DataFrame(machine.expand(encoded_rows(self, X)), index, machine.feature_names)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """As in scikit-learn. The model's own parameters are listed too, as params__cost and so on."""
         params: dict[str, Any] = super().get_params(deep)
         if deep and "params" in params:
             params |= {_PREFIX + name: value for name, value in self._model_params().items()}
@@ -76,15 +121,11 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
 Estimator = TypeVar("Estimator", bound=ConvexEstimator)
 
 
-def fit_in_place(estimator: Estimator, X: Any, y: Any, sample_weight: ArrayLike | None) -> Estimator:
-    set_fit(estimator, None)  # a fit that fails leaves no earlier answer behind
-    spec = estimator.specification()
-    sample = spec.read(X, y, sample_weight)
-    validate_data(BaseEstimator(), sample.given, skip_check_array=True)  # scikit-learn's rule for column names
-    fit = fit_once(spec, sample)
-    set_fit(estimator, fit)
-    fit.warn(stacklevel=5)
-    return estimator
+def copy_with_fit(estimator: Estimator, fit: Fit) -> Estimator:
+    """A copy of the estimator, with this fit."""
+    fitted = copy(estimator)
+    fitted._keep(fit)
+    return fitted
 
 
 def encoded_rows(estimator: ConvexEstimator, X: Any) -> Array:

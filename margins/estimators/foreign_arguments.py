@@ -1,11 +1,7 @@
 """Arguments that people bring from scikit-learn and e1071, and what to write here instead."""
 
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from inspect import signature
-from typing import Any, TypeVar, cast
-
-Init = TypeVar("Init", bound=Callable[..., None])
 
 _NO_SLACK = "The maximal margin allows no slack. For a soft margin use SupportVectorClassifier."
 _ADVICE = {
@@ -34,8 +30,8 @@ class ForeignArgumentError(TypeError, ValueError):
 
 
 def reject_foreign_arguments(classifier: type, names: Iterable[str]) -> None:
-    names = list(names)
-    own = signature(classifier).parameters if names else {}
+    """Raise ForeignArgumentError, with advice, for an argument that belongs to another library or estimator."""
+    own = signature(classifier).parameters
     for name in names:
         if name in own or "__" in name:
             continue
@@ -48,14 +44,3 @@ def reject_foreign_arguments(classifier: type, names: Iterable[str]) -> None:
             advice = f"A model's own parameters go in params={{{name!r}: …}}, or in a search as params__{name}."
         if advice is not None:
             raise ForeignArgumentError(f"{classifier.__name__} has no parameter {name!r}. {advice}")
-
-
-def explains_foreign_arguments(init: Init) -> Init:
-    """Wrap a constructor. scikit-learn reads its signature, so it cannot take **kwargs itself."""
-
-    @wraps(init)
-    def wrapper(self: Any, *args: Any, **kwargs: Any) -> None:
-        reject_foreign_arguments(type(self), [name for name in kwargs if name not in init.__code__.co_varnames])
-        init(self, *args, **kwargs)
-
-    return cast(Init, wrapper)

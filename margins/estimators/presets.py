@@ -15,8 +15,7 @@ from margins import formulations, models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
 from margins.estimators.classifier import ClassWeight, ConvexClassifier
-from margins.estimators.foreign_arguments import explains_foreign_arguments
-from margins.estimators.specification import Specification, checked_kernel
+from margins.estimators.specification import Specification
 from margins.inputs.arrays import as_setting
 from margins.kernels.quadratic import Expansion, Quadratic
 from margins.learning.formulation import Formulation
@@ -45,20 +44,15 @@ def curved_margin(
     return replace(formulations.canonical_primal(expansion(X), y, cost=cost, weights=weights), expansion=expansion)
 
 
-def _soft_spec(
-    classifier: Any, function: Callable[..., Formulation], kernel: Any = None, **params: Any
-) -> Specification:
+def _soft_spec(classifier: Any, function: Callable[..., Formulation], **params: Any) -> Specification:
+    """The specification of a classifier that takes a budget or a cost."""
     budget, cost = as_setting(classifier.budget, classifier.cost)
     params = {"budget": budget, "cost": cost, **params}
     if classifier.multiclass == "joint":
         if cost is None or function is curved_margin:
             raise ValueError(_NO_JOINT)
         function, params = models.crammer_singer, {"cost": cost}
-    return Specification(
-        Model(function, copies_data=False), params, checked_kernel(kernel), None, classifier.scale,
-        classifier.class_weight, classifier.multiclass, classifier.solver, classifier.tol, classifier.n_jobs,
-        is_preset=True,
-    )  # fmt: skip
+    return Specification.of(classifier, Model(function), params, "classification")
 
 
 class MaximalMarginClassifier(ConvexClassifier):
@@ -67,7 +61,6 @@ class MaximalMarginClassifier(ConvexClassifier):
     If the classes overlap, `fit` raises NotSeparableError, with a point that proves it.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         *,
@@ -87,10 +80,7 @@ class MaximalMarginClassifier(ConvexClassifier):
     def specification(self) -> Specification:
         if self.multiclass == "joint":
             raise ValueError(_NO_JOINT)
-        model = Model(formulations.hard_margin)
-        return Specification(
-            model, scale=self.scale, multiclass=self.multiclass, solver=self.solver, tol=self.tol, n_jobs=self.n_jobs
-        )
+        return Specification.of(self, Model(formulations.hard_margin), {}, "classification")
 
 
 class SupportVectorClassifier(ConvexClassifier):
@@ -98,7 +88,6 @@ class SupportVectorClassifier(ConvexClassifier):
     and `canonical_primal` given a `cost`, which prices it. With neither, the cost is 1.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         *,
@@ -124,7 +113,6 @@ class QuadraticClassifier(ConvexClassifier):
     products. It solves `quadratic_margin` given a `budget`, and `canonical_primal` given a `cost`.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         *,
@@ -168,7 +156,6 @@ class SupportVectorMachine(ConvexClassifier):
     With "precomputed", X holds the kernel's values between its rows and the training rows.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         kernel: Any = None,
@@ -188,4 +175,4 @@ class SupportVectorMachine(ConvexClassifier):
 
     def specification(self) -> Specification:
         # The kernel is checked before the model gets its Gram matrix.
-        return _soft_spec(self, formulations.kernel_dual, self.kernel, check=False)
+        return _soft_spec(self, formulations.kernel_dual, check=False)

@@ -12,11 +12,9 @@ from margins import models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import ConvexEstimator, encoded_rows
-from margins.estimators.foreign_arguments import explains_foreign_arguments
-from margins.estimators.specification import Specification, checked_kernel
+from margins.estimators.specification import Specification
 from margins.inputs.arrays import as_positive
 from margins.learning.model import Model, Params
-from margins.learning.tasks.regression import Regression
 
 
 class ConvexRegressor(RegressorMixin, ConvexEstimator):
@@ -26,7 +24,6 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
     parameters are ConvexClassifier's.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         model: Callable[..., Any],
@@ -48,12 +45,12 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
     @property
     def tube_(self) -> float:
         """The half-width of the tube in which an error costs nothing, or 0 if there is none."""
-        return fit_of(self).any_machine.solution.decided.tube
+        return fit_of(self).any_machine.solution.tube
 
     def points(self) -> pd.DataFrame:
         """For each training row: its y, f, residual y − f, slack, α, and position relative to the tube."""
         fit = fit_of(self)
-        found, y = fit.any_machine.solution.decided, fit.sample.y
+        found, y = fit.any_machine.solution, fit.sample.y
         residuals = y - np.asarray(found.decision_values)
         beyond = np.abs(residuals) - found.tube
         tests = [beyond > found.edge_width, beyond >= -found.edge_width]
@@ -69,13 +66,7 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
 
     def specification(self) -> Specification:
         model = Model(self.model)
-        return self._specification(model, model.complete(self.params), self.decide)
-
-    def _specification(self, model: Model, params: Params, decide: Any = None) -> Specification:
-        kernel = checked_kernel(self.kernel)
-        return Specification(
-            model, params, kernel, decide, self.scale, solver=self.solver, tol=self.tol, task=Regression()
-        )
+        return Specification.of(self, model, model.complete(self.params), "regression")
 
 
 class SupportVectorRegressor(ConvexRegressor):
@@ -84,7 +75,6 @@ class SupportVectorRegressor(ConvexRegressor):
     It solves `models.svr`. `kernel` is one from margins.kernels, or None for the linear one.
     """
 
-    @explains_foreign_arguments
     def __init__(
         self,
         kernel: Any = None,
@@ -100,4 +90,4 @@ class SupportVectorRegressor(ConvexRegressor):
 
     def specification(self) -> Specification:
         params = {"cost": as_positive("cost", self.cost), "epsilon": as_positive("epsilon", self.epsilon, or_zero=True)}
-        return self._specification(Model(models.svr), params)
+        return Specification.of(self, Model(models.svr), params, "regression")

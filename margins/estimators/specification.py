@@ -1,7 +1,10 @@
-"""Everything that an estimator's parameters say, checked, and apart from the estimator."""
+"""Everything that an estimator's parameters say, checked, and apart from the estimator.
+
+A fit keeps its specification, so that changing the estimator later changes nothing that has been fitted.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Literal
 
@@ -10,9 +13,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from margins import models
-from margins.convex.arrays import Array, Indices, is_number
+from margins.convex.arrays import is_number
 from margins.errors import KernelError, ModelError
-from margins.inputs import limits
 from margins.inputs.arrays import STRING_KERNELS
 from margins.inputs.sample import Sample
 from margins.kernels.algebra import FromFunction, Kernel, as_kernel
@@ -20,74 +22,73 @@ from margins.kernels.check import is_precomputed, require_gram
 from margins.kernels.standard import Linear
 from margins.learning.model import Model, Params
 from margins.learning.tasks.joint import Joint
+from margins.learning.tasks.one_class import OneClass
+from margins.learning.tasks.regression import Regression
 from margins.learning.tasks.task import Task
 from margins.learning.tasks.two_classes import TwoClasses
 
 AnyKernel = Kernel | Literal["precomputed"] | None  # None is the linear kernel
 SETTINGS = ("budget", "cost")
-_ESTIMATORS = {
-    "classification": 'two classes at a time: use ConvexClassifier, with multiclass="ovo" or "ovr"',
-    "joint": 'all classes at once: use ConvexClassifier, with multiclass="joint"',
-    "regression": "regression: use ConvexRegressor",
-    "one-class": "one class: use ConvexDetector",
-}
+TASKS: dict[str, Task] = {task.name: task for task in (TwoClasses(), Joint(), Regression(), OneClass())}
 
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    """`params` holds a value for every parameter of the model."""
+    """A model, a value for each of its `params`, and how it is to be fitted. The fields are ConvexClassifier's.
+
+    `is_preset` says that the user chose a named estimator, and so has not seen the model's function.
+    """
 
     model: Model
     params: Params = field(default_factory=dict)
+    task: Task = TASKS["classification"]
     kernel: AnyKernel = None
     decide: Callable[..., ArrayLike] | None = None
+    labels: Any = (-1, 1)
     scale: bool = False
     class_weight: Any = None
     multiclass: str = "ovo"
     solver: str | None = None
     tol: float | None = None
     n_jobs: int | None = None
-    labels: Any = (-1, 1)
-    task: Task = TwoClasses()
     is_preset: bool = False
 
-    def __post_init__(self) -> None:
-        if self.multiclass not in ("ovo", "ovr", "joint"):
-            raise ValueError(
-                f'multiclass is "ovo" (one versus one), "ovr" (the rest) or "joint", not {self.multiclass!r}.'
-            )
-        if self.multiclass == "joint":
-            object.__setattr__(self, "task", Joint())
-        pair = list(self.labels) if np.iterable(self.labels) else []
-        if len(pair) != 2 or not all(map(is_number, pair)) or not pair[0] < pair[1]:
-            raise ValueError(
-                f"labels is the two numbers that the model gets for y, the smaller first; not {self.labels!r}."
-            )
-        meant = models.task_of(self.model.function)
-        if meant not in (None, self.task.name):
-            raise ModelError(f"The model {self.model.name} is for {_ESTIMATORS[meant]}.")
-        if not isinstance(self.scale, bool | np.bool_):
-            raise ValueError(f"scale is True or False, not {self.scale!r}.")
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise ValueError(f"n_jobs is None, a number of processes, or -1 for every core; not {self.n_jobs!r}.")
-        if self.kernel == "precomputed" and self.scale:
-            raise KernelError("A precomputed Gram matrix has no columns to scale. Use scale=False.")
-        if self.decide is not None and not callable(self.decide):
-            raise ModelError(f"decide is a function decide(X, **values), not a {type(self.decide).__name__}.")
+    @classmethod
+    def of(cls, estimator: Any, model: Model, params: Params, task: str, **others: Any) -> "Specification":
+        """The options that the estimator has, checked. `others` take the place of some."""
+        names = ("kernel", "decide", "labels", "scale", "class_weight", "multiclass", "solver", "tol", "n_jobs")
+        options = {name: vars(estimator)[name] for name in names if name in vars(estimator)} | others
+        if options.get("kernel") is not None:
+            options["kernel"] = _checked_kernel(options["kernel"])
+        task = "joint" if options.get("multiclass") == "joint" else task
+        spec = cls(model, params, TASKS[task], is_preset="model" not in vars(estimator), **options)
 
-    def with_params(self, params: Params) -> "Specification":
-        return replace(self, params=params)
+        if spec.multiclass not in ("ovo", "ovr", "joint"):
+            schemes = '"ovo" (one versus one), "ovr" (the rest) or "joint"'
+            raise ValueError(f"multiclass is {schemes}, not {spec.multiclass!r}.")
+        if "labels" in options and not _is_rising_pair(spec.labels):
+            wanted = "the two numbers that the model gets for y, the smaller first"
+            raise ValueError(f"labels is {wanted}; not {spec.labels!r}.")
+        if (meant := models.TASK_OF.get(id(model.function), task)) != task:
+            raise ModelError(f"The model {model.name} is for {TASKS[meant].estimator}.")
+        if not isinstance(spec.scale, bool | np.bool_):
+            raise ValueError(f"scale is True or False, not {spec.scale!r}.")
+        if spec.n_jobs is not None and not (isinstance(spec.n_jobs, Integral) and spec.n_jobs):
+            raise ValueError(f"n_jobs is None, a number of processes, or -1 for every core; not {spec.n_jobs!r}.")
+        if spec.kernel == "precomputed" and spec.scale:
+            raise KernelError("A precomputed Gram matrix has no columns to scale. Use scale=False.")
+        if spec.decide is not None and not callable(spec.decide):
+            raise ModelError(f"decide is a function decide(X, **values), not a {type(spec.decide).__name__}.")
+        return spec
 
     def read(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Sample:
+        """The user's data as numbers, checked against what this model and kernel can take."""
         sample = Sample.read(X, y, sample_weight, self.class_weight, self.scale, self.task.name)
         if self.kernel == "precomputed":
             require_gram(sample.rows, "The precomputed Gram matrix")
-        texts = [len(levels) for levels in sample.encoding.levels.values()]
-        if (
-            isinstance(self.kernel, FromFunction)
-            and texts == [len(sample.encoding.names)]
-            and 2 * texts[0] > len(sample.rows)
-        ):
+        level_counts = [len(levels) for levels in sample.encoding.levels.values()]
+        is_one_text_column = level_counts == [len(sample.encoding.names)]
+        if isinstance(self.kernel, FromFunction) and is_one_text_column and 2 * level_counts[0] > len(sample.rows):
             raise KernelError(f"X is one column of strings, which would become indicators. {STRING_KERNELS}")
         if not self.model.takes_weights and (sample.weights % 1).any():
             raise ModelError(
@@ -97,23 +98,18 @@ class Specification:
             )
         return sample
 
-    def copies(self, sample: Sample) -> Indices | None:
-        """For a model that takes no weights, each row as often as its weight says."""
-        if self.model.takes_weights or (sample.weights == 1).all():
-            return None
-        limits.check_table(int(sample.weights.sum()), sample.rows.shape[1])
-        return np.repeat(np.arange(len(sample.rows)), sample.weights.astype(np.intp))
-
-    def targets(self, sample: Sample) -> Array:
-        """y as the task takes it."""
-        return (sample.labels[:, None] == sample.classes).astype(float) if isinstance(self.task, Joint) else sample.y
-
-    def labels_for_model(self, y: Array) -> Array:
-        return np.where(y > 0, *map(float, self.labels[::-1])) if isinstance(self.task, TwoClasses) else y
+    def has_one_machine(self, sample: Sample) -> bool:
+        """Whether one problem serves the whole sample. Otherwise there is one for each class, or each pair."""
+        return len(sample.classes) <= 2 or self.multiclass == "joint"
 
 
-def checked_kernel(kernel: Any) -> AnyKernel:
+def _is_rising_pair(labels: Any) -> bool:
+    pair = list(labels) if np.iterable(labels) else []
+    return len(pair) == 2 and all(map(is_number, pair)) and pair[0] < pair[1]
+
+
+def _checked_kernel(kernel: Any) -> AnyKernel:
     """A copy, so that changing the kernel later does not change the fit."""
     if is_precomputed(kernel):
         return "precomputed"
-    return None if kernel is None or type(kernel) is Linear else clone(as_kernel(kernel))
+    return None if type(kernel) is Linear else clone(as_kernel(kernel))

@@ -1,4 +1,8 @@
-"""A machine's solution as its user sees it: the answer to `formulation()`."""
+"""A machine's problem and its solution, as the user sees them.
+
+A machine keeps only arrays. So its problem is stated again when it is asked for, and must then be the one that was
+fitted.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,21 +12,31 @@ from typing import Any
 import numpy as np
 
 from margins.errors import ModelError
-from margins.estimators.machine import Machine
+from margins.estimators.fit import Machine
 from margins.estimators.trainer import Trainer
 from margins.learning.formulation import Formulation
 from margins.learning.model import fingerprint, is_same_fingerprint
-from margins.learning.solution import Solution
+from margins.learning.solution import ModelSolution
 
 
 def formulation_of(machine: Machine) -> Formulation:
     return _trainer_of(machine).formulation(machine.spec.params)
 
 
+def stated_solution(machine: Machine) -> ModelSolution:
+    """The answer to `formulation_of(machine)`."""
+    solution = replace(machine.solution, stated=partial(formulation_of, machine))
+    if machine.has_own_rule:
+        return replace(solution, rule=machine.rule)
+    if machine.spec.kernel is not None and solution.features is None and not machine.spec.model.takes_gram:
+        object.__setattr__(solution, "values", _InFeatures(machine))
+    return solution
+
+
 def _trainer_of(machine: Machine) -> Trainer:
-    """One that states the problem that was fitted."""
+    """A trainer that states the problem that was fitted, or an error if the model no longer does."""
     trainer, spec = Trainer(machine.spec, machine.sample), machine.spec
-    if machine.fingerprint and not is_same_fingerprint(machine.fingerprint, fingerprint(trainer.state(spec.params).f)):
+    if machine.fingerprint and not is_same_fingerprint(machine.fingerprint, fingerprint(trainer.read(spec.params).f)):
         raise ModelError(
             f"The model {spec.model.name} has changed since the fit: it now states another problem. It may read a "
             "global or a Parameter that has another value now, or draw random numbers with no seed. Give such "
@@ -31,17 +45,11 @@ def _trainer_of(machine: Machine) -> Trainer:
     return trainer
 
 
-def stated_solution(machine: Machine) -> Solution:
-    solution = replace(machine.solution, stated=partial(formulation_of, machine))
-    if machine.has_own_rule:
-        return replace(solution, rule=machine.rule)
-    if machine.spec.kernel is not None and machine.features is None and not machine.spec.model.takes_gram:
-        object.__setattr__(solution, "values", _InFeatures(machine))
-    return solution
-
-
 class _InFeatures(Mapping[str, Any]):
-    """The kernel took the place of the inner products, so w was never written out. It is, if it is asked for."""
+    """The variables' values, where a kernel took the place of the inner products.
+
+    w was never written out then, and is NaN. If it is asked for, the model is fitted on the kernel's features.
+    """
 
     def __init__(self, machine: Machine) -> None:
         self._machine, self._known = machine, machine.solution.values
@@ -49,7 +57,7 @@ class _InFeatures(Mapping[str, Any]):
     @cached_property
     def _on_features(self) -> dict[str, Any]:
         trainer, params = _trainer_of(self._machine), self._machine.spec.params
-        values = trainer.fit(params, trainer.state(params, on_features=True)).solution.values
+        values = trainer.fit(params, trainer.read(params, on_features=True)).solution.values
         return dict(zip(self._known, values.values(), strict=True))
 
     def __getitem__(self, name: str) -> Any:

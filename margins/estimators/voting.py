@@ -11,8 +11,7 @@ import pandas as pd
 from margins.convex.arrays import Array, Indices
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, UnavailableError
-from margins.inputs.sample import Sample
-from margins.inputs.tables import Encoding
+from margins.inputs.sample import Encoding, Sample
 
 
 def machine_samples(sample: Sample, scheme: str, is_gram: bool) -> Iterator[tuple[Any, Sample]]:

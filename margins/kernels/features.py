@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 
 from margins.convex.arrays import EPS, Array
 from margins.inputs import limits
-from margins.inputs.arrays import as_points, as_rows, column_names
-from margins.inputs.frames import in_order
+from margins.inputs.arrays import as_points, as_rows, column_names, in_order
 from margins.kernels.algebra import Kernel, as_kernel
 from margins.kernels.arguments import superscript
 from margins.kernels.check import gram_matrix, is_precomputed, require_gram

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from margins.convex.arrays import Array, Indices
 from margins.hyperplane import written_sum
 from margins.inputs import limits
-from margins.inputs.arrays import as_rows
-from margins.inputs.frames import in_order
+from margins.inputs.arrays import as_rows, in_order
 
 
 def _pairs(p: int, cross_terms: bool) -> tuple[Indices, Indices]:

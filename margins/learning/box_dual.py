@@ -40,20 +40,17 @@ import numpy as np
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
-from margins.convex.quadratic import OtherForm, Restored, described, refuse_if, take_squares
+from margins.convex.quadratic import NotABoxDual, Restored, described, refuse_if, take_squares
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.penalty import NO_PENALTY, NormForm
-from margins.learning.row_entries import naming_pivots, shared_columns
-from margins.learning.scores import Scores, marked
-
-__all__ = ["PrimalBox", "Restored"]
+from margins.learning.scores import Scores, marked, naming_pivots, shared_columns
 
 _MOST_SCALARS = 3  # an intercept, an edge and a tube's width
 _LEAST_SIZE = 1e-7  # of Σ|αᵢ|·|f|, whose rounding a value of about 0 carries. At a tolerance of 1e-8 that allows 1e-15.
 
 
 class PrimalBox:
-    """A primal on n rows, reduced to its dual `box`. Making one raises OtherForm, with the reason, if it has none.
+    """A primal on n rows, reduced to its dual `box`. Making one raises NotABoxDual, with the reason, if it has none.
 
     `apply` gives the box, and `invert` brings an answer back. `is_canonical` is false for a problem that minimises ‖w‖
     or maximises a margin M, and so has first been given the objective ½‖w‖².
@@ -61,12 +58,12 @@ class PrimalBox:
 
     def __init__(self, scores: Scores, n: int) -> None:
         refuse_if(len(scores.blocks) > 1, "w is split into several variables, as in w = u − v")
-        table = scores.table
+        self.table = table = scores.table
         self._n = n
         self._w = scores.blocks[0][0]
         self._scores = slice(table.width, table.width + n)  # each row's score has a column, after the table's own
 
-        program, flat = take_squares(table, scores.with_columns(), 0)
+        program, flat = take_squares(table, scores.flat, 0)
         self.is_canonical = bool(program.weights.any() or program.forms)
         if not self.is_canonical:
             self._form = NormForm()
@@ -158,8 +155,6 @@ class PrimalBox:
         )
         return found if self.is_canonical else self._form.invert(found, 2 * penalty, 2 * k * answer.dual_value)
 
-    restore = invert
-
     # Before step 1: the program is brought to the form of the SVM above.
 
     def _penalty(self) -> float:
@@ -173,7 +168,7 @@ class PrimalBox:
         holding = flat.entries[marked(w, program.width)[flat.columns]]
         if len(holding):
             part = table.parts[table.part_of[program.source[holding[0]]]]
-            raise OtherForm(f"{described(part)} holds w, which may stand only in w·xᵢ and in ‖w‖²")
+            raise NotABoxDual(f"{described(part)} holds w, which may stand only in w·xᵢ and in ‖w‖²")
         return k
 
     def _presolve(self) -> None:

@@ -13,55 +13,55 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.quadratic import Restored, refuse_if, take_squares
 from margins.engine.box import Box, BoxAnswer, Scalar
-from margins.learning.kernel_duals import DualMeaning
+from margins.learning.dual_form import DualForm
 from margins.learning.scores import marked
 
 _OTHER_CONSTRAINT = "it has a constraint other than bounds on α, Σαᵢyᵢ = 0, and a budget's 0 ≤ αᵢ ≤ λ"
 
 
 class DualBox:
-    """A stated dual, as the engine's `box`. Making one raises OtherForm, with the reason, if it is none.
+    """A stated dual, as the engine's `box`. Making one raises NotABoxDual, with the reason, if it is none.
 
     `apply` gives the box, and `invert` brings an answer back.
     """
 
     is_canonical = True
 
-    def __init__(self, meaning: DualMeaning) -> None:
-        refuse_if(meaning.is_dense & ~meaning.is_squared, "a norm or a power of α stands outside its quadratic term")
-        table = meaning.table
-        program, flat = take_squares(table, meaning.flat, 0)  # the reading has taken them all already
+    def __init__(self, form: DualForm) -> None:
+        refuse_if(form.is_dense & ~form.is_squared, "a norm or a power of α stands outside its quadratic term")
+        self.table = table = form.table
+        program, flat = take_squares(table, form.flat, 0)  # the reading has taken them all already
         program.constrain(flat, table.width)
-        is_other = ~marked(meaning.columns, table.width)
+        is_other = ~marked(form.columns, table.width)
         is_idle = is_other & (program.linear == 0)
         program.eliminate_between_bounds(is_idle)
         program.find_bounds(np.full(table.width, True))
         refuse_if((program.low > 0) | (program.high < 0), "the bounds on α, or on another variable, do not allow 0")
 
-        self._meaning, self._program = meaning, program
+        self._form, self._program = form, program
         self._priced = np.flatnonzero(is_other & ~is_idle)
         refuse_if(len(self._priced) > 1, "beside α, more than one variable or term stands in its objective")
-        self._balances = meaning.balances_in(program.conditions)
+        self._balances = form.balances_in(program.conditions)
         self._caps = np.setdiff1d(np.flatnonzero(program.is_general), list(self._balances))
         self.box = self.apply()
 
     def apply(self) -> Box:
         """The stated problem in a."""
-        meaning, program = self._meaning, self._program
-        n = len(meaning.columns)
-        low, high, budget = program.low[meaning.columns], program.high[meaning.columns], None
+        form, program = self._form, self._program
+        n = len(form.columns)
+        low, high, budget = program.low[form.columns], program.high[form.columns], None
         if len(self._caps) or len(self._priced):
             high = self._shares(low, high)
-            budget = meaning.scale * float(program.linear[self._priced[0]])
+            budget = form.scale * float(program.linear[self._priced[0]])
         sides = {np.sign(factor) for factor in self._balances.values()}
         scalars: tuple[Scalar, ...] = ()
         if len(sides) > 1 or program.is_equality[list(self._balances)].any():
             scalars = (Scalar(np.ones(n)),)
         elif sides:  # Σa ≥ 0 is the dual's way of saying that b ≤ 0
             scalars = (Scalar(np.full(n, -sides.pop()), is_nonnegative=True),)
-        ends = low * meaning.factors, high * meaning.factors  # a negative factor swaps them
+        ends = low * form.factors, high * form.factors  # a negative factor swaps them
         low, high = np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0
-        return Box(n, np.arange(n), meaning.y, low, high, meaning.q, scalars, budget)
+        return Box(n, np.arange(n), form.y, low, high, form.q, scalars, budget)
 
     def _shares(self, low: Array, high: Array) -> Array:
         """Each sᵢ, if the general conditions are the caps αᵢ ≤ λsᵢ, and λ is the one other priced variable."""
@@ -73,7 +73,7 @@ class DualBox:
         on_price, on_alpha = caps.only(is_price), caps.only(~is_price)
         has_two_terms = all(np.array_equal(each.entries, np.arange(count)) for each in (on_price, on_alpha))
         refuse_if(not has_two_terms or caps.constant.any(), _OTHER_CONSTRAINT)
-        rows = on_alpha.columns - self._meaning.columns[0]
+        rows = on_alpha.columns - self._form.columns[0]
         refuse_if((rows < 0) | (rows >= len(low)) | (on_price.values < 0) | (on_alpha.values > 0), _OTHER_CONSTRAINT)
         cap_counts = np.bincount(rows, minlength=len(low))
         is_capped_once = np.where(cap_counts > 0, (cap_counts == 1) & np.isinf(high), high == 0)
@@ -83,18 +83,18 @@ class DualBox:
 
     def invert(self, answer: BoxAnswer) -> Restored:
         """The stated problem at the engine's answer. The multipliers are the primal's intercept and slacks."""
-        meaning, program = self._meaning, self._program
+        form, program = self._form, self._program
         point, multipliers = np.zeros(program.width), np.zeros(len(program.conditions))
-        point[meaning.columns] = answer.a / meaning.factors + 0.0
+        point[form.columns] = answer.a / form.factors + 0.0
         point[self._priced] = answer.price
         b = sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, answer.scalars, strict=True))
         for entry, factor in self._balances.items():
             if program.is_equality[entry] or b * factor < 0:
-                multipliers[entry] = -b / meaning.scale / factor
+                multipliers[entry] = -b / form.scale / factor
                 break
 
         reduced_cost = np.zeros(program.width)
-        reduced_cost[meaning.columns] = (meaning.q * answer.a - answer.residuals) * meaning.factors / meaning.scale
+        reduced_cost[form.columns] = (form.q * answer.a - answer.residuals) * form.factors / form.scale
         if len(self._priced):  # a cap αᵢ ≤ λsᵢ takes a negative reduced cost, as an upper bound would
             capped = self._on_alpha.columns
             multipliers[self._caps] = reduced_cost[capped].clip(max=0) / self._on_alpha.values
@@ -102,8 +102,6 @@ class DualBox:
         program.charge_bounds(reduced_cost, multipliers)
 
         found = program.invert(point, multipliers, np.full(program.width, np.abs(point).max()))
-        squares = float(answer.squared_norm + meaning.q @ answer.a**2) / 2 / meaning.scale
-        dual_value = program.constant - answer.dual_value / meaning.scale
+        squares = float(answer.squared_norm + form.q @ answer.a**2) / 2 / form.scale
+        dual_value = program.constant - answer.dual_value / form.scale
         return replace(found, value=found.value + squares, dual_value=dual_value, size=abs(program.constant))
-
-    restore = invert

@@ -1,4 +1,4 @@
-"""A stated problem, to print, extend and solve."""
+"""A stated problem, to print, extend and solve; and the checks on the arguments that one is stated from."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields, replace
@@ -6,15 +6,19 @@ from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from margins.convex import notation
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, is_number
 from margins.convex.convexity import require_convex
-from margins.convex.internals import ID_COUNTER
+from margins.convex.internals import adopt_copied_nodes
 from margins.convex.notation.blackboard import WrittenOut, written_out
 from margins.convex.statement import Constraints, Setting, Statement, names_in, value_of
 from margins.convex.trees import walk
-from margins.errors import ModelError
+from margins.errors import ImpossibleParameterError, ModelError
+from margins.inputs import limits
+from margins.inputs.arrays import as_sample, as_setting
+from margins.kernels.check import require_gram
 from margins.kernels.quadratic import Expansion
 
 
@@ -49,12 +53,11 @@ class Formulation(Statement):
         named = self.constraints
         if not isinstance(named, Mapping):
             named = _by_name(named)
-        for constraint in named.values():
-            _require_constraint(constraint)
+        _require_constraints(named.values())
         problem = cp.Problem(self.objective, list(named.values()))
 
         values: dict[str, Any] = {"constraints": Constraints(named), "problem": problem}
-        values["names"] = {} if self.names is None else names_in(problem, self.names)
+        values["names"] = names_in(problem, self.names) if self.names else {}
         for name in ("X", "y", "K", "weights"):
             if (given := getattr(self, name)) is not None:
                 values[name] = np.asarray(given, dtype=float)
@@ -90,8 +93,8 @@ class Formulation(Statement):
         first = len(self.added) + 1
         new = {f"added_{k}": constraint for k, constraint in enumerate(constraints, first)} | named
         own = self.variables
+        _require_constraints(new.values())
         for key, constraint in new.items():
-            _require_constraint(constraint)
             if key in self.constraints:
                 raise ValueError(f"There is a constraint named {key!r} already. Choose another name.")
             for variable in constraint.variables():
@@ -137,6 +140,7 @@ class Derived(Formulation):
 def as_formulation(
     problem: Formulation | cp.Problem, taker: str, names: Mapping[str, Any] | None = None
 ) -> Formulation:
+    """What the public function `taker` was given, as a Formulation."""
     if isinstance(problem, cp.Problem):
         return Formulation.from_problem(problem, names=names)
     if not isinstance(problem, Formulation):
@@ -162,16 +166,13 @@ def refuse_broadcasts(f: Formulation) -> None:
 
 
 def _rebuilt(kind: type[Formulation], arguments: dict[str, Any]) -> Formulation:
-    # cvxpy tells variables apart by number. Those from another process must not meet new ones of the same number,
-    # and a deep copy, which is renumbered, must forget what was cached under the old numbers.
-    for node in walk([arguments["objective"], *arguments["constraints"].values()]):
-        ID_COUNTER.count = max(ID_COUNTER.count, getattr(node, "id", 0) + 1)
-        for cached in [name for name in vars(node) if name.endswith("canonical_form")]:
-            delattr(node, cached)
+    """A formulation from a pickle or a deep copy."""
+    adopt_copied_nodes(walk([arguments["objective"], *arguments["constraints"].values()]))
     return kind(**arguments)
 
 
 def _by_name(constraints: Iterable[cp.Constraint]) -> dict[str, cp.Constraint]:
+    """Each constraint under its label, or else as constraint_1, constraint_2, …."""
     named: dict[str, cp.Constraint] = {}
     for place, constraint in enumerate(constraints, 1):
         name = getattr(constraint, "label", None) or f"constraint_{place}"
@@ -181,9 +182,45 @@ def _by_name(constraints: Iterable[cp.Constraint]) -> dict[str, cp.Constraint]:
     return named
 
 
-def _require_constraint(constraint: object) -> None:
-    if not isinstance(constraint, cp.Constraint):
-        raise TypeError(
-            f'Each constraint is a cvxpy comparison, such as f.variables["beta"] >= 0; '
-            f"this one is a {type(constraint).__name__}."
+def _require_constraints(constraints: Iterable[object]) -> None:
+    for each in constraints:
+        if not isinstance(each, cp.Constraint):
+            raise TypeError(
+                f'Each constraint is a cvxpy comparison, such as f.variables["beta"] >= 0; '
+                f"this one is a {type(each).__name__}."
+            )
+
+
+def one_setting(budget: Setting | None, cost: Setting | None = None) -> tuple[Any, Any]:
+    """(budget, None) or (None, cost): a Parameter as it is, or a checked number as a constant that has a name."""
+    given = [setting for setting in (budget, cost) if setting is not None]
+    if not given:
+        raise ValueError("Give a budget, which caps the total slack, or a cost for each unit of it.")
+    if len(given) == 1 and isinstance(given[0], cp.Parameter):
+        if not (given[0].is_scalar() and given[0].is_nonneg()):
+            raise ValueError("A budget or cost that varies must be a scalar cp.Parameter(nonneg=True).")
+        return budget, cost
+    budget, cost = as_setting(*(value_of(each) if isinstance(each, cp.Constant) else each for each in (budget, cost)))
+    if budget is None:
+        return None, cp.Constant(cost, name="cost")
+    if not 0 <= budget < np.inf:
+        raise ValueError(f"The budget is a total of slack, so it is finite and at least 0, not {budget:g}.")
+    return cp.Constant(budget, name="C"), None
+
+
+def dual_data(K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool) -> tuple[Array, Array, Array]:
+    """K, y and the weights, checked. K is made exactly symmetric."""
+    limits.check_gram(np.size(y))
+    gram, signs, s = as_sample(K, y, weights)
+    if check:
+        require_gram(gram)
+    return (gram + gram.T) / 2, signs, s
+
+
+def require_share(name: str, given: Any, written_range: str, highest: float = 1.0) -> None:
+    """For a parameter that is a share of the points."""
+    value = value_of(given) if isinstance(given, cp.Expression) else given
+    if value is not None and not (is_number(value) and 0 < value <= highest):
+        raise ImpossibleParameterError(
+            f"{name} = {value!r} has no answer. It is a share of the points, in {written_range}."
         )

@@ -1,10 +1,13 @@
-"""A model: a function of (X, y, …) that returns a cvxpy problem."""
+"""A model: a function of (X, y, …) that returns a cvxpy problem.
+
+The function is the user's, so it is called with care: on copies of the data, with its errors traced to its own lines,
+and with a `fingerprint` of the problem that it stated, in case it states another one later.
+"""
 
 import re
 import traceback
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from inspect import Parameter, signature
 from numbers import Number
 from pathlib import Path
@@ -12,6 +15,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from margins.convex.arrays import Array, is_number, listed
 from margins.convex.coefficients import same_problem
@@ -22,35 +26,38 @@ from margins.learning.formulation import Formulation, refuse_broadcasts
 Params = Mapping[str, Any]
 
 _OUR_MODULES = ("margins.formulations", "margins.models", "margins.estimators.presets")
+_ROUNDING = 1e-12  # of a sum of many products, beside the largest of such sums
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _EXPLAINED_ALREADY = (BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError)
 
 
-@dataclass(frozen=True)
 class Model:
-    function: Callable[..., Any]
-    takes_y: bool = True
-    copies_data: bool = True  # a function may change its arguments, unless it is known not to
+    """A model's `function`, and what its signature says.
 
-    def __post_init__(self) -> None:
-        if not callable(self.function) or isinstance(self.function, type):
-            given = repr(self.function) if isinstance(self.function, str) else f"a {type(self.function).__name__}"
+    Its first arguments get the data: X, and y if it `takes_y`. If the first is called K, it `takes_gram`: it gets the
+    Gram matrix. An argument called weights gets the rows' weights, and all the others are its parameters.
+    `is_ours` says that it is one of the package's own functions, which change nothing and read only their arguments.
+    """
+
+    def __init__(self, function: Callable[..., Any], takes_y: bool = True) -> None:
+        if not callable(function) or isinstance(function, type):
+            given = repr(function) if isinstance(function, str) else f"a {type(function).__name__}"
             raise ModelError(
                 f"A model is a function of (X, y, …) that returns a cvxpy problem, not {given}. "
                 "Pass the function itself, such as margins.models.l1_norm, without calling it."
             )
-        if sum(argument.kind in _POSITIONAL for argument in self._arguments[: self._data]) < self._data:
-            first = "X and y as its first two arguments" if self.takes_y else "X as its first argument"
+        self.function, self.takes_y = function, takes_y
+        arguments, data_count = list(signature(function).parameters.values()), 2 if takes_y else 1
+        data, self._others = arguments[:data_count], arguments[data_count:]
+        if sum(argument.kind in _POSITIONAL for argument in data) < data_count:
+            first = "X and y as its first two arguments" if takes_y else "X as its first argument"
             raise ModelError(f"The model {self.name} must take {first}.")
+        self.takes_gram = data[0].name == "K"
+        self.takes_weights = any(argument.name == "weights" for argument in self._others)
+        self.is_ours = getattr(function, "__module__", None) in _OUR_MODULES
 
-    @property
-    def _data(self) -> int:
-        """How many arguments hold the data."""
-        return 1 + self.takes_y
-
-    @cached_property
-    def _arguments(self) -> list[Parameter]:
-        return list(signature(self.function).parameters.values())
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.function, self.takes_y)
 
     @property
     def name(self) -> str:
@@ -58,26 +65,13 @@ class Model:
         return name if name.isidentifier() else "model"
 
     @property
-    def is_ours(self) -> bool:
-        """Whether this is one of the package's own functions, which read nothing but their arguments."""
-        return getattr(self.function, "__module__", None) in _OUR_MODULES
-
-    @property
-    def takes_gram(self) -> bool:
-        return self._arguments[0].name == "K"
-
-    @property
-    def takes_weights(self) -> bool:
-        return any(argument.name == "weights" for argument in self._arguments[self._data :])
-
-    @property
     def parameters(self) -> dict[str, Any]:
         """Each parameter with its default, which is None if it has none."""
-        named = [a for a in self._arguments[self._data :] if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+        named = [a for a in self._others if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
         return {a.name: None if a.default is a.empty else a.default for a in named if a.name != "weights"}
 
     def takes(self, name: str) -> bool:
-        return name in self.parameters or any(argument.kind is argument.VAR_KEYWORD for argument in self._arguments)
+        return name in self.parameters or any(argument.kind is argument.VAR_KEYWORD for argument in self._others)
 
     def complete(self, params: Params | None) -> dict[str, Any]:
         """The given parameters, checked, with the defaults of the others."""
@@ -85,21 +79,20 @@ class Model:
             raise ModelError(f'params is a dict of the model\'s parameters, such as {{"cost": 0.1}}; not {params!r}.')
         given, known = dict(params or {}), self.parameters
         if unknown := [name for name in given if name == "weights" or not self.takes(name)]:
-            advice = " Give weights to fit, as sample_weight." * ("weights" in unknown)
+            advice = " Give weights to fit, as sample_weight." if "weights" in unknown else ""
             has = f"It has {listed(known, 20)}." if known else "It has none."
             raise ModelError(f"The model {self.name} has no parameter {listed(unknown)}. {has}{advice}")
-        required = [a.name for a in self._arguments[self._data :] if a.name in known and a.default is a.empty]
+        required = [a.name for a in self._others if a.name in known and a.default is a.empty]
         if missing := [name for name in required if name not in given]:
             raise ModelError(f"The model {self.name} needs a value for its parameter {listed(missing)}.")
         return known | given
 
     def state(self, data: Array, y: Array, weights: Array, params: Params) -> Formulation:
         """Call the function on copies of the data, and label its problem with them."""
+        arrays = [data, y] if self.takes_y else [data]
         extra = {"weights": weights.copy()} if self.takes_weights else {}
         try:
-            stated = self.function(
-                *(each.copy() if self.copies_data else each for each in (data, y)[: self._data]), **params, **extra
-            )
+            stated = self.function(*(arrays if self.is_ours else map(np.copy, arrays)), **params, **extra)
         except _EXPLAINED_ALREADY:
             raise
         except Exception as error:
@@ -119,10 +112,9 @@ class Model:
             labels |= {"K": data, "X": None}
         else:
             labels |= {"K": None, "X": data if stated.expansion is None else stated.expansion(data)}
-        if stated.budget is None and stated.cost is None and _is_setting(params.get("cost")):
-            labels["cost"] = params["cost"]
         f = replace(stated, **labels)
-        refuse_broadcasts(f)
+        if not self.is_ours:
+            refuse_broadcasts(f)
         return f
 
     def state_with_symbols(
@@ -163,7 +155,7 @@ def fingerprint(f: Formulation) -> list[Any]:
         data = [] if isinstance(node, cp.Constraint | cp.Minimize | cp.Maximize) else node.get_data() or []
         for each in [node, *data, *(getattr(node, "bounds", None) or [])]:
             value = each.value if isinstance(each, cp.Constant | cp.Parameter) else each
-            if np.ndim(value) == 2:
+            if sp.issparse(value) or (isinstance(value, np.ndarray) and value.ndim == 2):
                 value = value @ np.random.default_rng(0).uniform(1, 2, value.shape[1])
             if isinstance(value, np.ndarray | Number):
                 found.append(np.array(value, ndmin=1) + 0.0)
@@ -173,11 +165,13 @@ def fingerprint(f: Formulation) -> list[Any]:
 
 
 def is_same_fingerprint(ours: list[Any], theirs: list[Any]) -> bool:
+    """Whether they agree but for rounding, which may differ with the number of threads."""
+
     def agree(a: Any, b: Any) -> bool:
         if isinstance(a, str) or isinstance(b, str):
             return isinstance(a, str) and isinstance(b, str) and a == b
-        rounding = 1e-12 * np.abs(a[np.isfinite(a)]).max(initial=0)
-        return a.shape == b.shape and np.allclose(a, b, rtol=1e-10, atol=rounding)
+        rounding = _ROUNDING * np.abs(a[np.isfinite(a)]).max(initial=0)
+        return a.shape == b.shape and np.allclose(a, b, rtol=_ROUNDING, atol=rounding)
 
     return len(ours) == len(theirs) and all(map(agree, ours, theirs))
 
@@ -196,7 +190,3 @@ def _place(file: str, line: int | None) -> str:
     """A notebook gives each cell a file name that means nothing to its reader."""
     is_cell = re.search(r"ipykernel_\d+|ipython-input-", file)
     return f"{'your cell' if is_cell else Path(file).name}, line {line}"
-
-
-def _is_setting(value: object) -> bool:
-    return is_number(value) or isinstance(value, cp.Parameter | cp.Constant)

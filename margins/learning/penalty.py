@@ -14,7 +14,7 @@ import numpy as np
 
 from margins.convex.affine import Affine
 from margins.convex.coefficients import CoefficientTable, Place
-from margins.convex.quadratic import OtherForm, QuadraticProgram, Restored, refuse_if, take_squares
+from margins.convex.quadratic import NotABoxDual, QuadraticProgram, Restored, refuse_if, take_squares
 
 NO_PENALTY = "the penalty on w is not written as a multiple of ‖w‖²"
 _NO_BALL = f"{NO_PENALTY}, and it is not the largest margin M under ‖w‖ ≤ 1 with no other constant in its constraints"
@@ -64,7 +64,7 @@ class NormForm:
             self._slope = -float(left.values[0])
             self._radius = level / self._slope
         else:
-            raise OtherForm(_NO_BALL)
+            raise NotABoxDual(_NO_BALL)
         return program, flat
 
     def invert(self, found: Restored, squared_length: float, dual_bound: float) -> Restored:

@@ -1,4 +1,8 @@
-"""Finding X, y and K in a problem that does not say which of its arrays they are."""
+"""Proposals for X, y and K in a script's problem, which does not say which of its arrays they are.
+
+Each of the functions here knows one common way to write a classifier. What they find is only a proposal: `roles`
+accepts one if the whole problem can then be read as a classifier of those rows.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,19 +24,11 @@ def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
         )
 
 
-def row_number(values: Array, X: Array | None) -> int | None:
-    """The first row of X that has these values."""
-    if X is None or values.size < 2 or values.shape != X.shape[1:]:
-        return None
-    return next(map(int, np.flatnonzero((values == X).all(axis=1))), None)
-
-
-def row_in(node: Node, X: Array | None) -> int | None:
+def row_in(node: Node, X: Array) -> int | None:
     """The number of the one row of X that an expression holds, as a line of a loop over the rows does."""
-    if X is None:
-        return None
-    vectors = (part for part in walk([node]) if isinstance(part, cp.Constant) and part.ndim == 1)
-    rows = {row_number(vector.value, X) for vector in vectors} - {None}
+    vectors = [part.value for part in walk([node]) if isinstance(part, cp.Constant) and part.shape == X.shape[1:]]
+    matches = [(vector == X).all(axis=1) for vector in vectors if vector.size > 1]
+    rows = {int(each.argmax()) for each in matches if each.any()}
     return rows.pop() if len(rows) == 1 else None
 
 
@@ -49,10 +45,12 @@ def _products(nodes: Iterable[Node], ndim: int) -> Iterator[tuple[Array, Node]]:
 
 
 def _matrices(nodes: Iterable[Node], w: cp.Variable, shape: tuple[int, ...]) -> Iterator[Array]:
+    """Each constant of this shape that multiplies w."""
     return (A for node in nodes if (A := matrix_times(node, w)) is not None and A.shape == shape)
 
 
 def _primal_sample(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
+    """From the margins y ∘ (… + Xw)."""
     for y, scores in _products(nodes, 1):
         if _are_signs(y):
             for X in _matrices(walk([scores]), w, (len(y), w.size)):
@@ -79,6 +77,7 @@ def _row_by_row(nodes: list[Node], w: cp.Variable) -> dict[str, Array]:
 
 
 def _dual_sample(nodes: list[Node], alpha: cp.Variable) -> dict[str, Array]:
+    """From a dual's balance y·α and its quadratic term αᵀQα, where Q = K ∘ yyᵀ."""
     y = next((row for node in nodes if _are_signs(row := matrix_times(node, alpha))), None)
     forms = [node for node in nodes if isinstance(node, QuadForm) and node.args[0] is alpha]
     Q = constant_value(forms[0].args[1]) if len(forms) == 1 else None

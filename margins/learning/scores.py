@@ -1,289 +1,277 @@
-"""Which entries of a problem hold a row's score w·xᵢ, and which columns of its table are w.
+"""The entries of a problem that hold a row's score w·xᵢ, and what stands beside the score in each.
 
-Columns and rows are proposed cheaply, by their order and by their direction. A proposal stands only where every one of
-an entry's coefficients on w is a multiple of its row's.
+An *entry* is one line of the problem's table of coefficients. The constraint 2yᵢ(v·xᵢ − c) ≥ 2 − sᵢ has the entry
+
+    2yᵢ·(v·xᵢ)  −  2yᵢ·c  +  sᵢ  −  2
+
+which holds row i's score with the factor d = 2yᵢ. Divided by that factor it is
+
+    v·xᵢ  +  (−c  +  ½yᵢsᵢ  −  yᵢ)
+
+and the bracket is what stands *beside* the score. There the spelling has gone, and the meaning is left: −c is the
+same in every row, so it is the intercept; sᵢ stands in one row alone, so it is slack; and −yᵢ puts the margin's edges
+at ±1. `matching` finds which entry holds which row, and each of the `tasks` says what the terms beside the scores mean.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice, product
+from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
-from margins.convex.affine import Affine
+from margins.convex.affine import Affine, stacked
 from margins.convex.arrays import Array, Indices, Mask
-from margins.convex.coefficients import ROUNDING, Place, Table, are_close
+from margins.convex.coefficients import CoefficientTable, Place, are_close
+from margins.convex.internals import Atom
+from margins.convex.quadratic import written_name
+from margins.convex.trees import is_named
 
-_MOST_PROPOSALS = 40
-_COUNTED_ROWS = 200
+_MOST_SHARED = 60  # more variables than this in every row are features of the model's own, and are not looked through
+
+
+class Unreadable(Exception):
+    """The coefficients define no f, and the message says why.
+
+    Several readings of one problem may fail. `evidence` counts the rows that this one found before it did, so that the
+    user is told of the one that came closest.
+    """
+
+    def __init__(self, finding: str, evidence: float = 0) -> None:
+        super().__init__(finding)
+        self.evidence = evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Entry e holds `d[e]` times the score of row `row[e]`, or no score if that is −1. `rest` has all else.
+    """A table of coefficients, once it is known which of its columns are w and which entries hold a score.
 
-    w is a sum of `blocks`: columns of the table, each with a factor. There are two in w = u − v.
+    w is the sum of its `blocks`, each some columns of the table times a factor. There are two in w = u − v.
+    `flat` is the whole table with each w·xᵢ replaced by a new column, `table.width + i`. `rest` is without those.
+
+    The other fields have an item for each entry that holds one score, after equalities such as f == X @ w have been put
+    in wherever f stood:
+
+    entry    its number in the table
+    row      the row whose score it holds
+    d        the score's factor
+    beside   the other terms, divided by d. `is_own` marks the coefficients on columns that stand in one row alone
+    reward   1 if the problem gains from a higher score there, −1 if from a lower one, and 0 if that depends
     """
 
-    table: Table
+    table: CoefficientTable
     blocks: list[tuple[Indices, float]]
+    flat: Affine
+    rest: Affine
+    entry: Indices
     row: Indices
     d: Array
-    rest: Affine
+    beside: Affine
+    is_own: Mask
+    reward: Array
 
-    @property
-    def is_w(self) -> Mask:
-        return marked(np.concatenate([columns for columns, _ in self.blocks]), self.table.width)
+    @classmethod
+    def of(
+        cls, table: CoefficientTable, blocks: list[tuple[Indices, float]], flat: Affine, splits_abs: bool = False
+    ) -> "Scores":
+        """With `splits_abs`, an entry that holds |e| counts as two: one with e, and one with −e."""
+        is_equality = table.place == Place.ZERO
+        followed, definitions = _follow_definitions(table, blocks, flat) if is_equality.any() else (flat, [])
+        groups = [(np.arange(len(flat)), followed), *definitions]
+        if splits_abs:
+            groups[1:1] = _both_signs_of_abs(table, followed)
+        entry = np.concatenate([entries for entries, _ in groups])
+        lines = stacked([lines for _, lines in groups]) if len(groups) > 1 else followed
 
-    @property
-    def is_penalised_by_size(self) -> bool:
-        """Whether the entries of w stand in absolute values, or are split into two parts, as for ‖w‖₁."""
-        table, rest = self.table, self.rest
-        parts = np.unique(table.part_of[rest.entries[self.is_w[rest.columns]]])
-        return len(self.blocks) > 1 or any(isinstance(table.parts[k].owner, cp.norm1 | cp.abs) for k in parts)
+        is_score = lines.columns >= table.width
+        has_one = np.bincount(lines.entries[is_score], minlength=len(lines)) == 1
+        places = np.flatnonzero(is_score & has_one[lines.entries] & (entry[lines.entries] > 0))
+        places = places[lines.entries[places].argsort(kind="stable")]
+        chosen, row, d = lines.entries[places], lines.columns[places] - table.width, lines.values[places]
+        beside = lines.only(~is_score).taken(chosen).scaled(1 / d)
+        is_own = ~shared_columns(beside.columns, row[beside.entries], table.width)[beside.columns]
+        reward = table.direction[entry[chosen]] * np.sign(d)
+        rest = flat.only(flat.columns < table.width)
+        return cls(table, blocks, flat, rest, entry[chosen], row, d, beside, is_own, reward)
+
+    def only(self, kept: Mask) -> "Scores":
+        """The same, with only the marked ones of the entries that hold a score."""
+        if kept.all():
+            return self
+        arrays = {name: getattr(self, name)[kept] for name in ("entry", "row", "d", "reward")}
+        beside = self.beside.taken(np.flatnonzero(kept))
+        is_shared = shared_columns(beside.columns, arrays["row"][beside.entries], self.table.width)
+        return replace(self, beside=beside, is_own=~is_shared[beside.columns], **arrays)
+
+    def covers(self, kept: Mask, counted: Mask) -> bool:
+        """Whether the marked entries include one for each row that counts."""
+        return bool(marked(self.row[kept], len(counted))[counted].all())
+
+    def of_rows(self, counted: Mask) -> "Scores":
+        """The entries of the rows that count, which are those of positive weight. Each such row must have one."""
+        missing = np.flatnonzero(counted & ~marked(self.row, len(counted)))
+        if len(missing):
+            others = f", nor for {len(missing) - 1:,} more" if len(missing) > 1 else ""
+            finding = f"No term holds a multiple of w·xᵢ for row {missing[0]}{others}."
+            found = np.count_nonzero(counted) - len(missing)
+            raise Unreadable(f"{finding} The model may change X first, or leave rows out.", found / 2)
+        return self.only(counted[self.row])
 
     def normal(self, point: Array) -> Array:
+        """w, given a value for each column of the table."""
         return np.sum([factor * point[columns] for columns, factor in self.blocks], axis=0)
 
-    def with_columns(self) -> Affine:
-        """All the coefficients, with a new column for each row's score, after the table's own."""
-        held = np.flatnonzero(self.row >= 0)
-        return self.rest.with_terms(held, self.table.width + self.row[held], self.d[held])
+    def shared(self) -> dict[int, Array]:
+        """Each variable's column that stands beside several rows' scores, with its coefficient in every entry."""
+        beside, table = self.beside, self.table
+        for curve in table.curves:
+            # An affine atom that the table does not look into, such as cumsum, may hide any term.
+            is_opaque = not isinstance(curve.atom, Atom) or curve.atom.is_atom_affine()
+            if is_opaque and ((beside.columns >= curve.columns.start) & (beside.columns < curve.columns.stop)).any():
+                raise self.left_over(curve.columns.start)
+        places = np.flatnonzero(~self.is_own & (beside.columns < table.own_width))
+        columns = np.unique(beside.columns[places])
+        if len(columns) > _MOST_SHARED:
+            raise self.left_over(columns[0])
+        found = {}
+        for column in columns.tolist():
+            own = places[beside.columns[places] == column]
+            found[column] = np.bincount(beside.entries[own], beside.values[own], len(beside)).astype(float)
+        return found
+
+    def require_plain_slack(self, orientation: Array) -> None:
+        """A row's own variable is slack, unless it helps some rows, hurts others, and is tied to something else.
+
+        Then it is a term of f under another name, as g is in y(w·x + g) ≥ 1 with g == X² @ v.
+        """
+        beside, rest, table = self.beside, self.rest, self.table
+        own = self.is_own & (beside.columns < table.own_width)
+        effects = beside.values[own] * orientation[beside.entries[own]]
+        if not len(effects) or effects.min() >= 0 or effects.max() <= 0:
+            return
+        is_slack = marked(beside.columns[own], table.width)
+        is_constraint = (table.place == Place.ZERO) | (table.place == Place.AT_LEAST_ZERO)
+        has_others = marked(rest.entries[~is_slack[rest.columns]], len(rest))
+        is_tie = is_constraint & has_others & ~self.holds_score()
+        if len(tied := rest.columns[is_tie[rest.entries] & is_slack[rest.columns]]):
+            raise self.left_over(tied[0])
+
+    def require_plain_scale(self, intercept: dict[int, float]) -> None:
+        """Where no edge gives f its scale, the entries must: they are ±f, or multiples of w·x ± b.
+
+        Otherwise, as in log(1 + exp(−y(X/σ·w + b))), the factor could be the loss's or f's own.
+        """
+        has_plain_intercept = intercept and are_close(np.abs(list(intercept.values())), 1.0)
+        if not (has_plain_intercept or are_close(np.abs(self.d), 1.0)):
+            finding = "Its rows are multiples of xᵢ, and no intercept or edge shows whether that factor is part of f."
+            raise Unreadable(f"{finding} The model may change X first.", len(self.row))
+
+    def holds_score(self) -> Mask:
+        """For each entry of the table, whether it holds a score as it is written."""
+        return marked(self.flat.entries[self.flat.columns >= self.table.width], len(self.flat))
+
+    def has_bound(self, column: int) -> bool:
+        """Whether a constraint bounds this column by a number."""
+        _, term_counts = self._inequalities_on(column)
+        return bool((term_counts == 1).any())
+
+    def bounds_an_atom(self, column: int) -> bool:
+        """Whether this column only stands for a curved term, as t does in ‖w‖ ≤ t."""
+        rest, table = self.rest, self.table
+        parts = (table.parts[k] for k in table.part_of[rest.entries[rest.columns == column]])
+        if any(isinstance(part.owner, cp.SOC) and part.position == 0 for part in parts):
+            return True
+        entries, term_counts = self._inequalities_on(column)
+        atom_counts = np.bincount(rest.entries, rest.columns >= table.own_width, len(rest))[entries]
+        return bool(((atom_counts == 1) & (term_counts == 2)).any())
+
+    def _inequalities_on(self, column: int) -> tuple[Indices, Indices]:
+        """The inequalities that hold this column and no score, and how many terms each has."""
+        rest = self.rest
+        entries = rest.entries[rest.columns == column]
+        entries = entries[(self.table.place[entries] == Place.AT_LEAST_ZERO) & ~self.holds_score()[entries]]
+        return entries, np.bincount(rest.entries, minlength=len(rest))[entries]
+
+    def left_over(self, column: int) -> Unreadable:
+        """The refusal for a column beside the scores that has no part in f."""
+        finding = f"Beside w·xᵢ its rows have a term in {name_of(self.table, column)}, which f would leave out."
+        return Unreadable(f"{finding} The model may change X first, or add features of its own.", len(self.row))
 
 
 def marked(places: Indices, size: int) -> Mask:
+    """A mask of this size, which is True at these places."""
     mask = np.zeros(size, dtype=bool)
     mask[places] = True
     return mask
 
 
-def proposed_columns(table: Table, X: Array) -> Iterator[Indices]:
-    """Sets of p columns that could be w: whole variables first, and then evenly spaced parts of the variables."""
-    p, in_blocks = X.shape[1], {int(block.columns[0]) for block in table.affine.blocks if len(block.columns)}
-    whole = [columns for columns in table.columns_of.values() if len(columns) == p]
-    yield from sorted(whole, key=lambda columns: columns[0] not in in_blocks)
-    counts = np.bincount(table.affine.columns, minlength=table.width)
-    for block in table.affine.blocks:
-        counts[block.columns] += np.count_nonzero(block.matrix, axis=0)
-    yield from (columns for columns in _runs(table, counts, X[:_COUNTED_ROWS]) if not _is_among(columns, whole))
+def is_constant(values: Array) -> bool:
+    return are_close(values, values[0])
 
 
-def _is_among(columns: Indices, others: list[Indices]) -> bool:
-    return any(np.array_equal(columns, other) for other in others)
+def shared_columns(columns: Indices, rows: Indices, width: int) -> Mask:
+    """Which of `width` columns stand with more than one row, given the column and the row of each coefficient."""
+    some_row = np.full(width, -1)
+    some_row[columns] = rows
+    return marked(columns[some_row[columns] != rows], width)
 
 
-def _runs(table: Table, counts: Indices, X: Array) -> Iterator[Indices]:
-    """The runs of columns each of which stands in at least as many entries as its column of X has numbers."""
-    numbers = np.count_nonzero(X, axis=0)
-    needed = numbers // 2  # rows of weight 0 may be left out
-    anchor, steps = int(numbers.argmax()), np.arange(len(needed))
-    within: list[Indices] = []
-    across: list[Indices] = []
-    for column in np.flatnonzero(counts[: table.own_width] >= max(needed[anchor], 1))[: 4 * len(needed) + 40]:
-        variable = table.owner_of(int(column))
-        own = table.columns_of[variable.id]
-        for stride in {1, variable.shape[-1] if variable.ndim > 1 else 1}:
-            run = column + stride * (steps - anchor)
-            if run[0] >= 0 and run[-1] < table.own_width and (counts[run] >= needed).all():
-                (within if own[0] <= run[0] and run[-1] <= own[-1] else across).append(run)
-    yield from islice([*within, *across], _MOST_PROPOSALS)
+def name_of(table: CoefficientTable, column: int) -> str:
+    """What a message calls the variable or the atom that a column belongs to."""
+    owner = table.owner_of(column)
+    if not isinstance(owner, cp.Variable):
+        return f"{written_name(owner)}(…)"
+    return owner.name() if is_named(owner) else f"an unnamed variable of shape {owner.shape}"
 
 
-def proposed_scores(table: Table, w: Indices, X: Array, classes: Array | None, counted: Mask) -> Iterator[Scores]:
-    """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel."""
-    is_w = marked(w, table.width)
-    entries = _holding(table, w, np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 0)
-    if not len(entries):
-        return
-    is_held = marked(entries, len(table.affine))
-    rest = table.affine.flattened(without=(is_held, is_w))
-    scale, V = table.affine.on(w, entries, table.width)
-    if V.shape == X.shape and np.array_equal(V, X) and not has_class_at_origin(X, classes, counted):
-        yield _scores(table, w, X, classes, entries, np.arange(len(X)), scale, rest)
-        return
-    if not (kept := _could_be_rows(table, entries, V, rest, len(X))).all():
-        entries, scale, V = entries[kept], scale[kept], V[kept]
-    seen = set()
-    for rows in assignments(V, X, classes, counted) if len(entries) else ():
-        if (key := rows.tobytes()) not in seen:
-            seen.add(key)
-            for ratios in _with_zero_rows(multiples(V, X, rows), rows, classes):
-                fits = np.isfinite(ratios)
-                whole = rest if fits.all() and kept.all() else None
-                if fits.any():
-                    yield _scores(table, w, X, classes, entries[fits], rows[fits], (scale * ratios)[fits], whole)
+def naming_pivots(flat: Affine, is_equality: Mask, eligible: Mask, width: int) -> Indices:
+    """The coefficients at which an equality only gives a name to something, as f == X @ w does.
 
-
-def has_class_at_origin(X: Array, classes: Array | None, counted: Mask) -> bool:
-    """Then nothing shows the sign of that class's factors."""
-    if classes is None:
-        return False
-    return not all(any(X[i].any() for i in np.flatnonzero((side * classes > 0) & counted)) for side in (-1, 1))
-
-
-def _holding(table: Table, w: Indices, is_used: Mask) -> Indices:
-    """The entries of the parts that combine the columns of w. A part that only lists them, as in ‖w‖, is left out.
-
-    `is_used` marks the columns of X that are not 0.
+    The name is an eligible column that stands in no other equality, and beside one row's score at most. Columns from
+    `width` on are the rows' scores.
     """
-    affine, size, is_w = table.affine, len(table.affine), marked(w, table.width)
-    counts = np.bincount(affine.entries[is_w[affine.columns]], minlength=size)
-    combines = counts > 1
-    if is_used.sum() <= 1:
-        could_be_rows = np.array([part.size > 1 for part in table.parts])
-        unused = marked(w[~is_used], table.width)[affine.columns] & (affine.values != 0)
-        could_be_rows[table.part_of[affine.entries[unused]]] = False
-        combines = (counts > 0) & (
-            could_be_rows[table.part_of] | (np.bincount(affine.entries, minlength=size) > counts)
-        )
-    for block in affine.blocks:
-        if is_w[block.columns].any():
-            combines[block.entries] = True
-    parts = marked(table.part_of[combines], len(table.parts))
-    parts[0] = False
-    entries = np.flatnonzero(parts[table.part_of])
-    # A single entry beside whole vectors is a constraint of its own. It must not take the first row's turn.
-    is_alone = np.bincount(table.part_of)[table.part_of[entries]] == 1
-    return np.concatenate([entries[~is_alone], entries[is_alone]])
+    is_score = flat.columns >= width
+    row = np.full(len(flat), -1)
+    row[flat.entries[is_score]] = flat.columns[is_score] - width
+    is_beside = (row[flat.entries] >= 0) & ~is_score
+    is_name = np.zeros(width + row.max() + 2, dtype=bool)
+    is_name[:width] = eligible & ~shared_columns(flat.columns[is_beside], row[flat.entries[is_beside]], width)
+    in_equality = is_equality[flat.entries]
+    is_name &= np.bincount(flat.columns[in_equality], minlength=len(is_name)) == 1
+    pivots = np.flatnonzero(in_equality & is_name[flat.columns] & (np.bincount(flat.entries)[flat.entries] > 1))
+    # Of several names in one equality, take the one that stands in the fewest places.
+    pivots = pivots[np.bincount(flat.columns)[flat.columns[pivots]].argsort(kind="stable")]
+    return pivots[np.unique(flat.entries[pivots], return_index=True)[1]]
 
 
-def _could_be_rows(table: Table, entries: Indices, V: Array, rest: Affine, n: int) -> Mask:
-    """Not so a bound on a slack in a padded matrix, nor a part that picks entries of w out of a longer variable."""
-    part = table.part_of[entries]
-    sizes, others = np.bincount(part)[part], np.bincount(rest.entries, minlength=len(rest))[entries]
-    if (sizes == n).all():
-        return np.ones(len(entries), dtype=bool)
-    is_bare = (np.count_nonzero(V, axis=1) + others <= 1) & (rest.constant[entries] == 0)
-    picks = (np.bincount(part, ~is_bare)[part] == 0) & (table.direction[entries] == 0)
-    return (sizes == n) | ~(picks | (is_bare & (others > 0) & (sizes > n)))
+def _follow_definitions(
+    table: CoefficientTable, blocks: list[tuple[Indices, float]], flat: Affine
+) -> tuple[Affine, list[tuple[Indices, Affine]]]:
+    """The table with each name replaced by what it stands for; and the defining equalities, with their entries."""
+    is_equality, definitions = table.place == Place.ZERO, []
+    eligible = np.arange(table.width) < table.own_width
+    for columns, _ in blocks:
+        eligible[columns] = False
+    while is_equality.any() and len(pivots := naming_pivots(flat, is_equality, eligible, table.width)):
+        entries = np.unique(flat.entries[pivots])
+        definitions.append((entries, flat.taken(entries)))
+        is_equality[entries] = False
+        flat = flat.eliminated(pivots)[0]
+    return flat, definitions
 
 
-def assignments(V: Array, X: Array, classes: Array | None, counted: Mask) -> Iterator[Indices]:
-    """For each line of V a row of X that may be parallel to it, or −1. Rows that are parallel take turns."""
-    m, n = len(V), len(X)
-    if m % n == 0 and np.isfinite(multiples(V[:8], X, np.arange(m)[:8] % n, zero=1.0)).all():
-        yield np.arange(m) % n
-    largest = np.abs(X).max(axis=0)
-    units = 1 / np.where(largest > 0, largest, 1)
-    probe = np.random.default_rng(0).normal(size=len(units)) / len(units) ** 0.5
-
-    def directions(lines: Array) -> Array:
-        lengths = np.sqrt(np.einsum("ij,ij,j->i", lines, lines, units**2))
-        return np.divide(np.abs(lines @ (units * probe)), lengths, out=np.full(len(lines), -1.0), where=lengths > 0)
-
-    keys = np.concatenate([directions(X), directions(V)])
-    order, ray = keys.argsort(), np.empty(n + m, dtype=np.intp)
-    ray[order] = np.cumsum(np.diff(keys[order], prepend=-2) > ROUNDING) - 1
-    of_rows, of_lines = ray[:n], ray[n:]
-    turn, lines = occurrence(of_lines), np.bincount(of_lines, minlength=n + m)[of_lines]
-    orders = [np.arange(n)]
-    if classes is not None:
-        orders += [np.argsort(sign * classes, kind="stable") for sign in (-1, 1)]
-    if not counted.all():
-        orders += [each[counted[each]] for each in orders]
-    for together, rows in product((False, True), orders):
-        rows = rows[of_rows[rows].argsort(kind="stable")]
-        counts = np.bincount(of_rows[rows], minlength=n + m)
-        first, count = (counts.cumsum() - counts)[of_lines], counts[of_lines]
-        # A loop that states two entries for each row gives them together, and two vectors give them in rounds.
-        place = turn * count // lines if together else turn % count.clip(1)
-        yield np.where(count > 0, rows[(first + place).clip(max=len(rows) - 1)], -1)
-
-
-def occurrence(values: Indices) -> Indices:
-    """For each value, how many equal ones come before it."""
-    order, found = values.argsort(kind="stable"), np.empty(len(values), dtype=np.intp)
-    found[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return found
-
-
-def multiples(V: Array, X: Array, rows: Indices, zero: float = np.inf) -> Array:
-    """For each line of V, the number that its row is multiplied by: NaN if there is none, and `zero` if any will do."""
-    ratios = np.empty(len(V))
-    for start in range(0, len(V), step := max(1, 100_000 // V.shape[1])):
-        lines, points = V[start : start + step], X[rows[start : start + step]]
-        at = np.arange(len(lines)), np.abs(points).argmax(axis=1)
-        is_zero = points[at] == 0
-        ratio = lines[at] / np.where(is_zero, 1, points[at])
-        points *= ratio[:, None]
-        agrees = (lines == points).all(axis=1)
-        if not agrees.all():
-            agrees = (np.abs(lines - points) <= ROUNDING * np.abs(points)).all(axis=1)
-        ratios[start : start + step] = np.where(agrees, np.where(is_zero, zero, ratio), np.nan)
-    return np.where(rows >= 0, ratios, np.nan)
-
-
-def _with_zero_rows(ratios: Array, rows: Indices, classes: Array | None) -> Iterator[Array]:
-    """A row of zeros shows no factor, so it gets that of the rows like it. If there are none, both signs are tried."""
-    is_zero = np.isinf(ratios)
-    if not is_zero.any():
-        yield ratios
-        return
-    rounds = occurrence(rows)
-    kinds = 2 * rounds + (0 if classes is None else classes[rows] > 0)
-    filled, is_alone = ratios.copy(), np.zeros(len(rows), dtype=bool)
-    for kind in np.unique(kinds[is_zero]):
-        own = is_zero & (kinds == kind)
-        alike = ratios[np.isfinite(ratios) & (kinds == kind)]
-        if not len(alike):
-            is_alone |= own
-            alike = ratios[np.isfinite(ratios) & (rounds == kind // 2)]
-        filled[own] = alike[0] if len(alike) else 1.0
-    yield filled
-    if is_alone.any():
-        yield np.where(is_alone, -filled, filled)
-    if is_alone.all():
-        yield np.where(kinds % 2, filled, -filled)
-
-
-def _scores(
-    table: Table,
-    w: Indices,
-    X: Array,
-    classes: Array | None,
-    entries: Indices,
-    rows: Indices,
-    factors: Array,
-    rest: Affine | None,
-) -> Scores:
-    """`rest` is given if it is known already."""
-    size = len(table.affine)
-    if rest is None:
-        rest = table.affine.flattened(without=(marked(entries, size), marked(w, table.width)))
-    row, d = np.full(size, -1), np.zeros(size)
-    row[entries], d[entries] = np.where(factors != 0, rows, -1), factors
-    blocks, is_score = [(w, 1.0)], row >= 0
-    counts = np.bincount(rest.columns[is_score[rest.entries]], minlength=table.width)
-    if np.count_nonzero(counts > 1) * 2 < np.count_nonzero(np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 1):
-        return Scores(table, blocks, row, d, rest)
-    held = np.flatnonzero(is_score)
-    for other in _runs(table, counts, X[row[held[:_COUNTED_ROWS]]]):
-        if any(np.isin(other, columns).any() for columns, _ in blocks):
-            continue
-        if np.isnan(multiples(rest.on(other, held[:8], table.width)[1], X, row[held[:8]])).any():
-            continue
-        ratios = multiples(rest.on(other, held, table.width)[1], X, row[held]) / d[held]
-        shown = ratios[~np.isinf(ratios)]
-        if not (len(shown) and shown[0] and are_close(shown, shown[0])):
-            continue
-        if shows_w(X, classes) or (len(blocks) == 1 and shown[0] == -1 and _are_two_sides(table, rest, w, other)):
-            blocks.append((other, float(shown[0])))
-            rest = rest.only(~(is_score[rest.entries] & marked(other, table.width)[rest.columns]))
-    return Scores(table, blocks, row, d, rest)
-
-
-def shows_w(X: Array, classes: Array | None) -> bool:
-    """Whether some column of X tells a part of w from all else. Beside a column with one number, that part looks just
-    like a slack. Beside one that is constant in each class, it looks like the intercept or the edge.
-    """
-    groups = [X] if classes is None else [X[classes > 0], X[classes < 0]]
-    varies = np.any([(rows != rows[:1]).any(axis=0) for rows in groups], axis=0)
-    return bool((varies & (np.count_nonzero(X, axis=0) > 1)).any())
-
-
-def _are_two_sides(table: Table, rest: Affine, u: Indices, v: Indices) -> bool:
-    """Whether these are the two sides of w = u − v: of one size, and each at least 0."""
-    is_bound = (np.bincount(rest.entries, minlength=len(rest)) == 1) & (table.place == Place.AT_LEAST_ZERO)
-    is_bounded = marked(rest.columns[is_bound[rest.entries]], table.width)
-    return len({table.owner_of(int(column)).size for column in (*u, *v)}) == 1 and bool(is_bounded[[*u, *v]].all())
+def _both_signs_of_abs(table: CoefficientTable, flat: Affine) -> list[tuple[Indices, Affine]]:
+    """The entries that hold one |e|: once with e in its place, and once with −e."""
+    argument_of = np.full(flat.columns.max(initial=table.width) + 1, -1)
+    for curve in table.curves:
+        if isinstance(curve.atom, cp.abs):
+            argument_of[curve.columns] = np.arange(curve.start, curve.start + curve.size)
+    is_abs = argument_of[flat.columns] >= 0
+    is_alone = np.bincount(flat.entries[is_abs], minlength=len(flat))[flat.entries] == 1
+    places = np.flatnonzero(is_abs & is_alone & (flat.entries > 0))
+    if not len(places):
+        return []
+    entries, lines = flat.entries[places], np.arange(len(places))
+    outer = sp.csr_array((np.ones(len(places)), (lines, entries)), (len(places), len(flat)))
+    inner = sp.csr_array((flat.values[places], (lines, argument_of[flat.columns[places]])), outer.shape)
+    without = flat.only(~marked(places, len(flat.entries)))
+    return [(entries, without.multiplied(outer + sign * inner).flattened()) for sign in (1, -1)]

@@ -1,121 +1,123 @@
-"""An answer to a problem that was built from data: its f, and what follows from that."""
+"""The answer to a problem that was built from data: its decision function f, and what follows from that."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from margins.convex.arrays import Array, Indices
-from margins.convex.solving.answer import Answer, freeze
+from margins.convex.solving.answer import Answer
 from margins.errors import CertificateWarning, NoMarginWarning, UnavailableError
 from margins.hyperplane import Hyperplane
 from margins.inputs.arrays import as_rows
+from margins.kernels.features import FeatureMap
 from margins.kernels.quadratic import Expansion
 from margins.learning.tasks.task import Task
 from margins.learning.tasks.two_classes import NO_MARGIN
 
-_NO_SAMPLE = (
-    "needs the training rows, and the problem does not say which arrays they are. "
-    "Say so with Formulation.from_problem(problem, X=X, y=y)."
-)
+_NEEDS_F = (
+    "margin", "hyperplane", "w", "b", "alpha", "slack", "support", "budget", "cost",
+    "decision_values", "decision_function", "predict",
+)  # fmt: skip
 _NO_HYPERPLANE = "belongs to one hyperplane, and this model's f has a score for each class or comes from its decide=."
-
-
-@dataclass(frozen=True, eq=False)
-class Decision:
-    """f = b + w·x on its task's scale, and each row's place. What the problem does not determine is None.
-
-    `coefficients` has each row's part in w = Σaᵢxᵢ. A row within `edge_width`, τ, of its edge is on it. `tube` is the
-    half-width of a regression's tube.
-    """
-
-    task: Task
-    margin: float | None = None
-    w: Array | None = None
-    b: Any = None
-    alpha: Array | None = None
-    coefficients: Array | None = None
-    slack: Array | None = None
-    decision_values: Array | None = None
-    support: Indices | None = None
-    budget: float = np.nan
-    cost: float = np.nan
-    tube: float = 0.0
-    edge_width: float = 0.0
-
-    def __post_init__(self) -> None:
-        if self.decision_values is not None:
-            object.__setattr__(self, "decision_values", self.with_exact_zeros(self.decision_values))
-        freeze(self.w, self.alpha, self.coefficients, self.slack, self.decision_values, self.support)
-
-    def with_exact_zeros(self, f: Array) -> Array:
-        """On a grid a point can lie on the boundary, and rounding error must not choose its side."""
-        size = 0 if self.decision_values is None else np.abs(self.decision_values).max()
-        return np.where(np.abs(f) <= self.task.zero_width(size, self.edge_width), 0.0, f)
-
-
-@dataclass(frozen=True, eq=False)
-class LinearRule:
-    """f = b + `coefficients`·x. For a dual, x holds the kernel's values at the training rows."""
-
-    coefficients: Array
-    b: Any
-    expansion: Expansion | None = None
-
-    def __call__(self, X: ArrayLike) -> Array:
-        count = self.coefficients.shape[-1]
-        if self.expansion is not None and np.shape(X)[-1] != count:
-            X = self.expansion(np.atleast_2d(np.asarray(X, dtype=float)))
-        return as_rows(X, count) @ self.coefficients.T + self.b
-
-
-def _from_decision(name: str, lacking: str | None = None) -> Any:
-    """A field that is read from the decision. If that has none, asking for it is an error that says why."""
-
-    def value(solution: "Solution") -> Any:
-        if (found := getattr(solution.decided, name)) is None and lacking is not None:
-            raise UnavailableError(lacking)
-        return found
-
-    return field(default=property(value), init=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Answer):
-    """The answer to a problem: its optimal `value`, the `values` of its variables and the `multipliers` of its
-    constraints, by name. For a derived dual, `primal` holds the values of the primal's variables.
+    """The answer to a problem: its optimal `value`, its `certificate`, the `values` of its variables and the
+    `multipliers` of its constraints, by name. For a derived dual, `primal` holds the values of the primal's variables.
 
-    If the problem is a model of data, it also has f = b + w·x and what follows from it. For a classifier the edges are
-    at f = ±1, and `margin` is M = 1/‖w‖. `w` is None where the features are not written out.
+    If the problem is a model of data, it also has f = b + w·x and what follows from it: `w`, `b`, `margin`, `alpha`,
+    `slack`, `support`, `decision_function` and `predict`. For any other, asking for those is an error that says why.
     """
 
-    margin: float = _from_decision("margin", f"The margin {_NO_HYPERPLANE}")
-    w: Array | None = _from_decision("w")
-    b: float = _from_decision("b", f"The intercept {_NO_HYPERPLANE}")
-    alpha: Array | None = _from_decision("alpha")
-    slack: Array = _from_decision("slack", f"The slack {_NO_SAMPLE}")
-    decision_values: Array = _from_decision("decision_values", f"f on the training rows {_NO_SAMPLE}")
-    support: Indices = _from_decision("support", f"Finding the support vectors {_NO_SAMPLE}")
-    budget: float = _from_decision("budget")
-    cost: float = _from_decision("cost")
-    decision: Decision | None = None
+    why_no_f: str = ""
+    why_not_engine: str = ""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _NEEDS_F:
+            raise AttributeError(f"A Solution has no attribute {name!r}.")
+        # A property of the subclass that raises an AttributeError ends here too, so it is asked again for its reason.
+        if isinstance(own := getattr(type(self), name, None), property):
+            return own.__get__(self)
+        raise UnavailableError(self.why_no_f)
+
+    def warn(self, prefix: str = "", stacklevel: int = 3, if_flat: str | None = None) -> None:
+        """Warn if this answer has no proof, or no margin. `if_flat` takes the place of the usual words for that."""
+        if isinstance(self, ModelSolution) and np.inf == self.M and self.task.flat_warning:
+            warnings.warn(prefix + (if_flat or self.task.flat_warning), NoMarginWarning, stacklevel=stacklevel)
+        if not self.certificate.ok:
+            warnings.warn(prefix + str(self.warning()), CertificateWarning, stacklevel=stacklevel)
+
+    def _figures(self) -> list[str]:
+        return [f"value {self.value:.8g}"]
+
+    def __repr__(self) -> str:
+        return f"Solution: {', '.join(self._figures())}\n  {self.certificate.verdict}: {self.certificate.one_line()}"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelSolution(Solution):
+    """The answer to a model of data. A classifier's f is scaled so that the margin's edges are at f = ±1.
+
+    w, intercept, M   f = intercept + w·x, and M = 1/‖w‖. Each is None where the problem does not determine it
+    coefficients      each row's aᵢ in w = Σaᵢxᵢ. `alpha` is the same in the task's terms: aᵢyᵢ for a classifier
+    decision_values   f at the training rows
+    slack, support    how far each row lies beyond its edge; the positions of the support vectors
+    edge_width        τ: a row this close to its edge is on it
+    tube              the half-width of a regression's tube
+    budget, cost      the total slack, and the price of one unit of it
+
+    The x that w multiplies is the user's row after a kernel's `features` or the model's `expansion`, if there is one.
+    If the model `takes_gram`, its x holds the kernel's values at the training rows. A model's own f is its `rule`.
+    """
+
+    task: Task
+    decision_values: Array
+    slack: Array
+    support: Indices
+    edge_width: float
+    budget: float
+    cost: float
+    w: Array | None = None
+    intercept: Any = None
+    M: float | None = None
+    alpha: Array | None = None
+    coefficients: Array | None = None
+    tube: float = 0.0
+    features: FeatureMap | None = None
+    expansion: Expansion | None = None
+    takes_gram: bool = False
     rule: Callable[[Any], Array] | None = None
-    why_no_decision: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "decision_values", self.with_exact_zeros(self.decision_values))
+        for array in (self.w, self.alpha, self.coefficients, self.slack, self.decision_values, self.support):
+            if array is not None:
+                array.flags.writeable = False
 
     @property
-    def decided(self) -> Decision:
-        if self.decision is None:
-            raise UnavailableError(self.why_no_decision)
-        return self.decision
+    def margin(self) -> float:
+        """M = 1/‖w‖, the distance from the hyperplane to either edge."""
+        if self.M is None:
+            raise UnavailableError(f"The margin {_NO_HYPERPLANE}")
+        return self.M
+
+    @property
+    def b(self) -> Any:
+        """The intercept; for a joint model, one for each class."""
+        if self.intercept is None:
+            raise UnavailableError(f"The intercept {_NO_HYPERPLANE}")
+        return self.intercept
 
     @property
     def is_flat(self) -> bool:
-        """Whether this is a model of data with w = 0."""
-        found = self.decision
-        return found is not None and found.support is not None and found.margin == np.inf
+        """Whether w = 0, so that f is the same everywhere."""
+        return np.inf == self.M
 
     @property
     def hyperplane(self) -> Hyperplane:
@@ -131,31 +133,28 @@ class Solution(Answer):
 
     def decision_function(self, X: ArrayLike) -> Array:
         """f at rows like those that the problem was stated on. For a dual in K, each row holds K(x, xᵢ) for every i."""
-        found = self.decided
-        if self.rule is None:
+        if self.rule is not None:
+            return self.with_exact_zeros(self.rule(X))
+        factors = self.w
+        if self.takes_gram and self.coefficients is not None:
+            factors = np.zeros(len(self.coefficients)) if self.is_flat else self.coefficients
+        if factors is None:
             raise UnavailableError("This fit's f is a sum over a kernel. Use the estimator's own decision_function.")
-        return found.with_exact_zeros(self.rule(X))
+        count = factors.shape[-1]
+        if self.expansion is not None and np.shape(X)[-1] != count:
+            X = self.expansion(np.atleast_2d(np.asarray(X, dtype=float)))
+        return self.with_exact_zeros(as_rows(X, count) @ factors.T + self.b)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """For a classifier, +1 where f > 0, and −1 elsewhere."""
-        return self.decided.task.predicted(self.decision_function(X))
+        return self.task.predicted(self.decision_function(X))
 
-    def __repr__(self) -> str:
-        figures, found = [f"value {self.value:.8g}"], self.decision
-        if found is not None and found.support is not None:
-            shown = {
-                "M =": found.margin if found.task.has_classes else None,
-                "budget": found.budget,
-                "cost": found.cost,
-            }
-            figures += [f"{name} {x:.7g}" for name, x in shown.items() if x is not None and not np.isnan(x)]
-            figures.append(f"{len(found.support)} support vectors")
-        return f"Solution: {', '.join(figures)}\n  {self.certificate.verdict}: {self.certificate.one_line()}"
+    def with_exact_zeros(self, f: Array) -> Array:
+        """f, with 0 where it is only rounding. A point can lie on the boundary, and rounding must not pick its side."""
+        width = self.task.zero_width(np.abs(self.decision_values).max(), self.edge_width)
+        return np.where(np.abs(f) <= width, 0.0, f)
 
-
-def warn_about(solution: Solution, prefix: str = "", stacklevel: int = 3, no_margin: str | None = None) -> None:
-    """Warn of an answer that has no margin, or no proof."""
-    if solution.is_flat and (usual := solution.decided.task.flat_warning):
-        warnings.warn(prefix + (no_margin or usual), NoMarginWarning, stacklevel=stacklevel)
-    if message := solution.warning():
-        warnings.warn(prefix + message, CertificateWarning, stacklevel=stacklevel)
+    def _figures(self) -> list[str]:
+        shown = {"M =": self.M if self.task.has_classes else None, "budget": self.budget, "cost": self.cost}
+        known = [f"{name} {x:.7g}" for name, x in shown.items() if x is not None and not np.isnan(x)]
+        return [*super()._figures(), *known, f"{len(self.support)} support vectors"]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array
 from margins.errors import SolveError
-from margins.estimators.attributes import copy_with_fit, fit_of
+from margins.estimators.attributes import fit_of
+from margins.estimators.estimator import copy_with_fit
 from margins.estimators.fitting import fit_once
 from margins.learning.solution import Solution
 from margins.playground.state import State

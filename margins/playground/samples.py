@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from margins import datasets
 from margins.convex.arrays import Array, listed
 from margins.errors import LimitError
-from margins.inputs.labels import as_labels, as_targets, classes_of
-from margins.inputs.tables import Encoding, as_table
+from margins.inputs.sample import Encoding, as_labels, as_table, as_targets, classes_of
 
 TOYS = ("overlapping", "separable", "curved", "xor", "islr", "wave")
 OWN = "own"

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import auc, roc_curve
 
 from margins.convex.arrays import is_number, listed
-from margins.inputs.labels import as_labels
+from margins.inputs.sample import as_labels
 from margins.kernels.check import gram_matrix
 from margins.plots import style
 from margins.studies.tune import Tuning

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, listed
-from margins.estimators.fitting import Fit
+from margins.estimators.fit import Fit
 from margins.plots import style
 from margins.plots.boundaries import boundary
 from margins.plots.tubes import tube
@@ -31,7 +31,7 @@ def comparison(
     if machine not in result.pairs:
         choices = "there is only one" if None in result.pairs else f"choose machine= from {listed(result.pairs, 10)}"
         raise ValueError(f"A comparison is drawn for one machine: {choices}.")
-    primal, dual = map(Fit.of_machine, result.pairs[machine])
+    primal, dual = result.pairs[machine]
     if ax is None:
         panels = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")[1]
     elif isinstance(ax, Axes):
@@ -115,7 +115,7 @@ def _against_margin(ax: Axes, fit: Fit, values: Array, name: str) -> None:
     f, middle, edge = solution.decision_values, "boundary", "edge"
     edges: list[float] = [1]
     if _is_regression(fit):
-        width = solution.decided.tube
+        width = solution.tube
         heights, words, middle, edge = sample.y - f, "residual y − f(x)", "y = f(x)", f"tube (ε = {width:.3g})"
         edges = [-width, width] if width else []
     elif not fit.spec.task.has_classes:

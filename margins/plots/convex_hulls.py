@@ -11,7 +11,6 @@ from margins.errors import NotSeparableError
 from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
 from margins.estimators.fitting import fit_once
 from margins.hulls import closest_points, reduced_hull, weight_cap
-from margins.learning.solution import warn_about
 from margins.plots import style
 from margins.plots.plane import two_by_two
 
@@ -55,7 +54,7 @@ def hulls(
     elif solution.is_flat:
         style.mark_witness(ax, closest_points(points, signs, np.asarray(solution.alpha))[0])
     else:
-        warn_about(solution)
+        solution.warn()
         closest, w = closest_points(points, signs, np.asarray(solution.alpha)), np.asarray(solution.w)
         words = "closest points" + ("" if soft else f", 2M = {2 * solution.margin:.3g} apart")
         ax.plot(*closest.T, "D-", color=style.INK, markersize=5, zorder=6, label=words, gid="closest")

@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline
 from margins.convex.arrays import Array, listed
 from margins.estimators.attributes import fit_of
 from margins.estimators.classifier import ConvexClassifier
-from margins.inputs.labels import as_labels
-from margins.inputs.tables import as_table
+from margins.inputs.sample import as_labels, as_table
 from margins.plots import style
 
 _LOSSES: dict[str, Callable[[Array], Array]] = {
@@ -81,9 +80,10 @@ def _minimised_by(model: Any) -> str:
     if isinstance(model, LogisticRegression):
         return "logistic"
     if isinstance(model, ConvexClassifier):
-        solution, sample = model.solution_, fit_of(model).sample
+        solution, sample = fit_of(model).machine("loss").solution, fit_of(model).sample
+        cost = getattr(model, "cost_", np.nan)
         for name, loss in _LOSSES.items():
             total = sample.weights @ loss(sample.y * solution.decision_values)
-            if np.isclose(0.5 / (solution.decided.margin or np.nan) ** 2 + solution.cost * total, solution.value):
+            if np.isclose(0.5 / (solution.M or np.nan) ** 2 + cost * total, solution.value):
                 return name
     return {"squared_hinge": "squared hinge", "log_loss": "logistic"}.get(str(getattr(model, "loss", "")), "hinge")

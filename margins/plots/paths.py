@@ -14,7 +14,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from margins.convex.arrays import Array, listed
 from margins.estimators import voting
-from margins.estimators.fitting import Fit
+from margins.estimators.fit import joined
 from margins.estimators.specification import SETTINGS
 from margins.plots import style
 from margins.plots.boundaries import boundary
@@ -179,7 +179,7 @@ class Film(FuncAnimation):
     def draw_at(self, cost: float) -> list[Artist]:
         exact, ax = self._exact, self.ax
         machines = {key: own.at("cost", cost) for key, own in exact.machines.items()}
-        fit = Fit(next(iter(machines.values())).spec, exact.sample, machines)
+        fit = joined(next(iter(machines.values())).spec, exact.sample, machines)
         ax.clear()
         boundary(fit, ax=ax, legend=False, **self._options)
         for artist in ax.findobj(lambda artist: str(artist.get_gid()).startswith("margin")):

@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Indices, listed
 from margins.estimators import voting
-from margins.estimators.fitting import Fit
-from margins.inputs.labels import as_labels
-from margins.inputs.sample import Sample
-from margins.inputs.tables import Encoding, as_table
+from margins.estimators.fit import Fit
+from margins.inputs.sample import Encoding, Sample, as_labels, as_table
 
 SIDES = np.array(["outside", "inside"])  # of a detector, in the order of the sign of f
 
@@ -139,9 +137,9 @@ def are_training_rows(fit: Fit, encoded: Array | None) -> bool:
 
 def _margin_of(fit: Fit) -> float:
     """A joint machine of two classes has the margin of the difference of their scores."""
-    found = fit.any_machine.solution.decided
+    found = fit.any_machine.solution
     if fit.spec.task.name != "joint":
-        return found.margin or np.nan
+        return found.M or np.nan
     if found.w is None or len(found.w) != 2:
         return np.nan
     length = float(np.linalg.norm(found.w[1] - found.w[0]))

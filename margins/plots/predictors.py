@@ -14,12 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import ConvexEstimator, encoded_rows
-from margins.estimators.fitting import Fit
+from margins.estimators.fit import Fit
 from margins.hyperplane import Hyperplane
-from margins.inputs.arrays import as_points, column_names
-from margins.inputs.frames import as_pandas, in_order
-from margins.inputs.labels import as_labels
-from margins.inputs.tables import Encoding, as_table
+from margins.inputs.arrays import as_pandas, as_points, column_names, in_order
+from margins.inputs.sample import Encoding, as_labels, as_table
 from margins.learning.solution import Solution
 from margins.plots import style
 from margins.plots.plane import SIDES, Plane, Slice, accepts, plane_of_fit, sides, with_margin_of
@@ -41,7 +39,7 @@ def plane_of(
         return plane_of_fit(model, None, None, None, columns, at)
     if isinstance(model, ConvexEstimator):
         return plane_of_fit(fit_of(model), X, None if X is None else encoded_rows(model, X), y, columns, at)
-    if isinstance(model, Solution) and X is None and getattr(model.rule, "expansion", None) is None:
+    if isinstance(model, Solution) and X is None and getattr(model, "expansion", None) is None:
         model, margin = model.hyperplane, model.margin
     if isinstance(model, Hyperplane):
         return _of_hyperplane(model, X, y, columns, at, margin)
@@ -96,7 +94,7 @@ def _of_hyperplane(
 
 
 def _of_solution(solution: Solution, cut: Slice, plane: Plane) -> Plane:
-    found, points, decide = solution.decided, as_points(cut.table), solution.decision_function
+    found, points, decide = solution, as_points(cut.table), solution.decision_function
     signs = np.where(_two_sided(plane).labels == plane.classes[-1], 1, -1)
 
     def is_fitted_on_these(decide: Callable[[Array], Array]) -> bool:

@@ -15,10 +15,9 @@ from sklearn.pipeline import Pipeline
 from margins.convex.arrays import Array, Indices
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import encoded_rows
-from margins.estimators.fitting import Fit
+from margins.estimators.fit import Fit
 from margins.estimators.regressor import ConvexRegressor
-from margins.inputs.labels import as_targets
-from margins.inputs.tables import Encoding, as_table
+from margins.inputs.sample import Encoding, as_table, as_targets
 from margins.plots import style
 from margins.plots.plane import are_training_rows
 
@@ -120,7 +119,7 @@ def _regression_of(model: Any, X: Any, y: Any) -> _Regression:
 
 
 def _with_tube_of(fit: Fit, shown: _Regression, encoded: Array | None) -> _Regression:
-    found = fit.any_machine.solution.decided
+    found = fit.any_machine.solution
     shown = replace(shown, half_width=found.tube, is_gram=fit.spec.kernel == "precomputed")
     if not (are_training_rows(fit, encoded) and np.array_equal(shown.y, fit.sample.y)):
         return shown

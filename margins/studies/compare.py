@@ -17,23 +17,21 @@ from margins.engine.ranges import high_budget
 from margins.errors import BudgetError
 from margins.estimators import voting
 from margins.estimators.estimator import ConvexEstimator
+from margins.estimators.fit import Machine
 from margins.estimators.fitting import naming_machine, parts_of
-from margins.estimators.machine import Machine
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
 from margins.kernels.features import explicit_count
-from margins.learning import dispatch
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, Params
-from margins.learning.solution import Solution, warn_about
+from margins.learning.solution import ModelSolution
 from margins.learning.tasks.two_classes import NO_MARGIN
 from margins.studies.comparison import Comparison
 from margins.studies.inputs import require_classifier
 from margins.studies.multipliers import another_alpha, constraint_table
-from margins.studies.own_solves import solved_as_stated
 
 
 class _Solved(NamedTuple):
@@ -71,7 +69,7 @@ def compare(
                 flat.append(voting.describe(key))  # it has w = 0, which leaves the other machines to compare
                 continue
         for name, solution in found[key].solutions.items():
-            warn_about(solution, f"{name}{'' if key is None else ', ' + voting.describe(key)}: ")
+            solution.warn(f"{name}{'' if key is None else ', ' + voting.describe(key)}: ")
     if None in found:
         return found[None]
     named = {voting.describe(key): each for key, each in found.items()}
@@ -97,20 +95,14 @@ def _feature_count(spec: Specification, sample: Sample) -> int:
 
 def _model_and_dual(spec: Specification, sample: Sample) -> Comparison:
     trainer = Trainer(spec, sample)
-    trainer.require_statable(spec.params)
-    stated = trainer.restated(trainer.state(spec.params, on_features=True))
-    f = stated.f
-    d, start = dual(f), perf_counter()
-    first = solved_as_stated(trainer, spec, stated)
-    middle = perf_counter()
-    if stated.reading is None:
-        solution = dispatch.with_own_rule(d, spec.task, trainer.targets, spec.decide, spec.solver, spec.tol)
-    else:
-        solution = dispatch.as_written(d, stated.reading, spec.solver, spec.tol)
-    second = trainer.machine(stated, solution)
-    solution = second.solution
-    first = replace(first, solution=replace(first.solution, stated=as_it_stands(f)))
-    solved = {"primal": _Solved(f, first, middle - start), "dual": _Solved(d, second, perf_counter() - middle)}
+    trainer.refuse_impossible_budget(spec.params)
+    reading = trainer.read_as_shown(spec.params)
+    f, d, solved = reading.f, dual(reading.f), {}
+    for name, problem in ("primal", f), ("dual", d):
+        start = perf_counter()
+        solved[name] = _Solved(problem, trainer.fit(spec.params, reading, as_stated=problem), perf_counter() - start)
+    first, second = (each.machine for each in solved.values())
+    first, solution = replace(first, solution=replace(first.solution, stated=as_it_stands(f))), second.solution
     return _side_by_side(
         solved,
         max_difference=_difference(first.solution.decision_values, solution.decision_values),
@@ -137,7 +129,7 @@ def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
             "variables": sum(x.size for x in solved[name].formulation.problem.variables()),
             "constraints": sum(each.size for each in solved[name].formulation.constraints.values()),
             "value": solution.value,
-            "margin": (solution.decided.margin if solution.decided.task.has_classes else None) or np.nan,
+            "margin": (solution.M if solution.task.has_classes else None) or np.nan,
             "budget": solution.budget,
             "cost": solution.cost,
             "support_vectors": len(solution.support),
@@ -156,11 +148,11 @@ def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
 
 def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     trainer = Trainer(spec, sample)
-    trainer.require_statable(spec.params)
-    stated = trainer.state(spec.params)
-    if stated.reading is None or not stated.reading.is_hinge:  # formulations.py has been edited
+    trainer.refuse_impossible_budget(spec.params)
+    reading = trainer.read(spec.params)
+    if not reading.is_hinge:  # formulations.py has been edited
         return _model_and_dual(spec, sample)
-    expansion = stated.f.expansion
+    expansion = reading.f.expansion
     cost = spec.params.get("cost")
     setting = {"budget": spec.params.get("budget", 0.0) if cost is None else None, "cost": cost}
     expanded = sample if expansion is None else replace(sample, rows=expansion(sample.rows))
@@ -168,7 +160,8 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     def solved(function: Callable[..., Any], on: Sample, params: Params) -> _Solved:
         start, own = perf_counter(), replace(spec, model=Model(function), params=params)
         trainer = Trainer(own, on, keeps_gram=True)
-        machine = solved_as_stated(trainer, own, trainer.state(params, on_features=True))
+        reading = trainer.read(params, on_features=True)
+        machine = trainer.fit(params, reading, as_stated=reading.f)
         return _Solved(seconds=perf_counter() - start, formulation=trainer.formulation(params), machine=machine)
 
     # The dual goes first: if the budget is impossible, it knows the kernel's own range.
@@ -190,10 +183,10 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     back = solved(formulations.canonical_primal, expanded, {"cost": by_text.cost}).machine.solution
 
     written = timed["kernel_dual"].machine
-    features = expanded.rows if written.features is None else written.features.apply(expanded.rows)
+    features = expanded.rows if written.solution.features is None else written.solution.features.apply(expanded.rows)
     fit = primal.solution
     values = [by_text.decision_values, fit.decision_values, _from_alpha(written.solution, features, sample.y)]
-    pair = [replace(machine, sample=sample, expansion=expansion) for machine in (primal, written)]
+    pair = [replace(m, sample=sample, solution=replace(m.solution, expansion=expansion)) for m in (primal, written)]
     derived = dual(timed["canonical_primal"].formulation)
     result = _side_by_side(
         {name: timed[name] for name in (text_form, "canonical_primal", "kernel_dual")},
@@ -206,7 +199,7 @@ def _three_forms(spec: Specification, sample: Sample) -> Comparison:
     return result
 
 
-def _from_alpha(solution: Solution, features: Array, y: Array) -> Array:
+def _from_alpha(solution: ModelSolution, features: Array, y: Array) -> Array:
     """The dual's f from its own variables. A linear fit also keeps a w, which would flatter the agreement."""
     if solution.w is None:
         return solution.decision_values

@@ -13,7 +13,7 @@ from margins.convex.arrays import listed
 from margins.convex.display import html_report
 from margins.convex.notation.page import writer_after
 from margins.convex.trees import is_named
-from margins.estimators.machine import Machine
+from margins.estimators.fit import Machine
 from margins.learning.solution import Solution
 from margins.learning.tasks.two_classes import NO_MARGIN
 

@@ -20,9 +20,10 @@ from margins.engine.path.trace import INSIDE, ON_MARGIN, OUTSIDE
 from margins.engine.ranges import written_range
 from margins.errors import BudgetError, CertificateWarning, SolveError
 from margins.estimators import voting
-from margins.estimators.attributes import copy_with_fit
 from margins.estimators.classifier import ConvexClassifier
-from margins.estimators.fitting import Fit, parts_of
+from margins.estimators.estimator import copy_with_fit
+from margins.estimators.fit import joined
+from margins.estimators.fitting import parts_of
 from margins.estimators.specification import SETTINGS, Specification
 from margins.inputs.arrays import as_setting
 from margins.inputs.sample import Sample
@@ -70,7 +71,7 @@ class ExactPath:
         if any(each != stated[0] for each in stated):
             raise ValueError(f"This model has no {name}, and each machine would need its own value of the other.")
         classifier = with_values(self.classifier, {key: each for key, each in stated[0].items() if each is not None})
-        fit = Fit(classifier.specification(), self.sample, machines)
+        fit = joined(classifier.specification(), self.sample, machines)
         fit.warn()
         return copy_with_fit(classifier, fit)
 

@@ -10,8 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from margins.convex.arrays import Array, Indices, listed
 from margins.estimators.specification import Specification
-from margins.inputs.sample import Sample
-from margins.inputs.tables import as_table
+from margins.inputs.sample import Sample, as_table
 
 Fold = tuple[Indices, Indices]  # the rows to fit, and the rows held out
 

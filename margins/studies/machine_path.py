@@ -3,24 +3,26 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.coefficients import are_close
-from margins.engine.box import SUM_ROUNDING, Box
+from margins.engine.box import SUM_ROUNDING, Box, BoxAnswer
 from margins.engine.path.points import Points
 from margins.engine.path.trace import Knot, trace
 from margins.engine.refusals import out_of_range
 from margins.errors import ModelError, SolveError, UnavailableError
-from margins.estimators.machine import Machine
+from margins.estimators.fit import Machine
 from margins.estimators.specification import SETTINGS, Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs import limits
 from margins.inputs.sample import Sample
-from margins.learning import by_engine
+from margins.learning import hinge
 from margins.learning.model import Params
 from margins.learning.reading import Reading
+from margins.learning.route import from_engine
 
 METHOD = "on the exact path, followed from a fit by cvxpy"
 PRECISION = "double precision runs out there. Scale the columns, or use a larger γ if the kernel is radial."
@@ -41,48 +43,46 @@ class PathTracer:
         self.settings: list[str] = []
         for name in (name for name in SETTINGS if name in spec.params):
             with suppress(UnavailableError, ModelError):
-                reading, engine = self._trainer.hinge(self._params(name, 1.0), "The exact path")
-                box, cost = by_engine.hinge_box(reading)
+                reading = self._trainer.read_hinge(self._params(name, 1.0), "The exact path")
+                box, cost = hinge.in_texts_terms(reading, **{name: 1.0})
                 if box.budget == (None if name == "cost" else 1):
                     self.settings.append(name)
-                    self._engine, self._box = engine, box
+                    self._engine, self._box = self._trainer.engine(reading), box
                     self._y, self._s = _labels_and_weights(reading, box)
                     self._unit = cost if name == "cost" else 1.0  # the text's cost, where the model's is 1
-        if not self.settings or spec.copies(sample) is not None:
+        if not self.settings or self._trainer.copies is not None:
             raise self._refusal("as it is written is not one of them")
         self.highest_budget = self._box.highest_budget()
 
     def follow(self, until: float = np.inf) -> Iterator[tuple[Knot, Machine]]:
         """Each knot up to the cost `until`, and the fit there. It ends before any that cannot be certified."""
-        engine, box, task, y = self._engine, self._box, self._spec.task, self._y
+        engine, box, y = self._engine, self._box, self._y
         data = engine.X if engine.kernel is None else engine.gram(np.arange(box.n))
         points = Points.of(data, y, self._s, is_gram=engine.kernel is not None)
-        start = by_engine.hinge_decision(task, box, engine.solve(self._at_cost(points.low_cost)), y)
-        if start.margin == np.inf and "cost" not in self.settings:
+        start = _fit_of_hinge(box, engine.solve(self._at_cost(points.low_cost)), y)
+        if start["M"] == np.inf and "cost" not in self.settings:
             raise out_of_range(self.highest_budget, self.highest_budget, self.highest_budget)
-        assert start.alpha is not None and start.decision_values is not None
 
         machine, name, at_one = None, self.settings[-1], self._at_cost(1.0)
-        for knot in trace(points, start.alpha, start.decision_values, max(until * self._unit, 2 * points.low_cost)):
+        for knot in trace(points, start["alpha"], start["decision_values"], max(until * self._unit, 2 * points.low_cost)):
             found = engine.certify(at_one, knot.alpha[box.rows] * box.t, METHOD, times=knot.cost)
             if not found.certificate.ok:
                 break
-            decision, cost = by_engine.hinge_decision(task, box, found, y), knot.cost / self._unit
-            budget = float(self._s @ np.asarray(decision.slack))
+            fit, cost = _fit_of_hinge(box, found, y), knot.cost / self._unit
+            budget = float(self._s @ fit["slack"])
             if machine is None or not self._spec.is_preset:
-                machine = self.machine(name, cost if name == "cost" else budget, np.asarray(decision.alpha))
-                decision = machine.solution.decided
-            solution = replace(machine.solution, decision=replace(decision, budget=budget, cost=cost))
+                machine, fit = self.machine(name, cost if name == "cost" else budget, fit["alpha"]), {}
+            solution = replace(machine.solution, **fit, budget=budget, cost=cost)
             yield replace(knot, cost=cost), replace(machine, solution=solution)
         if machine is None:
             raise SolveError(f"The exact path cannot begin, because {PRECISION}")
 
     def machine(self, name: str, value: float, alpha: Array) -> Machine:
         """The fit with this α, checked against the model as it is stated at this budget or cost."""
-        stated = self._trainer.state(self._params(name, value))
-        engine, reading = stated.engine, stated.reading
-        if engine is not None and reading is not None and reading.is_hinge:
-            box, cost = by_engine.hinge_box(reading)
+        params = self._params(name, value)
+        reading = self._trainer.read(params)
+        if reading.is_hinge:
+            box, cost = hinge.in_texts_terms(reading, **{name: value})
             s = _labels_and_weights(reading, box)[1]
             if name == "cost":
                 is_same = box.budget is None and are_close(cost * s, value * self._unit * self._s, SUM_ROUNDING)
@@ -91,7 +91,8 @@ class PathTracer:
                 # A budget of 0 leaves no slack, and so the problem does not show its weights.
                 is_same = is_same and (value == 0 or are_close(s, self._s, SUM_ROUNDING))
             if is_same:
-                return self._trainer.machine(stated, by_engine.certify(reading, engine, alpha, METHOD))
+                found = hinge.certified(reading, self._trainer.engine(reading), alpha, METHOD)
+                return self._trainer.machine(params, reading, from_engine(reading, found, is_own_solve=True))
         raise self._refusal(f"is another problem at {name} {value:.6g}")
 
     def _at_cost(self, cost: float) -> Box:
@@ -109,6 +110,25 @@ class PathTracer:
             f"and {self._spec.model.name} {finding}. Use SupportVectorClassifier, QuadraticClassifier or "
             "SupportVectorMachine, or give path or tune the values to try."
         )
+
+
+def _fit_of_hinge(box: Box, answer: BoxAnswer, y: Array) -> dict[str, Any]:
+    """The fields of a solution that change along the path, from the engine's answer alone."""
+    rows, factor = box.rows, float(y[box.rows[0]] / box.t[0])
+    b = factor * float(box.scalars[0].coefficients[0] * answer.scalars[0]) + 0.0
+    f, a = factor * answer.g + b, factor * np.bincount(rows, answer.a, box.n) + 0.0
+    f[rows] = y[rows] - factor * answer.residuals  # far from the origin, these have more digits than w·x + b
+    return {
+        "w": None if answer.w is None else factor * answer.w + 0.0,
+        "intercept": b,
+        "M": answer.squared_norm**-0.5 / abs(factor) if answer.squared_norm else np.inf,
+        "alpha": np.abs(a),
+        "coefficients": a,
+        "decision_values": f,
+        "slack": (1 - y * f).clip(0),
+        "support": np.sort(rows[answer.is_support]),
+        "edge_width": abs(factor) * answer.edge_width,
+    }
 
 
 def _labels_and_weights(reading: Reading, box: Box) -> tuple[Array, Array]:

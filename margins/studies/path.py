@@ -12,11 +12,10 @@ from margins.engine.refusals import out_of_range
 from margins.errors import BudgetError
 from margins.estimators import voting
 from margins.estimators.estimator import ConvexEstimator
+from margins.estimators.fit import Machine
 from margins.estimators.fitting import naming_machine, parts_of
-from margins.estimators.machine import Machine
 from margins.estimators.trainer import Trainer
 from margins.learning.model import Params
-from margins.learning.solution import warn_about
 from margins.studies.inputs import as_values, model_parameter, require_classifier, with_values
 
 _STEPS = 20
@@ -79,7 +78,7 @@ def path(
                     if name != varied
                 }
                 row = {varied: machine.spec.params[varied]} | row
-            warn_about(machine.solution, f"At {', '.join([f'{varied} {row[varied]}', *whose.values()])}: ")
+            machine.solution.warn(f"At {', '.join([f'{varied} {row[varied]}', *whose.values()])}: ")
             rows.append(whose | row)
     table = pd.DataFrame(rows)
     return table.drop(columns=["cost"] if "value" in table and table["cost"].isna().all() else [])
@@ -117,13 +116,13 @@ def _across_budgets(trainer: Trainer, params: Params) -> list[Machine]:
 
 
 def path_row(machine: Machine) -> dict[str, Any]:
-    solution, sample, found = machine.solution, machine.sample, machine.solution.decided
-    f, counted, y = solution.decision_values, sample.weights > 0, machine.spec.targets(sample)
+    solution, sample, found = machine.solution, machine.sample, machine.solution
+    f, counted, y = solution.decision_values, sample.weights > 0, machine.spec.task.targets(sample)
     row: dict[str, Any] = {"budget": solution.budget, "cost": solution.cost}
     if found.task.has_classes:
         is_wrong = (f > 0) != (y > 0) if f.ndim == 1 else found.task.predicted(f) != y.argmax(axis=1)
         row |= {
-            "margin": np.nan if found.margin is None else found.margin,
+            "margin": np.nan if found.M is None else found.M,
             "support_vectors": len(solution.support),
             "inside_margin": np.count_nonzero((solution.slack > found.edge_width) & counted),
             "training_errors": np.count_nonzero(is_wrong & counted),

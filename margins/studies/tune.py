@@ -21,7 +21,7 @@ from margins.estimators.fitting import NO_ANSWER, fit_each, parts_of
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs.arrays import as_weights
-from margins.inputs.tables import with_declared_levels
+from margins.inputs.sample import with_declared_levels
 from margins.learning.model import Params
 from margins.studies.folds import Fold, make_folds, read_fold
 from margins.studies.inputs import as_values, model_parameter, require_classifier, with_values

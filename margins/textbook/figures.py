@@ -13,7 +13,7 @@ from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier,
 from margins.formulations import hard_margin
 from margins.hyperplane import Hyperplane
 from margins.kernels import Polynomial, Radial
-from margins.learning.dispatch import solve
+from margins.learning.solve import solve
 from margins.plots import boundary, hulls, roc, style
 
 _SQUARE = ((-4, 4), (-4, 4))

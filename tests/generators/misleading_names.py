@@ -6,7 +6,7 @@ Each case runs `fit` and one of `solve`, `tune`, `path` and `compare` twice: wit
 ones. `tune` is also checked against fits of its folds, since a cap on the total slack is shared out under any name.
 
 Three names do decide, so they are not given out where they would: a first argument K, an argument `weights`, and
-variables w and b where the coefficients leave a choice of f.
+variables w and b where the coefficients leave a choice of f. A parameter called cost is only reported back, as `cost_`.
 """
 
 import warnings
@@ -354,12 +354,14 @@ def are_same(one, other):
     return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=SAME, atol=SAME, equal_nan=True)
 
 
-def require_same(study, neutral, misled, varied):
+def require_same(study, neutral, misled, varied, has_cost):
     if isinstance(neutral, Exception) or isinstance(misled, Exception):
         told = [repr(each)[:120] if isinstance(each, Exception) else "an answer" for each in (neutral, misled)]
         assert type(neutral) is type(misled), f"{study} gives {told[0]}, but with these names {told[1]}"
         return
     names = {*neutral, *misled} - ({varied} if study == "path" else set())
+    if has_cost:
+        names -= {"cost_"}
     differing = sorted(name for name in names if not are_same(neutral.get(name), misled.get(name)))
     assert not differing, f"{study} differs in {', '.join(differing)}"
 
@@ -386,7 +388,9 @@ def outcome(recipe):
     with warnings.catch_warnings(action="ignore"):
         for each in (fit, study):
             expected = observed(each, neutral)
-            require_same(each.__name__, expected, observed(each, misled), names.parameters[0])
+            require_same(
+                each.__name__, expected, observed(each, misled), names.parameters[0], "cost" in names.parameters
+            )
         if study is tune:
             errors = np.full(len(form.values), np.nan) if isinstance(expected, Exception) else expected["errors"]
             by_hand = tune_by_hand(neutral)

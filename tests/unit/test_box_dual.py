@@ -6,15 +6,15 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
+from margins.learning.kernel_duals import DualMeaning
 from support import close
 
 import margins as mg
 from margins.convex.coefficients import CoefficientTable
-from margins.convex.quadratic import OtherForm
+from margins.convex.quadratic import NotABoxDual
 from margins.engine.box import BoxAnswer
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
-from margins.learning.kernel_duals import DualMeaning
 from margins.learning.scores import proposed_scores
 
 X = np.random.default_rng(0).normal(size=(6, 2))
@@ -110,7 +110,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(("f", "reason"), REFUSED, ids=range(len(REFUSED)))
 def test_a_primal_that_has_no_box_dual_says_why(f, reason):
-    with pytest.raises(OtherForm, match=re.escape(reason)):
+    with pytest.raises(NotABoxDual, match=re.escape(reason)):
         reduced(f)
 
 
@@ -121,7 +121,7 @@ def test_a_primal_that_has_no_box_dual_says_why(f, reason):
 def test_a_stated_dual_that_is_no_box_says_why(constraint, reason):
     objective = cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2 - cp.sum(alpha)
     f = minimising(objective, sign=alpha >= 0, balance=y @ alpha == 0, other=constraint)
-    with pytest.raises(OtherForm, match=reason):
+    with pytest.raises(NotABoxDual, match=reason):
         DualBox(DualMeaning(CoefficientTable(f), y, X, None))
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import SEPARATE, Y, blobs, close
 
 import margins as mg
-from margins.convex.quadratic import OtherForm
+from margins.convex.quadratic import NotABoxDual
 from margins.engine import kkt
 from margins.engine.box import Box, Scalar
 from margins.engine.solver import BoxSolver
@@ -130,7 +130,7 @@ def test_a_budget_on_the_absolute_error_agrees_with_plain_cvxpy():
     cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [cap]).solve("CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12)
     assert answer.certificate.ok and not box.is_hinge
     close([*answer.w, answer.price], [*w.value, cap.dual_value], 1e-6)
-    with pytest.raises(OtherForm):
+    with pytest.raises(NotABoxDual):
         BoxSolver(X).solve(replace(box, budget=0.01))
 
 

@@ -225,6 +225,7 @@ def test_a_long_fit_shows_progress_and_can_be_stopped(monkeypatch, capsys):
 
     monkeypatch.setattr(cp.Problem, "solve", interrupted)
     monkeypatch.setattr(progress, "DELAY", 1e-9)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with pytest.raises(KeyboardInterrupt):
         mg.SupportVectorMachine(Radial()).fit(X, y)
     assert "KKT violation" in capsys.readouterr().err
@@ -241,6 +242,7 @@ def test_one_long_solver_call_shows_a_clock_and_can_be_left(monkeypatch, capsys)
     monkeypatch.setattr(cp.Problem, "solve", lambda problem, **options: finished.append(released.wait(30)))
     monkeypatch.setattr(progress, "wait", interrupted)
     monkeypatch.setattr(progress, "DELAY", 1e-9)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with pytest.raises(KeyboardInterrupt):
         mg.budget_range(mg.SupportVectorClassifier(), X, y)
     assert not finished and "Solving 1,500 rows whole" in capsys.readouterr().err

@@ -140,8 +140,12 @@ def test_tune_a_precomputed_kernel():
 
 def test_tune_shows_progress_when_it_takes_long(monkeypatch, capsys):
     monkeypatch.setattr(progress, "DELAY", 1e-9)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     tuned()
     assert "Tuning" in capsys.readouterr().err
+    monkeypatch.setattr("sys.stderr.isatty", lambda: False)
+    tuned()
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize(

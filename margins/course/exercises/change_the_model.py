@@ -13,7 +13,7 @@ from margins.course.marking import Function, mark_model, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import ConvexClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal
-from margins.learning import dispatch
+from margins.learning.solve import solve_quietly
 
 
 def cost_for_six_columns(answer: object) -> Mark:
@@ -21,7 +21,7 @@ def cost_for_six_columns(answer: object) -> Mark:
     X, y = datasets.heart().train
     features = SupportVectorClassifier(scale=True).fit(X, y).features(X).to_numpy()
     # Solved without a classifier, which would warn of w = 0 at a low cost.
-    fit = dispatch.answer(models.l1_norm(features, np.where(y == "Yes", 1.0, -1.0), cost), None, None)
+    fit = solve_quietly(models.l1_norm(features, np.where(y == "Yes", 1.0, -1.0), cost), None, None)
     if not fit.certificate.ok:
         return Mark("not marked", "The fit at that cost could not be certified. Try a cost near it.")
     used = np.count_nonzero(fit.values["w"])

@@ -8,7 +8,7 @@ from margins.course.answers import as_moderate
 from margins.course.marking import THREE_DIGITS, mark_number
 from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import MaximalMarginClassifier
-from margins.learning.dispatch import solve
+from margins.learning.solve import solve
 
 # The rows are wood, labour and demand, and the columns tables and shelves.
 _USE, _STOCK, _PROFIT = np.array([[2, 1], [1, 2], [1, 0]]), np.array([10, 8, 4.5]), np.array([4, 3])

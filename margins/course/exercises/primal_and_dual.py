@@ -11,8 +11,8 @@ from margins.course.marking import Function, mark_function, mark_model, mark_num
 from margins.course.marks import Mark
 from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal, kernel_dual
-from margins.learning.dispatch import solve
 from margins.learning.dual import dual
+from margins.learning.solve import solve
 
 
 def alpha_of_two_points(answer: object) -> Mark:

@@ -1,1 +1,1 @@
-"""What y is, and what f means. Each task reads f from the entries that hold the rows' scores."""
+"""What y is, and what f means. A task is one file here, which fills in the interface in `task`, and one estimator."""

@@ -1,28 +1,45 @@
 """Two classes: y is ±1, and f has the margin's edges at ±1.
 
-Beside w·xᵢ, the intercept is what is the same for both classes, and the edge is what changes its sign with yᵢ.
+A row's entry is a multiple of yᵢ(w·xᵢ + b) − edge + slack. Divided by the score's factor, it has beside w·xᵢ
+
+    the intercept,   which is the same for both classes;
+    the edge,        which changes its sign with yᵢ: a constant such as 1, or a variable such as ρ or M;
+    slack,           which is a variable of that row alone, or a curved term such as ‖w‖ in a robust model.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Mask
-from margins.convex.coefficients import are_close
-from margins.learning.row_entries import RowEntries, Unreadable, is_constant, name_of, row_entries
-from margins.learning.scores import Scores, marked
-from margins.learning.tasks.task import Meaning, Sum, Task
+from margins.convex.coefficients import ROUNDING, are_close
+from margins.inputs.sample import Sample
+from margins.learning.scores import Scores, Unreadable, is_constant, name_of
+from margins.learning.tasks.task import DecisionForm, Task
 
 NO_MARGIN = (
     "The optimum is w = 0: no direction lowers the total slack enough to beat predicting one class "
     "everywhere, so there is no hyperplane and the margin is infinite. This is common with a weak signal "
     'and unequal classes. Try class_weight="balanced", other columns, or a curved boundary.'
 )
+_SUM_ROUNDING = 1e-12  # of a sum over the rows, beside the size of its terms
+_CLEAR_SHARE = 1e-6  # a sum that is smaller than this share of its terms has too few digits to divide by
 
 
 class TwoClasses(Task):
-    name, has_classes, flat_warning = "classification", True, NO_MARGIN
+    name = "classification"
+    looked_for = "yᵢ(w·xᵢ + b)"
+    estimator = 'two classes at a time: use ConvexClassifier, with multiclass="ovo" or "ovr"'
+    has_classes = True
+    flat_warning = NO_MARGIN
+
+    def targets(self, sample: Sample) -> Array:
+        return sample.y
+
+    def labels_for_model(self, y: Array, labels: tuple[float, float]) -> Array:
+        return np.where(y > 0, float(labels[1]), float(labels[0]))
 
     def shortfall(self, f: Array, y: Array, tube: float) -> Array:
         return 1 - y * f
@@ -33,132 +50,133 @@ class TwoClasses(Task):
     def predicted(self, f: Array) -> NDArray[Any]:
         return np.where(f > 0, 1, -1)
 
-    def zero_width(self, size: float, edge_width: float) -> float:
-        return 1e-12 * size
+    def zero_width(self, largest_f: float, edge_width: float) -> float:
+        return _SUM_ROUNDING * largest_f
 
-    def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> Meaning:
-        rows, counted = row_entries(scores), weights > 0
-        rows = rows.only(counted[rows.row])
-        if not rows.cover(np.full(len(rows.row), True), counted):
-            raise missing_rows(rows, counted)
-        labels = y[rows.row]
-        edges, rewards = -rows.beside.constant * labels, rows.reward * labels
+    def figures(self, f: Array, margin: float | None, tube: float) -> dict[str, float]:
+        return {} if margin is None else {"margin M": margin}
 
-        # One constant edge, on the side that the problem rewards.
-        proposed = np.unique(edges[(rows.row == rows.row[0]) & (edges != 0)])
-        kinds = [(edge, _near(edges, edge) & (rewards * edge >= 0)) for edge in proposed.tolist()]
-        kinds = [(edge, kept) for edge, kept in kinds if rows.cover(kept, counted)]
-        if kinds and are_close(kinds[-1][0], kinds[0][0]):
-            return _with_columns(rows.only(kinds[0][1]), y, kinds[0][0], float(np.sign(kinds[0][0])))
+    def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm:
+        counted = weights > 0
+        scores = scores.of_rows(counted)
+        labels = y[scores.row]
+        edges = -scores.beside.constant * labels
+        rewards = scores.reward * labels  # 1 where the problem pushes a row towards its own class's side
 
-        if not kinds:
-            signs = [sign for sign in (1.0, -1.0) if rows.cover((edges == 0) & (rewards == sign), counted)]
+        # Usually there is one constant edge, on the side that the problem rewards. The first row proposes it.
+        found = {}
+        for edge in np.unique(edges[(scores.row == scores.row[0]) & (edges != 0)]).tolist():
+            kept = (np.abs(edges - edge) <= ROUNDING * abs(edge)) & (rewards * edge >= 0)
+            if scores.covers(kept, counted):
+                found[edge] = kept
+        if found and are_close(max(found), min(found)):
+            edge = min(found)
+            return _sorted_terms(scores.only(found[edge]), y, edge, float(np.sign(edge)))
+
+        # With no constant, the edge is a variable, or else the loss is smooth and has none.
+        if not found:
+            has_none = edges == 0
+            signs = [sign for sign in (1.0, -1.0) if scores.covers(has_none & (rewards == sign), counted)]
             if len(signs) == 1:
-                return _with_columns(rows.only((edges == 0) & (rewards == signs[0])), y, 0.0, signs[0])
-            if rows.cover(edges == 0, counted) and (found := without_sides(rows.only(edges == 0), X, y, weights)):
-                return found
-        return _by_names(rows, y, counted, edges, rewards)
+                return _sorted_terms(scores.only(has_none & (rewards == signs[0])), y, 0.0, signs[0])
+            if scores.covers(has_none, counted) and (form := without_sides(scores.only(has_none), X, y, weights)):
+                return form
+        return _with_uneven_margins(scores, y, counted, edges, rewards)
 
 
-def missing_rows(rows: RowEntries, counted: Mask) -> Unreadable:
-    found = marked(rows.row, len(counted))[counted]
-    finding = f"No term holds a multiple of w·xᵢ for row {np.flatnonzero(counted)[~found][0]}"
-    more = int(np.count_nonzero(~found)) - 1
-    others = f", nor for {more:,} more" * (more > 0)
-    return Unreadable(f"{finding}{others}. The model may change X first, or leave rows out.", found.sum() / 2)
-
-
-def _near(values: Array, value: float) -> Mask:
-    return np.abs(values - value) <= 1e-14 * abs(value)
-
-
-def _with_columns(rows: RowEntries, y: Array, constant_edge: float, sign: float) -> Meaning:
-    """Give every column beside the scores its part: intercept, edge, a class's threshold, or slack."""
-    labels = y[rows.row]
-    intercept, edge, by_class, others = {}, {}, {}, {}
-    for column, values in rows.shared().items():
-        sides = values[labels > 0], values[labels < 0]
+def _sorted_terms(scores: Scores, y: Array, fixed_edge: float, sign: float) -> DecisionForm:
+    """Give each variable that the rows share its part: intercept, edge, a class's threshold, or slack."""
+    labels = y[scores.row]
+    intercept, edge, thresholds, others = {}, {}, {}, {}
+    for column, values in scores.shared().items():
         if is_constant(values):
             intercept[column] = float(values[0])
-        elif rows.bounds_of(column)[1] and _has_one_sign(values * labels):
-            continue  # it stands for a curved term, as t does for ‖w‖ in a robust model
+        elif scores.bounds_an_atom(column) and _has_one_sign(values * labels):
+            continue  # it is slack, as t with ‖w‖ ≤ t is in a robust model
         elif is_constant(values * labels):
             edge[column] = -float(values[0] * labels[0])
-        elif all(map(is_constant, sides)):
-            by_class[column] = values
+        elif is_constant(values[labels > 0]) and is_constant(values[labels < 0]):
+            thresholds[column] = values
         else:
             others[column] = values
-    if by_class and not (intercept or edge or constant_edge):
-        ends = {column: (values[labels > 0][0], values[labels < 0][0]) for column, values in by_class.items()}
-        if all(any(pair[k] for pair in ends.values()) for k in (0, 1)):
+
+    if thresholds and not (intercept or edge or fixed_edge):
+        # With w·x ≥ u for one class and w·x ≤ v for the other, the intercept is −(u + v)/2, and the edge (u − v)/2.
+        ends = {column: (values[labels > 0][0], values[labels < 0][0]) for column, values in thresholds.items()}
+        if np.any(list(ends.values()), axis=0).all():
             intercept = {column: float(above + below) / 2 for column, (above, below) in ends.items()}
             edge = {column: float(below - above) / 2 for column, (above, below) in ends.items()}
-            by_class = {}
-    elif len(edge) > 1 and not constant_edge:
-        names = " and ".join(name_of(rows.table, column) for column in edge)
+            thresholds = {}
+    elif len(edge) > 1 and not fixed_edge:
+        names = " and ".join(name_of(scores.table, column) for column in edge)
         raise Unreadable(f"Both {names} could be the margin's edge.", len(labels))
-    for column, values in (by_class | others).items():
-        is_shared_slack = _has_one_sign(values * labels) and is_constant(np.abs(values[values != 0]))
-        if not (is_shared_slack and rows.bounds_of(column)[0]):
-            raise rows.left_over(column)
-    rows.require_plain_slack(labels)
-    if not (intercept or edge or constant_edge or is_constant(np.abs(rows.d))):
-        finding = "Its rows are multiples of xᵢ, each with a factor of its own, and no intercept or edge shows why."
-        raise Unreadable(f"{finding} The model may change X first.", len(labels))
-    unit = Sum(constant_edge) if constant_edge else Sum(0.0, edge) if edge else Sum(sign or 1.0)
-    return Meaning(rows, labels, Sum(0.0, intercept), unit, sign)
+
+    for column, values in (thresholds | others).items():
+        is_slack_of_a_group = _has_one_sign(values * labels) and is_constant(np.abs(values[values != 0]))
+        if not (is_slack_of_a_group and scores.has_bound(column)):
+            raise scores.left_over(column)
+    scores.require_plain_slack(labels)
+    if not (edge or fixed_edge):
+        scores.require_plain_scale(intercept)
+    if edge and not fixed_edge:
+        return DecisionForm(scores, labels, sign, intercept, edge=edge)
+    # Beside a fixed edge, a variable one is slack that all the rows share.
+    return DecisionForm(scores, labels, sign, intercept, fixed_edge=fixed_edge or sign or 1.0)
 
 
 def _has_one_sign(values: Array) -> bool:
     return bool(values.min() >= 0 or values.max() <= 0)
 
 
-def without_sides(rows: RowEntries, X: Array, y: Array, weights: Array) -> Meaning | None:
-    """Entries that reward neither class's side may still hold a variable edge. Or else the labels may be in the
-    objective alone, as in the likelihood Σ yᵢfᵢ − log(1 + exp fᵢ) for labels 0 and 1.
+def without_sides(scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm | None:
+    """f, from entries that push neither class to a side.
+
+    They may still hold a variable edge. Or else the labels may be in the objective alone, as in the likelihood
+    Σ yᵢfᵢ − log(1 + exp fᵢ) for labels 0 and 1. Then the objective's slope in w and b is a sum over one class's rows.
     """
-    found = _with_columns(rows, y, 0.0, 0.0)
-    if found.edge.factors:
-        return found
-    scores, (w, _) = rows.scores, rows.scores.blocks[0]
-    own = scores.rest.entries == 0
-    slopes = -np.bincount(scores.rest.columns[own], scores.rest.values[own], scores.table.width)
-    intercept = found.intercept.factors
-    actual = np.append(slopes[w], [slopes[column] / factor for column, factor in intercept.items()])
+    form = _sorted_terms(scores, y, 0.0, 0.0)
+    if form.edge:
+        return form
+    rest, (w, _) = scores.rest, scores.blocks[0]
+    in_objective = rest.entries == 0
+    slopes = -np.bincount(rest.columns[in_objective], rest.values[in_objective], scores.table.width)
+    actual = np.append(slopes[w], [slopes[column] / factor for column, factor in form.intercept.items()])
     for s in (weights, np.ones(len(y))):
         for pattern in (s * (y > 0), -s * (y < 0), s * y):
-            expected = np.append(pattern @ X, [pattern.sum()] * len(intercept))
-            sizes = np.append(np.abs(pattern) @ np.abs(X), [np.abs(pattern).sum()] * len(intercept))
-            best = np.divide(np.abs(expected), sizes, out=np.zeros(len(sizes)), where=sizes > 0).argmax()
-            k = float(actual[best] / expected[best]) if abs(expected[best]) > 1e-6 * sizes[best] else 0.0
-            # The slope must point from where the curved terms push f to the side of each row's label.
-            side = 0 if pattern.min() < 0 < pattern.max() else -np.sign(k * pattern.sum())
-            is_between = (rows.reward == side).all()
-            if k and is_between and (np.abs(actual - k * expected) <= 1e-12 * abs(k) * sizes).all():
+            expected = np.append(pattern @ X, [pattern.sum()] * len(form.intercept))
+            sizes = np.append(np.abs(pattern) @ np.abs(X), [np.abs(pattern).sum()] * len(form.intercept))
+            clearest = np.divide(np.abs(expected), sizes, out=np.zeros(len(sizes)), where=sizes > 0).argmax()
+            if abs(expected[clearest]) <= _CLEAR_SHARE * sizes[clearest]:
+                continue
+            k = float(actual[clearest] / expected[clearest])
+            # The slope must point away from the side to which the curved terms push f.
+            pushed = 0 if pattern.min() < 0 < pattern.max() else -np.sign(k * pattern.sum())
+            is_multiple = (np.abs(actual - k * expected) <= _SUM_ROUNDING * abs(k) * sizes).all()
+            if k and is_multiple and (scores.reward == pushed).all():
                 sign = float(np.sign(k))
-                return Meaning(rows, found.orientation, found.intercept, Sum(sign), sign, pull=k * pattern)
+                return replace(form, sign=sign, fixed_edge=sign, objective=k * pattern)
     return None
 
 
-def _by_names(rows: RowEntries, y: Array, counted: Mask, edges: Array, rewards: Array) -> Meaning:
-    """Margins that differ between rows could hide a fixed intercept. The names w and b say that they do not."""
-    table, labels, kept = rows.table, y[rows.row], (edges >= 0) & (rewards >= 0)
-    (columns, _), *others = rows.scores.blocks
-    w = table.owner_of(columns[0])
-    if edges.any():
-        kept &= (edges != 0) | (rewards > 0)
-    advice = ""
-    is_whole = not others and w.size == len(columns)
-    if is_whole and rows.cover(kept, counted) and all((edges[kept & (labels == c)] > 0).any() for c in (-1, 1)):
-        found = _with_columns(rows.only(kept), y, 0.0, 1.0)
-        b = [table.owner_of(column) for column in found.intercept.factors]
-        is_uneven_by_class = all(is_constant(edges[kept & (labels == c)]) for c in (-1, 1))
-        has_plain_b = list(found.intercept.factors.values()) == [1] and b[0].size == 1
-        if not found.edge.factors and (has_plain_b or not (b or is_uneven_by_class)):
+def _with_uneven_margins(scores: Scores, y: Array, counted: Mask, edges: Array, rewards: Array) -> DecisionForm:
+    """Margins that differ between rows could hide a fixed intercept. Only the names w and b can rule that out."""
+    table, labels = scores.table, y[scores.row]
+    kept = (edges >= 0) & (rewards >= 0) & ((edges != 0) | (rewards > 0))
+    by_class = [edges[kept & (labels == label)] for label in (-1, 1)]
+    (columns, _), *other_blocks = scores.blocks
+    w, advice = table.owner_of(columns[0]), ""
+    is_whole_variable = not other_blocks and w.size == len(columns)
+    if is_whole_variable and scores.covers(kept, counted) and all((each > 0).any() for each in by_class):
+        form = _sorted_terms(scores.only(kept), y, 0.0, 1.0)
+        b = [table.owner_of(column) for column in form.intercept]
+        has_plain_b = list(form.intercept.values()) == [1] and b[0].size == 1
+        # With no b, one margin for each class is more likely a fixed intercept, which no name can rule out.
+        needs_no_b = not b and not all(map(is_constant, by_class))
+        if not form.edge and (has_plain_b or needs_no_b):
             if w.name() in ("w", "beta") and all(each.name() in ("b", "beta0") for each in b):
-                return found
+                return form
             advice = " If they are uneven margins around b + w·x, it is enough to name the variables w and b."
-    if not edges.any() or is_constant(rows.beside.constant):
+    if not edges.any() or is_constant(scores.beside.constant):
         finding = "Its terms in w·xᵢ treat both classes alike, so they do not show which side belongs to which class."
     else:
         finding = (
