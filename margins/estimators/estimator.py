@@ -20,7 +20,6 @@ from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
-from margins.estimators.voting import describe
 from margins.inputs.arrays import as_pandas
 from margins.inputs.sample import as_table
 from margins.kernels.check import is_precomputed
@@ -63,10 +62,9 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         if spec.has_one_machine(sample):
             self._fit = machine = Trainer(spec, sample).fit(spec.params)
             machine.solution.warn()
-            return self
-        self._keep(fit := fit_once(spec, sample))
-        for key, machine in fit.machines.items():
-            machine.solution.warn(f"For {describe(key)}: ")
+        else:
+            self._keep(fit := fit_once(spec, sample))
+            fit.warn()
         return self
 
     def _keep(self, fit: Fit) -> None:

@@ -69,6 +69,11 @@ class Fit(ABC):
         labels = self.sample.labels[self.support]
         return np.array([np.count_nonzero(labels == name) for name in self.sample.classes])
 
+    def warn(self) -> None:
+        """Warn of each machine that has no margin, or no proof."""
+        for key, machine in self.machines.items():
+            machine.solution.warn("" if key is None else f"For {voting.describe(key)}: ", stacklevel=4)
+
     def predict(self, rows: Array) -> NDArray[Any]:
         return self.labels_from(self.decide(rows))
 

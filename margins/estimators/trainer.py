@@ -207,7 +207,7 @@ class Trainer:
     def _read(self, model: Model, data: Array, params: Params) -> Reading:
         spec, y = self._spec, self._y
         if y.ndim == 2:
-            limits.check_joint(*data.shape, y.shape[1])
+            limits.check_joint(len(data), data.shape[1], y.shape[1])
         try:
             reading = read(self._state(model, params, data), spec.task, y, spec.decide)
             if not (model.is_ours or model.takes_gram or isinstance(reading, OwnRuleReading)):

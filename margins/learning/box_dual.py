@@ -41,6 +41,7 @@ from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
 from margins.convex.quadratic import NotABoxDual, Restored, described, refuse_if, take_squares
+from margins.convex.reduction import Reduction
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.penalty import NO_PENALTY, NormForm
 from margins.learning.scores import Scores, marked, naming_pivots, shared_columns
@@ -49,7 +50,7 @@ _MOST_SCALARS = 3  # an intercept, an edge and a tube's width
 _LEAST_SIZE = 1e-7  # of Σ|αᵢ|·|f|, whose rounding a value of about 0 carries. At a tolerance of 1e-8 that allows 1e-15.
 
 
-class PrimalBox:
+class PrimalBox(Reduction):
     """A primal on n rows, reduced to its dual `box`. Making one raises NotABoxDual, with the reason, if it has none.
 
     `apply` gives the box, and `invert` brings an answer back. `is_canonical` is false for a problem that minimises ‖w‖

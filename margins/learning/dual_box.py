@@ -12,6 +12,7 @@ import numpy as np
 
 from margins.convex.arrays import Array
 from margins.convex.quadratic import Restored, refuse_if, take_squares
+from margins.convex.reduction import Reduction
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.dual_form import DualForm
 from margins.learning.scores import marked
@@ -19,7 +20,7 @@ from margins.learning.scores import marked
 _OTHER_CONSTRAINT = "it has a constraint other than bounds on α, Σαᵢyᵢ = 0, and a budget's 0 ≤ αᵢ ≤ λ"
 
 
-class DualBox:
+class DualBox(Reduction):
     """A stated dual, as the engine's `box`. Making one raises NotABoxDual, with the reason, if it is none.
 
     `apply` gives the box, and `invert` brings an answer back.

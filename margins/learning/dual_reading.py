@@ -9,7 +9,7 @@ import numpy as np
 from margins.convex.coefficients import CoefficientTable, are_close
 from margins.convex.quadratic import Restored
 from margins.convex.slopes import entry_multipliers
-from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Answer
 from margins.convex.statement import by_id
 from margins.engine.box import BoxAnswer
 from margins.errors import UnavailableError
@@ -43,8 +43,8 @@ class DualReading(Reading):
         assert self.box is not None
         b = float(sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, found.scalars, strict=True))) + 0.0
         M = found.squared_norm**-0.5 if found.squared_norm else np.inf
-        f = self.f_from_box(found, 1.0, b)
-        return self.solution(f, found.edge_width, found.a + 0.0, w=found.w, intercept=b, M=M, **answer)
+        f, is_active = self.f_from_box(found, 1.0, b)
+        return self.solution(f, found.edge_width, found.a + 0.0, None, is_active, w=found.w, intercept=b, M=M, **answer)
 
     def from_written(self, answer: Answer, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> ModelSolution:
         form, X, K = self.form, self.f.X, self.f.K

@@ -12,8 +12,7 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.coefficients import Place, are_close
 from margins.convex.solving import backend
-from margins.convex.solving.answer import Answer
-from margins.convex.solving.certificate import Certificate
+from margins.convex.solving.certificate import Answer, Certificate
 from margins.convex.statement import by_name, value_of
 from margins.engine.box import Box, BoxAnswer
 from margins.engine.solver import BoxSolver

@@ -16,7 +16,7 @@ from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, CoefficientTable, are_close
 from margins.convex.quadratic import NotABoxDual
-from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Answer
 from margins.convex.statement import by_id
 from margins.learning.box_dual import PrimalBox
 from margins.learning.formulation import Formulation
@@ -71,7 +71,8 @@ class JointReading(Reading):
         point = self.table.point(by_id(self.f, values))
         totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
         W, b = point[self.W] / self.edge, np.array(totals, dtype=float) / self.edge
-        return self.solution(self.f.X @ W.T + b, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
+        f = np.asarray(self.f.X) @ W.T + b
+        return self.solution(f, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
 
 
 def _proposed_matrices(table: CoefficientTable, count: int, p: int) -> Iterator[Indices]:

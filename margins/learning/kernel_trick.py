@@ -11,7 +11,7 @@ A ball's ‖xᵢ‖² is the one other number that may come from the rows, since
 
 from collections.abc import Callable
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
@@ -96,7 +96,7 @@ def _choices_of_w(reading: Reading) -> tuple[CoefficientTable, list[list[Indices
 def _mapped(X: Array) -> Array:
     """The rows under a fixed linear map that changes every axis and every length: a reflection, then a stretch."""
     rng = np.random.default_rng(0)
-    normal, stretch = rng.normal(size=X.shape[1]), rng.uniform(1.5, 2.5, X.shape[1])
+    normal, stretch = rng.normal(size=X.shape[1:]), rng.uniform(1.5, 2.5, X.shape[1:])
     return (X - 2 * np.multiply.outer(X @ normal, normal) / (normal @ normal)) * stretch
 
 
@@ -142,7 +142,7 @@ def _other_numbers(table: CoefficientTable, normals: list[Indices], is_ball: boo
         settings += [np.ravel(x.value) for x in curve.atom.get_data() or [] if isinstance(x, cp.Constant)]
     in_lengths = is_per_feature[flat.columns] & ~(is_w[flat.columns] & holds_rows[flat.entries])
     others = flat.only(~is_per_feature[flat.columns])
-    places = np.cumsum(~lists_w)[others.entries], np.cumsum(~is_per_feature)[others.columns]
+    places: list[Any] = [np.cumsum(~lists_w)[others.entries], np.cumsum(~is_per_feature)[others.columns]]
     constants = flat.constant[~lists_w & ~(holds_rows & is_ball)]
     return [constants, *places, others.values, np.unique(flat.values[in_lengths]), *settings]
 

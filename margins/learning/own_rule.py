@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from margins.convex.arrays import Array
 from margins.convex.quadratic import NotABoxDual
-from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Answer
 from margins.convex.trees import evaluate, is_named
 from margins.errors import ModelError
 from margins.inputs.arrays import as_points

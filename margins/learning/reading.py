@@ -20,7 +20,7 @@ from margins.convex.arrays import EPS, Array, Indices, Mask
 from margins.convex.coefficients import CoefficientTable, Part, Place, are_close
 from margins.convex.quadratic import NotABoxDual, Restored
 from margins.convex.slopes import entry_multipliers
-from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Answer
 from margins.convex.statement import by_id, value_of
 from margins.engine.box import Box, BoxAnswer
 from margins.errors import UnavailableError
@@ -141,6 +141,8 @@ class Reading:
             caps, counted = (box.high - box.low) / np.abs(box.t), s[box.rows] > 0
             cost = float(np.max(caps[counted] / s[box.rows][counted]))
         if coefficients is not None:
+            is_rounding = np.abs(coefficients) <= _TRACE_OF_ALPHA[True] * np.abs(coefficients).max()
+            coefficients = np.where(is_rounding & ~is_support, 0.0, coefficients)
             is_support = is_support | (coefficients != 0)
             known["alpha"] = task.alpha(coefficients, self.y)
             if cost is None and (self.is_hinge or self.budget is not None):
@@ -162,12 +164,17 @@ class Reading:
             takes_gram=self.f.K is not None,
         )
 
-    def f_from_box(self, found: BoxAnswer, factor: float, b: float) -> Array:
-        """f = factor·g + b at the training rows. Far from the origin, a hinge's residuals have more digits of it."""
+    def f_from_box(self, found: BoxAnswer, factor: float, b: float) -> tuple[Array, Mask | None]:
+        """f = factor·g + b at the training rows and, for a hinge, which rows are on their edge or past it.
+
+        Far from the origin, or at a tiny cost, the engine's residuals have more digits of both than w·x + b has.
+        """
         f, box = factor * found.g + b, self.box
-        if box is not None and self.is_hinge and are_close(factor * box.t, self.y[box.rows], _SAME_EDGE):
-            f[box.rows] = self.y[box.rows] - factor * found.residuals
-        return f
+        if box is None or not self.is_hinge or not are_close(factor * box.t, self.y[box.rows], _SAME_EDGE):
+            return f, None
+        is_nearer_zero = np.abs(f[box.rows]) < 0.5  # than the edge, and then f itself has more digits
+        f[box.rows] = np.where(is_nearer_zero, f[box.rows], self.y[box.rows] - factor * found.residuals)
+        return f, marked(box.rows[found.is_support], box.n)
 
 
 def without_traces(coefficients: Array, answer: Answer) -> Array:
@@ -293,10 +300,12 @@ class PrimalReading(Reading):
         assert self.box is not None
         b, edge, tube = self._terms_at(restored.point, has_w=bool(found.g.any()))
         factor = restored.scale / edge  # from the engine's units to those of f
+        f, is_active = self.f_from_box(found, factor, b)
         return self._with_slack(
             restored.point,
-            self.f_from_box(found, factor, b),
+            f,
             found.edge_width * abs(factor),
+            is_active=is_active,
             coefficients=factor * np.bincount(self.box.rows, found.a, self.box.n) + 0.0,
             w=None if found.w is None else factor * found.w + 0.0,
             M=found.squared_norm**-0.5 / abs(factor) if found.squared_norm else np.inf,
@@ -348,12 +357,9 @@ class PrimalReading(Reading):
         """The solution. A classifier's margin constraints, if it has any, say what its slack and its support are."""
         (b, edge, tube), scores, n = terms, self.form.scores, len(self.y)
         if self.task.has_classes and self.is_margin_constraint.any():
-            # What stands beside the score, with the intercept left out of it: f has more digits of that sum.
-            without_b = point.copy()
-            without_b[list(self.form.intercept.keys() - self.form.edge.keys())] = 0
-            left_in = _total(self.form.intercept, without_b)
-            room = f[scores.row] + (scores.beside.at(without_b) - left_in) / edge
-            known["is_active"] = marked(scores.row[self.is_margin_constraint & (np.abs(room) <= edge_width)], n)
+            if known.get("is_active") is None:
+                room = np.abs(f[scores.row] - b + scores.beside.at(point) / edge)
+                known["is_active"] = marked(scores.row[self.is_margin_constraint & (room <= edge_width)], n)
             if (own := self.own_slack()) is not None:
                 rows, columns, factors = own
                 known["slack"] = np.full(n, np.nan)
@@ -367,7 +373,8 @@ class PrimalReading(Reading):
         is_own_answer = answer.primal is None
         known = entry_multipliers(table, held.entries, multipliers, answer.cone_multipliers if is_own_answer else None)
         if known is not None:
-            return np.bincount(held.columns - table.width, known[held.entries] * held.values, n) + self.form.objective
+            pulls = np.bincount(held.columns - table.width, known[held.entries] * held.values, n)
+            return pulls.astype(float) + self.form.objective
         # A derived dual has a variable for each row's loss, which `dual` calls alpha. With more, each is only a part.
         if not is_own_answer and self.task.has_classes and np.shape(answer.values.get("alpha", 0)) == (n,):
             return answer.values["alpha"] * self.y * self.form.sign if len(held.entries) == n else None

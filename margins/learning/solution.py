@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from margins.convex.analysis.kkt import kkt_table
 from margins.convex.arrays import Array, Indices
-from margins.convex.solving.answer import Answer
+from margins.convex.solving.certificate import Answer
 from margins.errors import CertificateWarning, NoMarginWarning, UnavailableError
 from margins.hyperplane import Hyperplane
 from margins.inputs.arrays import as_rows
@@ -44,6 +46,13 @@ class Solution(Answer):
         if isinstance(own := getattr(type(self), name, None), property):
             return own.__get__(self)
         raise UnavailableError(self.why_no_f)
+
+    def kkt(self) -> pd.DataFrame:
+        """A row for each entry of each constraint: its slack, its multiplier, their product, and whether it is active.
+
+        A cone is one entry, and a semidefinite constraint has one for each eigenvalue.
+        """
+        return kkt_table(self.statement(), self.values, self.multipliers)
 
     def warn(self, prefix: str = "", stacklevel: int = 3, if_flat: str | None = None) -> None:
         """Warn if this answer has no proof, or no margin. `if_flat` takes the place of the usual words for that."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from margins import formulations
-from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import solve_as_written
+from margins.convex.solving.certificate import Answer
 from margins.errors import SolveError
 from margins.kernels import Polynomial
 from margins.playground.alphas import per_point

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from margins.convex.notation.page import rows
 from margins.convex.notation.writer import Writer
-from margins.convex.solving.answer import Answer
 from margins.convex.solving.as_written import solve_as_written
+from margins.convex.solving.certificate import Answer
 from margins.errors import SolveError
 from margins.learning.dual import dual
 from margins.learning.formulation import Formulation

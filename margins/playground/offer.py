@@ -124,7 +124,7 @@ def make_offer(
 def task_of(model: AnyModel, given: str | None) -> str:
     """An estimator or one of the package's models has its own task. Any other is for the one `given`."""
     known = next((task for task, kind in ESTIMATORS.items() if isinstance(model, kind)), None)
-    known = known or (models.TASKS.get(model) if isinstance(model, str) else models.task_of(model))
+    known = known or (models.TASKS.get(model) if isinstance(model, str) else models.TASK_OF.get(id(model)))
     if known is not None and known not in ESTIMATORS:
         raise ModelError("The playground draws two classes, so it has no joint machines.")
     if known and given and known != given:

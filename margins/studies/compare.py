@@ -120,7 +120,7 @@ def _difference(first: Array, second: Array) -> float:
 
 
 def _side_by_side(solved: dict[str, _Solved], **findings: Any) -> Comparison:
-    solutions = {
+    solutions: dict[Any, Any] = {
         name: replace(each.machine.solution, stated=as_it_stands(each.formulation)) for name, each in solved.items()
     }
     rows = {}

@@ -117,7 +117,7 @@ def _fit_of_hinge(box: Box, answer: BoxAnswer, y: Array) -> dict[str, Any]:
     rows, factor = box.rows, float(y[box.rows[0]] / box.t[0])
     b = factor * float(box.scalars[0].coefficients[0] * answer.scalars[0]) + 0.0
     f, a = factor * answer.g + b, factor * np.bincount(rows, answer.a, box.n) + 0.0
-    f[rows] = y[rows] - factor * answer.residuals  # far from the origin, these have more digits than w·x + b
+    f[rows] = y[rows] - factor * answer.residuals  # so that a row on its edge is exactly there
     return {
         "w": None if answer.w is None else factor * answer.w + 0.0,
         "intercept": b,

@@ -6,7 +6,6 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import pytest
-from margins.learning.kernel_duals import DualMeaning
 from support import close
 
 import margins as mg
@@ -15,7 +14,8 @@ from margins.convex.quadratic import NotABoxDual
 from margins.engine.box import BoxAnswer
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
-from margins.learning.scores import proposed_scores
+from margins.learning.dual_form import DualForm
+from margins.learning.matching import proposed_scores
 
 X = np.random.default_rng(0).normal(size=(6, 2))
 y = np.array([1.0, -1, 1, -1, 1, -1])
@@ -63,7 +63,23 @@ def test_the_way_back_gives_the_stated_variables_and_multipliers():
     margin = cp.multiply(labels, rows @ w + b) >= 1 - xi
     dual = reduced(minimising(cp.sum_squares(w) / 2 + cp.sum(xi) / 4, margin=margin, slack=xi >= 0), rows, labels)
     g, a = rows[:, 0] / 2, np.array([0, -0.25, 0.25, 0])
-    answer = BoxAnswer(a, np.array([-1.0]), labels - g + 1, np.array([0.5]), g, 0.25, 0.375, None, "", 0.0)
+    answer = BoxAnswer(
+        a,
+        np.array([-1.0]),
+        labels - g + 1,
+        np.array([0.5]),
+        g,
+        0.25,
+        1.0,
+        "",
+        True,
+        0.375,
+        0.375,
+        None,
+        0.0,
+        a != 0,
+        True,
+    )
     found = dual.invert(answer)
     close(found.point[:6], [0.5, -1, 0, 0.5, 0.5, 0], 1e-15)
     close(found.multipliers[-8:], [0, 0.25, 0.25, 0, 0.25, 0, 0, 0.25], 1e-15)
@@ -122,7 +138,7 @@ def test_a_stated_dual_that_is_no_box_says_why(constraint, reason):
     objective = cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2 - cp.sum(alpha)
     f = minimising(objective, sign=alpha >= 0, balance=y @ alpha == 0, other=constraint)
     with pytest.raises(NotABoxDual, match=reason):
-        DualBox(DualMeaning(CoefficientTable(f), y, X, None))
+        DualBox(DualForm(CoefficientTable(f), y, X, None))
 
 
 def test_an_objective_with_a_shape_is_fitted_like_a_scalar():

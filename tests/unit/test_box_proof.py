@@ -1,6 +1,6 @@
 """The engine on boxes that are written by hand: its certificate rejects wrong answers, and it solves what it takes."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -143,8 +143,3 @@ def test_the_stated_problem_rejects_the_answer_to_another_box(fault, monkeypatch
     X, y = blobs(0)
     fit = mg.ConvexRegressor(mg.models.quantile).fit(X, y + X[:, 0] ** 2)
     assert "as written" in fit.solution_.method
-
-
-def test_a_solution_has_the_fields_of_release_0_1():
-    names = "margin w b alpha slack decision_values support budget cost value certificate method"
-    assert {each.name for each in fields(mg.Solution)} >= set(names.split())

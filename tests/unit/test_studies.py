@@ -14,6 +14,7 @@ from support import OVERLAP, ROOT, SEPARATE, Y, blobs, close
 import margins as mg
 from margins import formulations
 from margins.convex import progress
+from margins.engine.solver import BoxSolver
 from margins.kernels import Linear, Polynomial, Radial
 
 X, y = blobs(0, 60)
@@ -25,6 +26,14 @@ def solved(monkeypatch):
     problems, solve = [], cp.Problem.solve
     monkeypatch.setattr(cp.Problem, "solve", lambda self, **options: (problems.append(self), solve(self, **options))[1])
     return problems
+
+
+@pytest.fixture
+def engines(monkeypatch):
+    """Every engine that is prepared on a set of rows."""
+    made, prepare = [], BoxSolver.__init__
+    monkeypatch.setattr(BoxSolver, "__init__", lambda self, *a, **k: (made.append(self), prepare(self, *a, **k))[1])
+    return made
 
 
 def test_compare_solves_each_form_itself(solved):
@@ -58,9 +67,9 @@ def test_compare_says_where_the_budget_came_from():
     "model", [mg.SupportVectorClassifier(cost=5), mg.QuadraticClassifier(), mg.SupportVectorMachine(Radial())], ids=repr
 )
 @pytest.mark.parametrize("sweep", [{"budget": [30, 20, 45]}, {"cost": [0.1, 10, 1]}], ids=str)
-def test_path_rows_are_separate_fits_from_one_problem(solved, model, sweep):
+def test_path_rows_are_separate_fits_from_one_engine(engines, model, sweep):
     path = mg.path(model, X, y, **sweep)
-    assert len(set(map(id, solved))) == 1 and solved[0].parameters() and solved[0].is_dpp()
+    assert len(engines) == 1
     ((name, values),) = sweep.items()
     for value, (_, row) in zip(values, path.iterrows(), strict=True):
         fit = clone(model).set_params(**{"budget": None, "cost": None, name: value}).fit(X, y)
@@ -88,9 +97,9 @@ def test_tune_agrees_with_libsvm_and_varies_the_first_name_fastest():
     close(result.best_model.decision_function(X), best.decision_function(X), 1e-5)
 
 
-def test_tune_compiles_once_for_each_fold_and_kernel(solved):
+def test_tune_prepares_once_for_each_fold_and_kernel(engines):
     mg.tune(mg.SupportVectorMachine(Radial()), X, y, folds=3, cost=[0.1, 1, 10], gamma=[0.1, 1])
-    assert len(set(map(id, solved))) == 3 * 2 + 1
+    assert len(engines) == 3 * 2 + 1
 
 
 def test_tune_takes_the_first_of_a_tie(heart):
@@ -176,5 +185,5 @@ def test_a_pair_with_no_margin_stops_no_other_comparison():
 
 def test_the_report_says_when_the_implied_cost_is_not_unique():
     """The hard margin has α = 1/2, so every cost from 1/2 up gives it. Budget 1 has the one cost 1/4."""
-    assert "not unique" in str(mg.compare(mg.SupportVectorClassifier(cost=5), SEPARATE, Y))
-    assert "not unique" not in str(mg.compare(mg.SupportVectorClassifier(budget=1), SEPARATE, Y))
+    assert "costs differ" in str(mg.compare(mg.SupportVectorClassifier(cost=5), SEPARATE, Y))
+    assert "costs differ" not in str(mg.compare(mg.SupportVectorClassifier(budget=1), SEPARATE, Y))

@@ -38,7 +38,7 @@ class OneClass(Task):
         return edge_width  # a point on the edge is on the boundary, and so inside
 
     def figures(self, f: Array, margin: float | None, tube: float) -> dict[str, float]:
-        return {"rows outside": np.count_nonzero(f < 0)}
+        return {"rows outside": float(np.count_nonzero(f < 0))}
 
     def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm:
         counted = weights > 0
