@@ -167,13 +167,12 @@ class Reading:
     def f_from_box(self, found: BoxAnswer, factor: float, b: float) -> tuple[Array, Mask | None]:
         """f = factor·g + b at the training rows and, for a hinge, which rows are on their edge or past it.
 
-        Far from the origin, or at a tiny cost, the engine's residuals have more digits of both than w·x + b has.
+        Far from the origin, or at a tiny cost, the engine has more digits of both than w·x + b has.
         """
         f, box = factor * found.g + b, self.box
         if box is None or not self.is_hinge or not are_close(factor * box.t, self.y[box.rows], _SAME_EDGE):
             return f, None
-        is_nearer_zero = np.abs(f[box.rows]) < 0.5  # than the edge, and then f itself has more digits
-        f[box.rows] = np.where(is_nearer_zero, f[box.rows], self.y[box.rows] - factor * found.residuals)
+        f[box.rows] = factor * found.f
         return f, marked(box.rows[found.is_support], box.n)
 
 

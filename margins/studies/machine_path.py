@@ -64,7 +64,9 @@ class PathTracer:
             raise out_of_range(self.highest_budget, self.highest_budget, self.highest_budget)
 
         machine, name, at_one = None, self.settings[-1], self._at_cost(1.0)
-        for knot in trace(points, start["alpha"], start["decision_values"], max(until * self._unit, 2 * points.low_cost)):
+        for knot in trace(
+            points, start["alpha"], start["decision_values"], max(until * self._unit, 2 * points.low_cost)
+        ):
             found = engine.certify(at_one, knot.alpha[box.rows] * box.t, METHOD, times=knot.cost)
             if not found.certificate.ok:
                 break
@@ -117,7 +119,9 @@ def _fit_of_hinge(box: Box, answer: BoxAnswer, y: Array) -> dict[str, Any]:
     rows, factor = box.rows, float(y[box.rows[0]] / box.t[0])
     b = factor * float(box.scalars[0].coefficients[0] * answer.scalars[0]) + 0.0
     f, a = factor * answer.g + b, factor * np.bincount(rows, answer.a, box.n) + 0.0
-    f[rows] = y[rows] - factor * answer.residuals  # so that a row on its edge is exactly there
+    f[rows] = factor * answer.f
+    slack = (1 - y * f).clip(0)
+    slack[rows] = (y[rows] * factor * answer.residuals).clip(0) + 0.0  # exactly 0 for a row on its edge
     return {
         "w": None if answer.w is None else factor * answer.w + 0.0,
         "intercept": b,
@@ -125,7 +129,7 @@ def _fit_of_hinge(box: Box, answer: BoxAnswer, y: Array) -> dict[str, Any]:
         "alpha": np.abs(a),
         "coefficients": a,
         "decision_values": f,
-        "slack": (1 - y * f).clip(0),
+        "slack": slack,
         "support": np.sort(rows[answer.is_support]),
         "edge_width": abs(factor) * answer.edge_width,
     }
