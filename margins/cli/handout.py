@@ -8,7 +8,7 @@ from margins.cli.duals import first_dual, kernel_problem
 from margins.convex.analysis.kkt import kkt_table
 from margins.convex.notation import page
 from margins.convex.notation.terms import Term, fenced, joined, number, relation, verbatim, words
-from margins.convex.notation.typesetting import Block, Row, Table, document
+from margins.convex.notation.typesetting import Block, LongTable, Row, document
 from margins.convex.notation.writer import Writer
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import ConvexEstimator
@@ -23,7 +23,7 @@ _LONGEST_TABLE, _EXAMPLES = 100, 5
 
 def handout(fitted: ConvexEstimator) -> str:
     d, count = first_dual(fitted), len(fit_of(fitted).machines)
-    blocks: list[Block | Table | str] = []
+    blocks: list[Block | LongTable | str] = []
     if count > 1:
         blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
     blocks += ["From the primal to the dual", *d.derivation.blocks()]
@@ -64,7 +64,7 @@ def _values(f: Formulation, solution: Solution, writer: Writer) -> list[Row]:
     return rows
 
 
-def _kkt(table: pd.DataFrame) -> list[Block | Table]:
+def _kkt(table: pd.DataFrame) -> list[Block | LongTable]:
     slack, multiplier = (_without_noise(table[name].astype(float)) for name in ("slack", "multiplier"))
     table = table.assign(slack=slack, multiplier=multiplier, product=np.where(slack * multiplier, table["product"], 0))
     if table.empty:
@@ -79,7 +79,7 @@ def _kkt(table: pd.DataFrame) -> list[Block | Table]:
     ]
     return [
         sentence,
-        Table(["constraint", "active", "entries", "least slack", "least multiplier", "largest product"], summary),
+        LongTable(["constraint", "active", "entries", "least slack", "least multiplier", "largest product"], summary),
         words(f"Up to {_EXAMPLES} entries of each kind follow. In Python, a solution's kkt() has all {len(table)}."),
         _rows(groups.head(_EXAMPLES)),
     ]
@@ -93,9 +93,9 @@ def _yes_or_no(active: object) -> Term:
     return verbatim("yes" if active else "no")
 
 
-def _rows(table: pd.DataFrame) -> Table:
+def _rows(table: pd.DataFrame) -> LongTable:
     rows = [
         [verbatim(str(key)), verbatim(str(entry)), *map(_rounded, numbers), _yes_or_no(active)]
         for key, entry, *numbers, active in table.itertuples(index=False)
     ]
-    return Table(list(table.columns), rows)
+    return LongTable(list(table.columns), rows)

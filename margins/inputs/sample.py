@@ -82,7 +82,12 @@ class Sample:
         if scale:
             encoding = encoding.scaled_on(rows, counts * (weights > 0))
             rows = (rows - encoding.centre) / encoding.spread
-        given = table.copy() if table is X else table.to_numpy(copy=True)
+        rows.flags.writeable = False  # so that a formulation need not copy them
+        if table is X:
+            given = table.copy()
+        else:
+            is_unchanged = not scale and not encoding.levels and (table.dtypes == np.float64).all()
+            given = rows if is_unchanged else table.to_numpy(copy=True)
         return cls(given, table.index, encoding, rows, labels, classes, weights)
 
     @property

@@ -19,7 +19,7 @@ import numpy as np
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import CoefficientTable, Part, are_close
 from margins.convex.notation import term_text
-from margins.convex.trees import Node
+from margins.convex.trees import Node, declared_attributes
 from margins.errors import KernelError
 from margins.learning.dual_reading import DualReading
 from margins.learning.formulation import Formulation
@@ -75,7 +75,7 @@ def refuse_numbers_from_x(f: Formulation) -> NoReturn:
 
 def _refuse_term(f: Formulation, term: Node) -> NoReturn:
     what = term_text(f, term)
-    if isinstance(term, cp.Variable) and any(term.attributes.values()):
+    if isinstance(term, cp.Variable) and declared_attributes(term):
         what += ", declared with a sign or bounds,"
     raise KernelError(
         f"The model {f.name} cannot take a kernel: {what} is in the way. The kernel trick needs w to enter only "

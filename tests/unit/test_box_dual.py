@@ -66,6 +66,7 @@ def test_the_way_back_gives_the_stated_variables_and_multipliers():
     answer = BoxAnswer(
         a,
         np.array([-1.0]),
+        g - 1,
         labels - g + 1,
         np.array([0.5]),
         g,

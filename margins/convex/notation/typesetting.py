@@ -24,8 +24,6 @@ class LongTable(NamedTuple):
     rows: list[list[Term]]
 
 
-Table = LongTable
-
 # In ems. A formula fits the text of LaTeX's plain article, and a document has narrower margins.
 _FORMULA_WIDTH, _DOCUMENT_WIDTH = 33.0, 45.0
 _WIDEST_LABEL = 0.36  # of the line
