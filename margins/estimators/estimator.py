@@ -15,7 +15,7 @@ from sklearn.utils.validation import validate_data
 from margins.convex.arrays import Array, listed
 from margins.errors import ModelError
 from margins.estimators.attributes import FittedAttributes, fit_of
-from margins.estimators.fit import Fit, Vote
+from margins.estimators.fit import Fit, Machine, Vote
 from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import Specification
@@ -57,13 +57,20 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         """Solve the model on these rows. A weight multiplies its row's slack or loss."""
         self._fit = self._machines = None  # a fit that fails leaves no earlier answer behind
         spec = self.specification()
-        sample = spec.read(X, y, sample_weight)
+        sample = spec.read(X, y, sample_weight, borrows=spec.kernel is None and spec.multiclass != "ovr")
         validate_data(BaseEstimator(), sample.given, skip_check_array=True)  # scikit-learn's rule for column names
         if spec.has_one_machine(sample):
-            self._fit = machine = Trainer(spec, sample).fit(spec.params)
-            machine.solution.warn()
+            fit: Fit = Trainer(spec, sample, fits_often=False).fit(spec.params)
         else:
-            self._keep(fit := fit_once(spec, sample))
+            fit = fit_once(spec, sample)
+        if sample.rows is X:
+            # cvxpy and the engine each made a copy of the rows. Those have gone now, which leaves room for the fit's.
+            rows = sample.rows.copy()
+            fit = replace(fit, sample=replace(sample, given=rows, rows=rows))
+        self._keep(fit)
+        if isinstance(fit, Machine):
+            fit.solution.warn()
+        else:
             fit.warn()
         return self
 

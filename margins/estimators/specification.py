@@ -81,9 +81,9 @@ class Specification:
             raise ModelError(f"decide is a function decide(X, **values), not a {type(spec.decide).__name__}.")
         return spec
 
-    def read(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Sample:
+    def read(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, borrows: bool = False) -> Sample:
         """The user's data as numbers, checked against what this model and kernel can take."""
-        sample = Sample.read(X, y, sample_weight, self.class_weight, self.scale, self.task.name)
+        sample = Sample.read(X, y, sample_weight, self.class_weight, self.scale, self.task.name, borrows)
         if self.kernel == "precomputed":
             require_gram(sample.rows, "The precomputed Gram matrix")
         level_counts = [len(levels) for levels in sample.encoding.levels.values()]

@@ -42,10 +42,12 @@ class Trainer:
     """Fits `spec` to `sample`, which is for one machine.
 
     `keeps_gram` is for work on the whole problem: the engine then keeps a kernel's Gram matrix at any size.
+    Unless it `fits_often`, it keeps no engine on plain rows, since that holds a copy of them.
     """
 
-    def __init__(self, spec: Specification, sample: Sample, keeps_gram: bool = False) -> None:
+    def __init__(self, spec: Specification, sample: Sample, keeps_gram: bool = False, fits_often: bool = True) -> None:
         self._spec, self._given, self._keeps_gram = spec, sample, keeps_gram
+        self._fits_often = fits_often
         self._engines: dict[object, BoxSolver] = {}
         self.copies, self._sample = None, sample
         if not spec.model.takes_weights and (sample.weights != 1).any():  # then whole weights repeat the rows
@@ -66,11 +68,12 @@ class Trainer:
         if "nu" in params:
             require_possible_nu(reading, params, self.read)
         is_on_columns = spec.kernel is not None and reading.features is None and reading.f.K is None
+        needs_engine = self._fits_often or spec.kernel is not None or spec.model.takes_gram
         solution = solve_model(
             reading,
             spec.solver,
             spec.tol,
-            engine=None if reading.box is None else self.engine(reading),
+            engine=self.engine(reading) if needs_engine and reading.box is not None else None,
             on_features=partial(self.read, params, on_features=True) if is_on_columns else None,
             as_stated=as_stated,
         )

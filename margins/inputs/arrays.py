@@ -156,9 +156,7 @@ def as_weights(weights: ArrayLike | None, rows: int, name: str = "weights") -> A
 
 def as_sample(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, Array, Array]:
     """Copies of the points, their signs and their weights, with both classes present."""
-    points = as_points(X)
-    if points.flags.writeable or points.base is not None:  # otherwise nothing can change it
-        points = points.copy()
+    points = as_points(X).copy()
     signs, s = as_signs(y, len(points)), as_weights(weights, len(points))
     if len(set(signs[s > 0])) < 2:
         raise ValueError("y has only one class. A margin needs points labelled −1 and points labelled +1.")

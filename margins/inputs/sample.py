@@ -62,8 +62,9 @@ class Sample:
         class_weight: Any,
         scale: bool,
         task: str = "classification",
+        borrows: bool = False,
     ) -> "Sample":
-        """The sample of what a user gave to `fit`."""
+        """The sample of what a user gave to `fit`. If it `borrows`, its rows may be the user's own array."""
         X = as_pandas(X)
         table = as_table(X)
         encoding = Encoding.of(table)
@@ -82,12 +83,12 @@ class Sample:
         if scale:
             encoding = encoding.scaled_on(rows, counts * (weights > 0))
             rows = (rows - encoding.centre) / encoding.spread
-        rows.flags.writeable = False  # so that a formulation need not copy them
         if table is X:
             given = table.copy()
-        else:
-            is_unchanged = not scale and not encoding.levels and (table.dtypes == np.float64).all()
-            given = rows if is_unchanged else table.to_numpy(copy=True)
+        elif scale or not (type(X) is np.ndarray and X.dtype == rows.dtype):
+            given = table.to_numpy(copy=True)
+        else:  # the rows are what was given
+            given = rows = np.ascontiguousarray(X) if borrows else rows
         return cls(given, table.index, encoding, rows, labels, classes, weights)
 
     @property

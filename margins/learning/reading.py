@@ -265,11 +265,11 @@ class PrimalReading(Reading):
 
     def slack_cap(self) -> float | None:
         """The constraint is Σsᵢεᵢ ≤ C or, with a variable edge M, Σsᵢξᵢ ≤ C·M."""
-        table, rest, weights = self.table, self.form.scores.rest, self.weights
-        is_long = np.bincount(rest.entries, minlength=len(rest)) >= np.count_nonzero(weights)
-        is_long[self.form.scores.entry] = False
+        table, flat, weights = self.table, self.form.scores.flat, self.weights
+        is_long = np.bincount(flat.entries, minlength=len(flat)) >= np.count_nonzero(weights)
+        is_long[flat.entries[flat.columns >= table.width]] = False
         for entry in np.flatnonzero(is_long & (table.place == Place.AT_LEAST_ZERO)):
-            columns, values = rest.columns[rest.entries == entry], rest.values[rest.entries == entry]
+            columns, values = flat.columns[flat.entries == entry], flat.values[flat.entries == entry]
             row = self._row_of_each_slack()[columns]
             is_slack = row >= 0
             if not marked(row[is_slack], len(weights))[weights > 0].all():
@@ -278,15 +278,15 @@ class PrimalReading(Reading):
             if units[0] < 0 or not are_close(units, units[0]):
                 continue
             if is_slack.all():
-                return float(rest.constant[entry] / units[0])
-            if columns[~is_slack].tolist() == list(self.form.edge)[:1] and not rest.constant[entry]:
+                return float(flat.constant[entry] / units[0])
+            if columns[~is_slack].tolist() == list(self.form.edge)[:1] and not flat.constant[entry]:
                 return float(abs(values[~is_slack][0]) / units[0])
         return None
 
     def _row_of_each_slack(self) -> Indices:
         """For each column, the row whose slack it is, or −1. Slack is a row's own variable, or a ramp of its entry."""
         table, scores, beside = self.table, self.form.scores, self.form.scores.beside
-        row_of_column, row_of_entry = np.full(table.width, -1), np.full(len(scores.rest), -1)
+        row_of_column, row_of_entry = np.full(table.width, -1), np.full(len(scores.flat), -1)
         row_of_column[beside.columns[scores.is_own]] = scores.row[beside.entries[scores.is_own]]
         row_of_entry[scores.entry] = scores.row
         for curve in (each for each in table.curves if isinstance(each.atom, cp.maximum | cp.abs)):

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def solve_model(
 ) -> Solution:
     """The certified answer to a problem that has been read: by the engine if that takes it, and otherwise as written.
 
-    engine        one that is prepared on the rows. It may have a kernel in place of their inner products.
+    engine        one that is prepared on the rows, and kept. It may have a kernel in place of their inner products.
     on_features   if so, this states the model on the kernel's features, as the other way needs it.
     as_stated     the problem itself, or a dual derived from it, which cvxpy must solve in that very form. A comparison
                   would prove nothing if the engine solved the same dual for every form.
@@ -98,16 +99,16 @@ def solve_model(
     if as_stated not in (None, f) or reading.reduction is None:
         return _as_written(as_stated or f, reading, solver, tol, reading.why_no_box)
     data = np.asarray(f.X if f.K is None else f.K)
-    engine = engine or BoxSolver(data, None if f.K is None else "precomputed", solver=solver, tol=tol)
+    new_engine = partial(BoxSolver, data, None if f.K is None else "precomputed", solver=solver, tol=tol)
     wants_own_solve = as_stated is not None and reading.is_hinge and hinge.has_margin_constraints(reading)
-    if wants_own_solve and (polished := hinge.polished_own_solve(reading, engine, solver)) is not None:
+    if wants_own_solve and (polished := hinge.polished_own_solve(reading, engine or new_engine(), solver)) is not None:
         with suppress(NotABoxDual):  # the text's form has no answer with w = 0
             if (solution := from_engine(reading, polished, is_own_solve=True)).certificate.ok:
                 return solution
 
     found = None
     try:
-        found = _by_engine(reading, engine)
+        found = from_engine(reading, _by_engine(reading, engine or new_engine()))
         why_not = "the engine could not certify its answer"
     except (BudgetError, NotSeparableError) as refusal:
         if reading.budget is not None and not f.added:
@@ -140,7 +141,7 @@ def solve_model(
     return other if found is None or other.certificate.ok else found
 
 
-def _by_engine(reading: Reading, engine: BoxSolver) -> ModelSolution:
+def _by_engine(reading: Reading, engine: BoxSolver) -> BoxAnswer:
     reduction = reading.reduction
     assert reduction is not None
     box = reduction.box
@@ -148,7 +149,7 @@ def _by_engine(reading: Reading, engine: BoxSolver) -> ModelSolution:
         raise NotABoxDual(
             "it has a budget, or ‖w‖ in place of its square, and the engine takes those only for the hinge"
         )
-    return from_engine(reading, engine.solve(box if box.budget is None else hinge.engine_box(reading)))
+    return engine.solve(box if box.budget is None else hinge.engine_box(reading))
 
 
 def from_engine(reading: Reading, found: BoxAnswer, is_own_solve: bool = False) -> ModelSolution:

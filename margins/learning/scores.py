@@ -46,7 +46,7 @@ class Scores:
     """A table of coefficients, once it is known which of its columns are w and which entries hold a score.
 
     w is the sum of its `blocks`, each some columns of the table times a factor. There are two in w = u − v.
-    `flat` is the whole table with each w·xᵢ replaced by a new column, `table.width + i`. `rest` is without those.
+    `flat` is the whole table with each w·xᵢ replaced by a new column, `table.width + i`.
 
     The other fields have an item for each entry that holds one score, after equalities such as f == X @ w have been put
     in wherever f stood:
@@ -61,7 +61,6 @@ class Scores:
     table: CoefficientTable
     blocks: list[tuple[Indices, float]]
     flat: Affine
-    rest: Affine
     entry: Indices
     row: Indices
     d: Array
@@ -90,8 +89,12 @@ class Scores:
         beside = lines.only(~is_score).taken(chosen).scaled(1 / d)
         is_own = ~shared_columns(beside.columns, row[beside.entries], table.width)[beside.columns]
         reward = table.direction[entry[chosen]] * np.sign(d)
-        rest = flat.only(flat.columns < table.width)
-        return cls(table, blocks, flat, rest, entry[chosen], row, d, beside, is_own, reward)
+        return cls(table, blocks, flat, entry[chosen], row, d, beside, is_own, reward)
+
+    @property
+    def rest(self) -> Affine:
+        """The table without the scores."""
+        return self.flat.only(self.flat.columns < self.table.width)
 
     def only(self, kept: Mask) -> "Scores":
         """The same, with only the marked ones of the entries that hold a score."""

@@ -325,3 +325,30 @@ def test_a_joint_machine_past_its_limit_is_refused_before_the_kernel_is_computed
     with pytest.raises(mg.LimitError, match="joint"):
         mg.SupportVectorMachine(Watched(), multiclass="joint").fit(rows, np.arange(4000) % 3)
     assert 0 < max(sizes) < 400
+
+
+def test_a_fit_keeps_rows_of_its_own():
+    rows = X.copy()
+    fit = mg.SupportVectorClassifier().fit(rows, y)
+    rows[:] = 0
+    close(fit.support_vectors_, X[fit.support_])
+    close(mg.solve(fit.formulation()).margin, fit.margin_)
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [("l1_norm", "the penalty on w is not"), ("logistic", "logistic(…)"), ("crammer_singer", "a w for each class")],
+)
+def test_a_summary_says_why_a_model_missed_the_engine(model, reason):
+    scheme = "joint" if model == "crammer_singer" else "ovo"
+    assert reason in mg.ConvexClassifier(getattr(mg.models, model), multiclass=scheme).fit(X, y).summary()
+    assert "because" not in mg.ConvexClassifier(mg.models.hinge).fit(X, y).summary()
+
+
+def test_a_loss_with_no_edge_does_not_guess_the_scale_of_f():
+    def model(X, y):
+        w, b = cp.Variable(2), cp.Variable()
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.logistic(-cp.multiply(y, X / X.std() @ w + b)))))
+
+    with pytest.raises(mg.ModelError, match="whether that factor is part of f"):
+        mg.ConvexClassifier(model).fit(X, y)
