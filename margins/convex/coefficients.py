@@ -37,12 +37,10 @@ from margins.convex.internals import (
     DivExpression,
     Equality,
     Hstack,
-    Inequality,
     Leaf,
     MulExpression,
     NegExpression,
     NonNeg,
-    NonPos,
     Promote,
     Sum,
     Vstack,
@@ -54,17 +52,23 @@ from margins.convex.internals import (
     special_index,
 )
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, declared_attributes, evaluate
+from margins.convex.trees import (
+    ORDER_RELATIONS,
+    Node,
+    Shape,
+    declared_attributes,
+    declared_limits,
+    evaluate,
+    settings_of,
+)
 
 # Atoms that only move their arguments' numbers about, or put zeros among them.
 _REARRANGING = (
     index, special_index, cp.reshape, cp.transpose, cp.broadcast_to, Hstack, Vstack, Concatenate, diag_vec, diag_mat,
     cp.upper_tri,
 )  # fmt: skip
-_SIGNS = {"nonneg": 1.0, "pos": 1.0, "nonpos": -1.0, "neg": -1.0}
+_LIMITING = {"nonneg", "pos", "nonpos", "neg", "bounds"}  # the attributes that only bound a variable's entries
 ROUNDING = 1e-14  # two coefficients that differ by less, relatively, are the same number computed in two ways
-
-Shape = tuple[int, ...]
 
 
 class Place(IntEnum):
@@ -128,7 +132,7 @@ class CoefficientTable:
         self.own_width = self.width
         self.parts: list[Part] = []
         self.curves: list[Part] = []
-        self.restricted: list[cp.Variable] = []
+        self.restricted = [x for x in self.variables if set(declared_attributes(x)) - _LIMITING]
         self._affines: list[Affine] = []
         self._known: dict[int, tuple[Node, Any]] = {}
 
@@ -139,9 +143,8 @@ class CoefficientTable:
         self._affines[0] = self._affine(objective, objective.shape).scaled(self.sense)
         for key, constraint in f.constraints.items():
             self._add_constraint(key, constraint)
-        for variable in self.variables:
-            for name in declared_attributes(variable):
-                self._add_attribute(variable, name)
+        for variable in filter(declared_attributes, self.variables):
+            self._add_limits(variable)
 
         self.affine = stacked(self._affines)
         del self._affines, self._known
@@ -188,7 +191,7 @@ class CoefficientTable:
 
         With these signs, the Lagrangian is the objective less each entry times cvxpy's multiplier.
         """
-        if not isinstance(constraint, Inequality | Equality | NonNeg | NonPos | Zero):
+        if not isinstance(constraint, ORDER_RELATIONS):
             for k, argument in enumerate(constraint.args):
                 is_radius = isinstance(constraint, cp.SOC) and k == 0
                 entries = self._affine(argument, argument.shape)
@@ -202,18 +205,10 @@ class CoefficientTable:
         else:
             self._add(constraint, key, Place.AT_LEAST_ZERO, 1, shape, entries)
 
-    def _add_attribute(self, variable: cp.Variable, name: str) -> None:
-        """A part for each bound that the attribute sets, as nonneg=True does."""
-        if name in _SIGNS:
-            bounds = [(_SIGNS[name], 0.0)]
-        elif name == "bounds":
-            bounds = list(zip((1.0, -1.0), variable.bounds, strict=True))
-        else:
-            self.restricted.append(variable)
-            return
-        for sign, bound in bounds:
-            numbers = self._read(bound) if isinstance(bound, cp.Expression) else bound
-            limit = _in_shape(numbers, variable.shape).ravel()
+    def _add_limits(self, variable: cp.Variable) -> None:
+        """A part for each bound that the variable's attributes set, as nonneg=True does."""
+        for _, sign, bound in declared_limits(variable):
+            limit = _in_shape(self._read(bound), variable.shape).ravel()
             finite = np.flatnonzero(np.isfinite(limit))
             entries = Affine.of_columns(self.columns_of[variable.id][finite])
             entries.constant = -limit[finite]
@@ -335,17 +330,15 @@ def same_problem(first: Statement, second: Statement) -> bool:
         tables = CoefficientTable(first), CoefficientTable(second)
     except NotReal:
         return False
+    if not _same(*map(_outline, tables)):
+        return False
     ours, theirs = (table.affine for table in tables)
     # Two tables that are laid out alike are compared as they stand, which spares listing the numbers of X.
-    return same_outline(*tables) and (_same(ours, theirs) or _same(ours.flattened(), theirs.flattened()))
-
-
-def same_outline(ours: CoefficientTable, theirs: CoefficientTable) -> bool:
-    """Whether two tables agree in all but the coefficients of their entries."""
-    return _same(_outline(ours), _outline(theirs))
+    return _same(ours, theirs) or _same(ours.flattened(), theirs.flattened())
 
 
 def _outline(table: CoefficientTable) -> list[Any]:
+    """All that a table says, but for the coefficients of its entries."""
     variables = [(each.shape, table.columns_of[each.id], declared_attributes(each)) for each in table.variables]
     parts = [(part.key, part.place, part.shape, _settings(part.owner)) for part in table.parts]
     # An argument that cannot be read becomes NaN, which is equal to nothing.
@@ -355,9 +348,7 @@ def _outline(table: CoefficientTable) -> list[Any]:
 
 def _settings(owner: Node) -> list[Any]:
     """The class of a part's owner, and what it was given beside its arguments, such as an axis or a power."""
-    data = list(owner.get_data() or []) if isinstance(owner, Atom | cp.constraints.cones.Cone) else []
-    if isinstance(owner, cp.Constraint):
-        data = data[:-1]  # the last is the constraint's id
+    data = settings_of(owner) if isinstance(owner, Atom | cp.Constraint) else []
     return [type(owner), *(each.value if isinstance(each, cp.Expression) else each for each in data)]
 
 

@@ -22,7 +22,7 @@ from margins.convex.internals import AddExpression, Atom, Hstack, PartialProblem
 from margins.convex.internals import index as cvxpy_index
 from margins.convex.loops import Index, Stacked, Total, has_loop, member
 from margins.convex.statement import Statement, fingerprint
-from margins.convex.trees import Node, evaluate, is_leaf, is_named, rewrite, walk, with_arguments
+from margins.convex.trees import Node, evaluate, is_leaf, is_named, rewrite, settings_of, walk, with_arguments
 
 _SHORTEST_LOOP = 3
 # Up to this many lines may well have been typed one by one, and then their numbers are worth seeing.
@@ -157,11 +157,10 @@ class _Folder:
 
 
 def _settings(node: Node) -> Hashable:
-    """What an atom or a constraint holds besides its arguments, such as an axis or the p of a norm."""
+    """A key for the node's settings. Of x[3] or Z[:, 4] it says only which axes are whole."""
     if (key := _key(node)) is not None:
         return tuple(k is None for k in key)
-    data = node.get_data() or []
-    return _hashable(data[:-1] if isinstance(node, cp.Constraint) else data)  # a constraint's last is its id
+    return _hashable(settings_of(node))
 
 
 def _hashable(value: object) -> Hashable:

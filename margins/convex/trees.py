@@ -18,10 +18,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from margins.convex.arrays import Array
-from margins.convex.internals import Atom, Leaf, MulExpression, nonneg_wrap
+from margins.convex.internals import Atom, Equality, Inequality, Leaf, MulExpression, nonneg_wrap
 
 Node: TypeAlias = Any  # an expression, a constraint or an objective: anything with `args`
 Shape: TypeAlias = tuple[int, ...]
+
+ORDER_RELATIONS = (Inequality, Equality, cp.Zero, cp.NonNeg, cp.NonPos)  # ≤, = and ≥, as opposed to the other cones
 
 
 # Walking and evaluating
@@ -111,9 +113,15 @@ def with_arguments(node: Node, arguments: list[Node]) -> Node:
     if isinstance(node, cp.Problem):
         return cp.Problem(*arguments)
     if isinstance(node, cp.Constraint):
-        # cvxpy's copy would keep the id, which is the last of the data, and two constraints must not share one.
-        return type(node)(*arguments, *node.get_data()[:-1])
+        # cvxpy's copy would keep the id, and two constraints must not share one.
+        return type(node)(*arguments, *settings_of(node))
     return node.copy(arguments)
+
+
+def settings_of(node: Node) -> list[Any]:
+    """What an atom or a constraint holds besides its arguments, such as an axis or the p of a norm."""
+    data = node.get_data() or []
+    return data[:-1] if isinstance(node, cp.Constraint) else data  # a constraint's last is its id
 
 
 def substitute(root: Node, values: Mapping[int, cp.Expression]) -> Node:

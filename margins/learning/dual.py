@@ -56,7 +56,7 @@ class Dual(Derived):
             multiplier = self.lagrangian.multipliers[first]
             sign = 1 if multiplier.conditions else multiplier.sign
             # A loop has one multiplier, and each of its lines gets a member of that.
-            for key, *members in zip(keys, *map(instances, multiplier.variables), strict=True):
+            for key, *members in zip(keys, *(instances(u) for u, _ in multiplier.pairs), strict=True):
                 parts = [own_copy(sign * evaluate(u, values)) for u in members]
                 multipliers[key] = parts if len(parts) > 1 else parts[0]
         return multipliers

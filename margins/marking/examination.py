@@ -55,9 +55,8 @@ class Examination:
     def __init__(self, teacher: Stater, student: Stater, given: Sequence[Trial]) -> None:
         self.teacher, self.student, self.given = teacher, student, given
         self._own: Iterable[Trial] = ()
-        (self._questions,) = tee(
-            self._ask(), 1
-        )  # each copy of it starts from the first question, and none is solved twice
+        # Each copy of this starts from the first question, and none is solved twice.
+        (self._questions,) = tee(self._ask(), 1)
 
     @classmethod
     def on_sample(

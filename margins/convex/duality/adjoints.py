@@ -13,7 +13,6 @@ from typing import TypeAlias
 
 import cvxpy as cp
 import numpy as np
-from scipy.sparse import csc_array
 
 from margins.convex.duality.linear import ONE, gather, times
 from margins.convex.internals import (
@@ -58,7 +57,8 @@ def _by_jacobian(node: Node, place: int, g: cp.Expression) -> cp.Expression:
             raise NotImplementedError("its coefficient is a Parameter. Use the Parameter's value instead")
     gradient = node.copy(arguments).grad[arguments[place]]
     matrix = cp.Constant(np.reshape(gradient, (1, 1)) if np.isscalar(gradient) else gradient)
-    return cp.reshape(matrix @ cp.vec(spread(g, node.shape), order="F"), arguments[place].shape, order="F")
+    flat = spread(spread(g, node.shape), (node.size,))
+    return spread(matrix @ flat, arguments[place].shape)
 
 
 @singledispatch
@@ -170,14 +170,9 @@ def _stack(node: Node, place: int, g: cp.Expression) -> Weight:
 
 @rule.register(special_index)
 def _chosen(node: Node, place: int, g: cp.Expression) -> Weight:
-    """Entries that a mask or a list has chosen. A sparse matrix of 0s and 1s puts their weights back."""
-    (x,) = node.args
-    if node.shape == x.shape and isinstance(node.key, np.ndarray) and node.key.dtype == bool:
-        return g
-    if x.ndim != 1 or node.ndim != 1:
-        return None
-    places = np.arange(x.size)[node.key], np.arange(node.size)
-    return cp.Constant(csc_array((np.ones(node.size), places), (x.size, node.size))) @ spread(g, node.shape)
+    """A mask that chooses every entry changes nothing. Of any other choice, the Jacobian puts the weights back."""
+    is_mask = isinstance(node.key, np.ndarray) and node.key.dtype == bool
+    return g if is_mask and node.shape == node.args[0].shape else None
 
 
 @rule.register(index)

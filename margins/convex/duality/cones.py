@@ -26,20 +26,15 @@ New = Callable[..., cp.Variable]
 
 @dataclass(frozen=True)
 class Multiplier:
-    """A constraint's multiplier: one of the `variables` for each of the constraint's `sides`.
+    """A constraint's multiplier: the `pairs` have a variable for each of the constraint's sides.
 
     The Lagrangian gains `sign`·⟨variable, side⟩ for each pair, and the `conditions` keep the variables in the dual
     cone. For x ≥ 1 there is one variable μ, the side is x − 1, the sign is −1, and the condition is μ ≥ 0.
     """
 
-    variables: list[cp.Variable]
-    sides: list[cp.Expression]
+    pairs: list[tuple[cp.Variable, cp.Expression]]
     sign: int
     conditions: list[cp.Constraint]
-
-    @property
-    def pairs(self) -> list[tuple[cp.Variable, cp.Expression]]:
-        return list(zip(self.variables, self.sides, strict=True))
 
 
 @singledispatch
@@ -48,28 +43,25 @@ def multiplier(constraint: cp.Constraint, new: New) -> Multiplier:
     raise NotImplementedError("there is no rule for this kind of constraint")
 
 
-@multiplier.register(Inequality)
-def _inequality(constraint: Inequality, new: New) -> Multiplier:
-    """The side is taken as it is printed, so that a ≥ b gives −λ(a − b) and a ≤ b gives +λ(a − b)."""
-    small, large = constraint.args
-    return _signed(large - small, -1, new) if reads_as_at_least(constraint) else _signed(small - large, 1, new)
+@multiplier.register(Inequality | cp.NonNeg | cp.NonPos)
+def _inequality(constraint: cp.Constraint, new: New) -> Multiplier:
+    """The side is taken as it is printed, so that a ≥ b gives −λ(a − b) and a ≤ b gives +λ(a − b).
 
-
-@multiplier.register(cp.NonNeg | cp.NonPos)
-def _sign(constraint: cp.Constraint, new: New) -> Multiplier:
-    return _signed(constraint.args[0], -1 if isinstance(constraint, cp.NonNeg) else 1, new)
-
-
-def _signed(side: cp.Expression, sign: int, new: New) -> Multiplier:
-    """A lower bound on a vector, such as ξ ≥ 0, has μ by custom, and any other inequality has λ."""
+    A lower bound on a vector, such as ξ ≥ 0, has μ by custom, and any other inequality has λ.
+    """
+    if isinstance(constraint, Inequality) and reads_as_at_least(constraint):
+        small, large = constraint.args
+        side, sign = large - small, -1
+    else:
+        side, sign = constraint.expr, -1 if isinstance(constraint, cp.NonNeg) else 1
     is_bound = all(x.shape == side.shape for x in side.variables()) and side.size > 1 and sign < 0
     u = new(side, names=("mu", "lambda", "eta") if is_bound else ("lambda", "mu", "eta"))
-    return Multiplier([u], [side], sign, [u >= 0])
+    return Multiplier([(u, side)], sign, [u >= 0])
 
 
 @multiplier.register(Equality | cp.Zero)
 def _equality(constraint: cp.Constraint, new: New) -> Multiplier:
-    return Multiplier([new(constraint.expr, names=("nu", "eta", "theta"))], [constraint.expr], 1, [])
+    return Multiplier([(new(constraint.expr, names=("nu", "eta", "theta")), constraint.expr)], 1, [])
 
 
 @multiplier.register(cp.PSD)
@@ -77,7 +69,7 @@ def _semidefinite(constraint: cp.PSD, new: New) -> Multiplier:
     if constraint.expr.ndim != 2:
         raise NotImplementedError("it holds several matrices. State each on its own")
     U = new(constraint.expr, names=("Lambda", "Gamma", "Omega"), symmetric=True)
-    return Multiplier([U], [constraint.expr], -1, [U >> 0])
+    return Multiplier([(U, constraint.expr)], -1, [U >> 0])
 
 
 def _cone(kind: type, dual_cone: Callable[..., cp.Constraint]) -> None:
@@ -86,7 +78,7 @@ def _cone(kind: type, dual_cone: Callable[..., cp.Constraint]) -> None:
     @multiplier.register(kind)
     def rule(cone: cp.Constraint, new: New) -> Multiplier:
         variables = [new(side, names=[name]) for side, name in zip(cone.args, ("tau", "zeta", "omega"), strict=False)]
-        return Multiplier(variables, cone.args, -1, [dual_cone(cone, *variables)])
+        return Multiplier(list(zip(variables, cone.args, strict=True)), -1, [dual_cone(cone, *variables)])
 
 
 def _dual_power_cone(cone: cp.PowCone3D, x: cp.Variable, y: cp.Variable, z: cp.Variable) -> cp.Constraint:

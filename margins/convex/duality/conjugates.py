@@ -158,10 +158,14 @@ def _has_accurate_inverse(P: Node) -> bool:
 # Norms: g‖z‖ = max of ⟨u, z⟩ over the u whose dual norm is at most g
 
 
-@rule(cp.abs)
-def _absolute(node: Node, g: cp.Expression, new: New) -> Conjugate:
+_DUAL_NORMS: dict[type, type] = {cp.abs: cp.abs, cp.normNuc: cp.sigma_max, cp.sigma_max: cp.normNuc}
+
+
+@rule(*_DUAL_NORMS)
+def _listed_norm(node: Node, g: cp.Expression, new: New) -> Conjugate:
+    """The absolute value is its own dual. The nuclear and the spectral norm are each other's."""
     u = new(node.args[0])
-    return Conjugate([u], conditions=[cp.abs(u) <= g])
+    return Conjugate([u], conditions=[_DUAL_NORMS[type(node)](u) <= g])
 
 
 @rule(cp.Pnorm, cp.PnormApprox, cp.norm1, cp.norm_inf)
@@ -175,14 +179,6 @@ def _norm(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
     else:
         size = (cp.norm_inf if isinstance(node, cp.norm1) else cp.norm1)(u, axis=node.axis, keepdims=node.keepdims)
     return Conjugate([u], conditions=[size <= g])
-
-
-@rule(cp.normNuc, cp.sigma_max)
-def _matrix_norm(node: Node, g: cp.Expression, new: New) -> Conjugate:
-    """The nuclear and the spectral norm are each other's duals."""
-    U = new(node.args[0])
-    dual_norm = cp.sigma_max if isinstance(node, cp.normNuc) else cp.normNuc
-    return Conjugate([U], conditions=[dual_norm(U) <= g])
 
 
 # Maxima: the largest of some numbers is the largest of their weighted averages. A minimum is −max(−z).
@@ -276,29 +272,20 @@ def _log(node: Node, g: cp.Expression, new: New) -> Conjugate:
     return Conjugate([-u], logs - inner(g, ONE, u.shape), [u >= 0], [u == g / z], is_signed=True)
 
 
-@rule(cp.entr)
-def _negative_entropy(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
-    """g·z·log z has the conjugate g·exp(u/g − 1)."""
-    if not _is_positive_number(g):
-        return None
-    u = new(z := node.args[0])
-    return Conjugate([u], inner(g, cp.exp(u / g - 1), u.shape), reached=[u == cp.multiply(g, cp.log(z) + 1)])
-
-
-@rule(cp.rel_entr, cp.kl_div)
+@rule(cp.entr, cp.rel_entr, cp.kl_div)
 def _divergence(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
     """For fixed numbers q, g·z·log(z/q) has the conjugate gq·exp(u/g − 1).
 
-    kl_div is rel_entr − z + q, which takes the 1 out of the exponent.
+    The negative entropy z·log z has q = 1. kl_div is rel_entr − z + q, which takes the 1 out of the exponent.
     """
-    z, q = node.args
+    z, q = node.args[0], ONE if type(node) is cp.entr else node.args[1]
     if not _is_positive_number(g) or not _is_positive_number(q):
         return None
     u, log = new(z, node.shape), cp.log(z / q)
     exponent = u if _is_one(g) else u / g
     growth, slope = (cp.exp(exponent) - 1, log) if type(node) is cp.kl_div else (cp.exp(exponent - 1), log + 1)
     penalty = termwise(times(g, q), lambda part: inner(part, growth, u.shape))
-    return Conjugate([u], penalty, reached=[u == times(g, slope)])
+    return Conjugate([u], penalty, reached=[u == cp.multiply(g, slope)])
 
 
 @rule(cp.log_det)

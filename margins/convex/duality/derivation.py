@@ -20,7 +20,7 @@ from margins.convex.duality.entries import in_one_piece, part_by_part, parts_of
 from margins.convex.duality.lagrangian import Lagrangian, Tangents
 from margins.convex.duality.linear import inner, join, split, tidy
 from margins.convex.duality.rewriting import simplified
-from margins.convex.internals import Equality, Inequality, indicator
+from margins.convex.internals import indicator
 from margins.convex.loops import Total, free_indices
 from margins.convex.notation import page
 from margins.convex.notation.letters import spell
@@ -42,6 +42,7 @@ from margins.convex.notation.typesetting import Block, Row, Typeset, rows_as_tex
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import Statement
 from margins.convex.trees import (
+    ORDER_RELATIONS,
     SYMMETRIC,
     Node,
     attribute_constraints,
@@ -174,7 +175,7 @@ class _Board:
 
     def multipliers(self) -> Lines:
         for key, found in self.L.multipliers.items():
-            free = words("# of either sign", self.line(found.variables[0]))
+            free = words("# of either sign", self.line(found.pairs[0][0]))
             yield self._labelled(listing(map(self.line, found.conditions)) if found.conditions else free, key)
 
     def lagrangian(self) -> Lines:
@@ -316,8 +317,7 @@ def _limits_its_arguments(node: Node) -> bool:
 
 
 def _is_affine(constraint: cp.Constraint) -> bool:
-    is_flat = isinstance(constraint, Equality | Inequality | cp.Zero | cp.NonNeg | cp.NonPos)
-    return is_flat and all(side.is_affine() for side in constraint.args)
+    return isinstance(constraint, ORDER_RELATIONS) and all(side.is_affine() for side in constraint.args)
 
 
 def _is_square_of_variable(t: Tangents) -> bool:

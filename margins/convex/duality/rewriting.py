@@ -12,20 +12,26 @@ import cvxpy as cp
 from margins.convex.duality.linear import ONE, Piece, are_equal, join, split, tidy, varying_and_fixed
 from margins.convex.internals import Equality
 from margins.convex.loops import Index, Member, Stacked, free_indices, member
-from margins.convex.trees import Node, evaluate, is_fixed_zero, is_ones, is_square, rewrite, spread, walk
+from margins.convex.trees import (
+    Node,
+    evaluate,
+    is_euclidean_norm,
+    is_fixed_zero,
+    is_ones,
+    is_square,
+    rewrite,
+    spread,
+    walk,
+)
 
 # Before
-
-
-def _is_length(node: Node) -> bool:
-    return isinstance(node, cp.Pnorm) and node.p == 2
 
 
 def _squares_summed(node: Node) -> Node | None:
     """If this is ‖z‖² in any of its three spellings: the atom that has the axis, and z."""
     if isinstance(node, cp.Sum) and is_square(node.args[0]):
         return node, node.args[0].args[0]
-    if is_square(node) and _is_length(node.args[0]):
+    if is_square(node) and is_euclidean_norm(node.args[0]):
         return node.args[0], node.args[0].args[0]
     if isinstance(node, cp.quad_over_lin) and is_ones(node.args[1]):
         return node, node.args[0]
@@ -37,7 +43,7 @@ def plainer(atom: Node) -> cp.Expression | None:
     z = atom.args[0]
     if z.size == 1 and isinstance(atom, cp.max | cp.min):
         return z
-    if z.size == 1 and is_square(atom) and _is_length(z):
+    if z.size == 1 and is_square(atom) and is_euclidean_norm(z):
         return cp.sum_squares(z.args[0])
     return None
 
@@ -46,7 +52,7 @@ def row_by_row(node: Node) -> cp.Expression | None:
     """The distances of a matrix's rows from one point, or their squares, as a loop over the rows: [‖pᵢ − x‖]ᵢ."""
     if found := _squares_summed(node):
         (reduction, matrix), length = found, cp.sum_squares
-    elif _is_length(node):
+    elif is_euclidean_norm(node):
         reduction, matrix, length = node, node.args[0], cp.norm
     else:
         return None

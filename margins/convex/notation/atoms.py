@@ -57,7 +57,7 @@ from margins.convex.notation.terms import (
     with_sign_of,
 )
 from margins.convex.notation.writer import Writer, entry, filled, is_matrix, reads_by_entries, rule
-from margins.convex.trees import Node, Shape, constant_value, is_leaf, is_named
+from margins.convex.trees import Node, Shape, constant_value, is_leaf, is_named, settings_of
 
 _LONGEST_LIST = 6  # numbers in an atom's setting. More are given a letter
 
@@ -82,7 +82,7 @@ def _as_call(node: Node, writer: Writer, at: str) -> Term:
 
 def _settings(node: Node, writer: Writer) -> list[Term]:
     """What cvxpy copies an atom with, besides its arguments. Those at their defaults are left out."""
-    data = node.get_data() or []
+    data = settings_of(node)
     parameters = list(signature(type(node).__init__).parameters.values())[1 + len(node.args) :]
     if len(parameters) < len(data):
         return [setting(value, writer) for value in data]
@@ -91,7 +91,7 @@ def _settings(node: Node, writer: Writer) -> list[Term]:
         default = parameter.default
         if default is Parameter.empty or parameter.name == "M":  # Huber's M is always shown
             found.append(setting(value, writer))
-        elif parameter.name != "constr_id" and not (isinstance(value, type(default)) and value == default):
+        elif not (isinstance(value, type(default)) and value == default):
             found.append(keyword(parameter.name, setting(value, writer)))
     return found
 
@@ -143,16 +143,12 @@ def entrywise(kind: type, write: Callable[..., Term]) -> None:
     rule[kind] = lambda node, writer, at: write(*writer.arguments(node, at))
 
 
-def _with_subclasses(kind: Any) -> list[type]:
-    return [kind, *(each for child in kind.__subclasses__() for each in _with_subclasses(child))]
-
-
 def _numbers_first(parts: tuple[Term, ...]) -> list[Term]:
     """max(0, z), as books have it."""
     return sorted(parts, key=lambda part: part.value is None)
 
 
-for _kind in (Promote, *_with_subclasses(Wrap)):  # these change no value, and are not shown
+for _kind in (Promote, *Wrap.__subclasses__()):  # these change no value, and are not shown
     entrywise(_kind, lambda x: x)
 entrywise(NegExpression, negative)
 entrywise(DivExpression, quotient)
@@ -313,7 +309,7 @@ def _inner_product(left: Node, right: Node, writer: Writer) -> Term:
     """Σαᵢyᵢ if the vectors read better by their entries, and otherwise c·x, or xᵀPy."""
     parts = [left, right]
     has_entries = any((part.size > 1 and writer.is_filled(part)) or reads_by_entries(part) for part in parts)
-    if has_entries or writer.has_rows(left.shape) or writer.has_condition(parts):
+    if has_entries or writer.vocabulary.is_indexed(left.shape) or writer.has_condition(parts):
         return writer.summed(left.shape, lambda i: _in_order(writer.write(left, i), writer.write(right, i)), parts)
     if type(left) is MulExpression and left.args[0].ndim == 1:
         row, matrix = map(writer.whole, left.args)
@@ -332,7 +328,7 @@ def _by_rows(matrix: Node, vector: Node, writer: Writer, at: str) -> Term | None
         return with_sign_of([row], product([*labels, _dot(writer.whole(vector), point)]))
     if column := symbol.column:
         return writer.summed(vector.shape, lambda i: product([writer.write(vector, i), column(i + at)]))
-    if at and writer.has_rows(matrix.shape) and writer.has_rows(matrix.shape[::-1]):
+    if at and writer.vocabulary.is_indexed(matrix.shape) and writer.vocabulary.is_indexed(matrix.shape[::-1]):
         return writer.summed(vector.shape, lambda j: product([writer.write(vector, j), writer.write(matrix, at + j)]))
     return None
 
@@ -343,7 +339,7 @@ def _quadratic_form(node: Node, writer: Writer, at: str) -> Term | None:
     x, P = node.args
     if x.is_complex():
         return None
-    if writer.has_rows(x.shape) and x.size > 1:
+    if writer.vocabulary.is_indexed(x.shape) and x.size > 1:
         return writer.summed(P.shape, lambda ij: product(map(writer.write, (x, x, P), (*ij, ij))))
     return side_by_side(transposed(writer.whole(x)), writer.whole(P), writer.whole(x))
 

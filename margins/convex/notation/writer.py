@@ -48,11 +48,11 @@ from margins.convex.notation.terms import (
     words,
 )
 from margins.convex.statement import Statement
-from margins.convex.trees import Node, Rules, Shape, is_leaf, walk
+from margins.convex.trees import ORDER_RELATIONS, Node, Rules, Shape, is_leaf, walk
 
 rule = Rules()  # the entry for `object` is the last resort
 
-COMPARISONS = (Inequality, Equality, cp.Zero, cp.NonNeg, cp.NonPos, cp.ExpCone, cp.PowCone3D)
+COMPARISONS = (*ORDER_RELATIONS, cp.ExpCone, cp.PowCone3D)
 _CONES = (cp.SOC, cp.ExpCone, cp.PowCone3D)  # there is one cone for each entry of the first argument
 _ENTRYWISE = (*ARITHMETIC, *COMPARISONS, Elementwise, Wrap)  # an entry is made from the same entry of each argument
 
@@ -134,7 +134,9 @@ class Writer:
         shape = _shape(node) if isinstance(node, (cp.Expression, *_CONES, *COMPARISONS)) else ()
         # Beside a loop's line in λᵢ, the bound λ ≥ 0 is written λᵢ ≥ 0 too.
         is_looped = shape in self._loop_shapes and all(map(_keeps_entries_apart, walk([node])))
-        by_entries = self.has_rows(shape) or is_looped or reads_by_entries(node) or self.has_condition([node])
+        by_entries = (
+            self.vocabulary.is_indexed(shape) or is_looped or reads_by_entries(node) or self.has_condition([node])
+        )
         with self.looping(loops := free_indices(node)):
             term, _, condition = self.over(
                 shape if by_entries else (), write or (lambda at: self.write(node, at)), [node]
@@ -152,10 +154,6 @@ class Writer:
             return "".join(i for i, axis in zip(at, axes, strict=False) if part.ndim >= -axis and part.shape[axis] > 1)
 
         return [self.write(part, own_indices(part)) for part in parts or node.args]
-
-    def has_rows(self, shape: Shape) -> bool:
-        """Whether such an array has an entry for each row of a sample."""
-        return self.vocabulary.is_indexed(shape)
 
     # Indices
 
