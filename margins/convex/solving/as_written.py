@@ -136,7 +136,3 @@ def _relative_violation(constraint: cp.Constraint, point: Values, largest_variab
     if isinstance(constraint, cp.ExpCone | cp.PowCone3D | cp.PowConeND):
         constraint = loosened(constraint, _STEEP_CONE_ROOM * size)
     return relative(violation_of(constraint, point), size)
-
-
-def require_parameter_values(f: Statement) -> None:
-    require_convex(f, to_solve=True)
