@@ -226,6 +226,3 @@ def weston_watkins(X: Array, Y: Array, cost: float = 1.0, weights: Array | float
     Z = 1 - Y + S - cp.sum(cp.multiply(Y, S), axis=1, keepdims=True)
     loss = cp.multiply(weights, cp.sum(cp.pos(Z), axis=1))
     return Formulation("weston_watkins", cp.Minimize(cp.sum_squares(W) / 2 + cost * cp.sum(loss)))
-
-
-TASK_OF = {id(globals()[name]): task for name, task in TASKS.items()}  # by the function itself, and not its name

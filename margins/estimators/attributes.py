@@ -60,7 +60,8 @@ class FittedAttributes:
         if alpha is None:
             raise UnavailableError(
                 "alpha_ holds a multiplier for each row's term in w·xᵢ. An integer model has no multipliers, a joint "
-                "model has several for each row, and with decide= those terms are not read. For the multipliers of "
+                "model has several for each row, a sum of scores in the objective hides each row's part in it, and with "
+                "decide= those terms are not read. For the multipliers of "
                 "the constraints see solution_.multipliers, or solve margins.dual(estimator.formulation())."
             )
         return alpha
@@ -141,6 +142,7 @@ class FittedAttributes:
         kernel, rows, solution = machine.spec.kernel, machine.expand(machine.sample.rows), machine.solution
         if kernel == "precomputed":
             raise UnavailableError("A precomputed Gram matrix gives no kernel to evaluate at other points.")
+        machine.decide(machine.sample.rows[:1])  # which checks that a user's kernel has not changed
         has_w, a = solution.margin < np.inf, solution.coefficients
         if a is not None and (machine.spec.model.takes_gram or machine.is_hinge or solution.w is None):
             return KernelFunction(kernel or Linear(), rows[a != 0], a[a != 0] * has_w)

@@ -69,7 +69,7 @@ class Specification:
         if "labels" in options and not _is_rising_pair(spec.labels):
             wanted = "the two numbers that the model gets for y, the smaller first"
             raise ValueError(f"labels is {wanted}; not {spec.labels!r}.")
-        if (meant := models.TASK_OF.get(id(model.function), task)) != task:
+        if (meant := task_of(model.function) or task) != task:
             raise ModelError(f"The model {model.name} is for {TASKS[meant].estimator}.")
         if not isinstance(spec.scale, bool | np.bool_):
             raise ValueError(f"scale is True or False, not {spec.scale!r}.")
@@ -101,6 +101,11 @@ class Specification:
     def has_one_machine(self, sample: Sample) -> bool:
         """Whether one problem serves the whole sample. Otherwise there is one for each class, or each pair."""
         return len(sample.classes) <= 2 or self.multiclass == "joint"
+
+
+def task_of(function: object) -> str | None:
+    """What one of the catalogue's models is for. Any other function is read to find out."""
+    return next((task for name, task in models.TASKS.items() if getattr(models, name) is function), None)
 
 
 def _is_rising_pair(labels: Any) -> bool:

@@ -38,9 +38,9 @@ def _trainer_of(machine: Machine) -> Trainer:
     trainer, spec = Trainer(machine.spec, machine.sample), machine.spec
     if machine.fingerprint and not is_same_fingerprint(machine.fingerprint, fingerprint(trainer.read(spec.params).f)):
         raise ModelError(
-            f"The model {spec.model.name} has changed since the fit: it now states another problem. It may read a "
-            "global or a Parameter that has another value now, or draw random numbers with no seed. Give such "
-            "numbers to the model as arguments, in params, and fit again."
+            f"The model {spec.model.name} has changed since the fit: it now states another problem. A global, an "
+            "array or a Parameter that it reads may have another value now, or it may draw random numbers with no "
+            "seed. Set that back, or fit again."
         )
     return trainer
 

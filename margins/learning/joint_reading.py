@@ -47,7 +47,7 @@ class JointReading(Reading):
         if not X.any():
             raise Unreadable("All the rows are 0, so no term holds a class's w.")
         p, count = X.shape[1], Y.shape[1]
-        refusals = [Unreadable(f"It has no variable W of shape {(p, count)} or {(count, p)}, with a w for each class.")]
+        refusals = [Unreadable(f"It has no matrix W with a w of {p} entries for each of the {count} classes.")]
         for W in _proposed_matrices(table, count, p):
             try:
                 pairs = _differences(table, W, X, Y.argmax(axis=1), weights > 0)

@@ -284,12 +284,14 @@ class PrimalReading(Reading):
         return None
 
     def _row_of_each_slack(self) -> Indices:
-        """For each column, the row whose slack it is, or −1. Slack is a row's own variable, or a ramp of its entry."""
+        """For each column, the row whose slack it is, or −1. Slack is a row's own variable, or a ramp of what it has."""
         table, scores, beside = self.table, self.form.scores, self.form.scores.beside
-        row_of_column, row_of_entry = np.full(table.width, -1), np.full(len(scores.flat), -1)
+        flat = scores.flat
+        row_of_column = np.append(np.full(table.width, -1), np.arange(len(self.y)))
         row_of_column[beside.columns[scores.is_own]] = scores.row[beside.entries[scores.is_own]]
-        row_of_entry[scores.entry] = scores.row
-        for curve in (each for each in table.curves if isinstance(each.atom, cp.maximum | cp.abs)):
+        for curve in (each for each in table.curves if isinstance(each.atom, cp.maximum | cp.abs)):  # inner ones first
+            row_of_entry = np.full(len(flat), -1)
+            np.maximum.at(row_of_entry, flat.entries, row_of_column[flat.columns])
             for part in curve.arguments:
                 if isinstance(part, Part) and part.size == curve.atom.size:
                     row_of_column[curve.columns] = np.maximum(row_of_column[curve.columns], row_of_entry[part.entries])
@@ -369,6 +371,8 @@ class PrimalReading(Reading):
         """For each row, how hard the Lagrangian pulls its score up. None if the multipliers are not known."""
         table, flat, n = self.table, self.form.scores.flat, len(self.y)
         held = flat.only(flat.columns >= table.width)
+        if np.isin(flat.columns[flat.entries == 0], self.normals()[0]).any() and not np.any(self.form.objective):
+            return None  # a sum of scores in the objective pulls on each, but the table has only the sum
         is_own_answer = answer.primal is None
         known = entry_multipliers(table, held.entries, multipliers, answer.cone_multipliers if is_own_answer else None)
         if known is not None:
@@ -387,7 +391,11 @@ class PrimalReading(Reading):
         # Then Σaᵢgᵢ = ‖w‖² gives their scale. Where Σa = 0, taking the mean off g keeps that sum's digits.
         is_balanced = abs(slopes.sum()) <= _BALANCED * np.abs(slopes).sum()
         total = float(slopes @ (g - g.mean() if is_balanced else g))
-        if obstacle(scores) is None and not has_norm_in_rows and total * edge > 0:
+        if (
+            obstacle(scores, is_certain=bool(np.any(form.objective))) is None
+            and not has_norm_in_rows
+            and total * edge > 0
+        ):
             return slopes * float(w @ w) / total + 0.0
         return slopes / (edge * abs(edge) if self.maximises_edge else edge) + 0.0
 

@@ -84,6 +84,9 @@ class Scores:
         is_score = lines.columns >= table.width
         has_one = np.bincount(lines.entries[is_score], minlength=len(lines)) == 1
         places = np.flatnonzero(is_score & has_one[lines.entries] & (entry[lines.entries] > 0))
+        # An entry in a term that is multiplied by 0 says nothing, as in y·loss(f) + (1 − y)·loss(−f), if others do.
+        is_idle = _in_idle_terms(table, flat)[entry[lines.entries[places]]]
+        places = places[~(is_idle & np.isin(lines.columns[places], lines.columns[places[~is_idle]]))]
         places = places[lines.entries[places].argsort(kind="stable")]
         chosen, row, d = lines.entries[places], lines.columns[places] - table.width, lines.values[places]
         beside = lines.only(~is_score).taken(chosen).scaled(1 / d)
@@ -244,6 +247,15 @@ def naming_pivots(flat: Affine, is_equality: Mask, eligible: Mask, width: int) -
     # Of several names in one equality, take the one that stands in the fewest places.
     pivots = pivots[np.bincount(flat.columns)[flat.columns[pivots]].argsort(kind="stable")]
     return pivots[np.unique(flat.entries[pivots], return_index=True)[1]]
+
+
+def _in_idle_terms(table: CoefficientTable, flat: Affine) -> Mask:
+    """The entries that are arguments of an atom's value that stands nowhere."""
+    is_used, is_idle = marked(flat.columns, flat.columns.max() + table.width), np.zeros(len(flat), dtype=bool)
+    for curve in table.curves:
+        if curve.size == curve.columns.stop - curve.columns.start:
+            is_idle[curve.entries] = ~is_used[curve.columns]
+    return is_idle
 
 
 def _follow_definitions(

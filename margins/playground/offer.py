@@ -8,6 +8,7 @@ from typing import Any
 from margins import models
 from margins.convex.arrays import listed
 from margins.errors import KernelError, ModelError
+from margins.estimators import specification
 from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.specification import Specification
 from margins.kernels import Polynomial, Radial
@@ -124,7 +125,7 @@ def make_offer(
 def task_of(model: AnyModel, given: str | None) -> str:
     """An estimator or one of the package's models has its own task. Any other is for the one `given`."""
     known = next((task for task, kind in ESTIMATORS.items() if isinstance(model, kind)), None)
-    known = known or (models.TASKS.get(model) if isinstance(model, str) else models.TASK_OF.get(id(model)))
+    known = known or (models.TASKS.get(model) if isinstance(model, str) else specification.task_of(model))
     if known is not None and known not in ESTIMATORS:
         raise ModelError("The playground draws two classes, so it has no joint machines.")
     if known and given and known != given:

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.svm import SVC, OneClassSVM
 from support import close
@@ -89,6 +90,7 @@ def capped_dual(K, y, C, seen):
     [
         (lambda seen: lambda X, y, C: capped_primal(X, y, C, seen), 16, 12),
         (lambda seen: lambda X, y, C: capped_primal(X, y, C, seen, cp.norm1), 16, 12),
+        (lambda seen: lambda X, y, C: capped_primal(X, y, C, seen, total=cp.norm1), 16, 12),
         (lambda seen: lambda K, y, C: capped_dual(K, y, C, seen), 16, 12),
         (lambda seen: lambda X, y, C: capped_primal(X, y, C, seen, total=cp.mean), 0.4, 0.4),
     ],
@@ -271,6 +273,8 @@ def test_nor_does_a_function_that_has_changed_predict():
     for fit in own_kernel, own_f:
         with pytest.raises(mg.ModelError, match="has changed since the fit"):
             fit.predict(X)
+    with pytest.raises(mg.ModelError, match="has changed since the fit"):
+        own_kernel.function_(X)
 
 
 def test_a_fit_of_a_users_model_pickles_and_is_still_the_same_problem():
@@ -352,3 +356,27 @@ def test_a_loss_with_no_edge_does_not_guess_the_scale_of_f():
 
     with pytest.raises(mg.ModelError, match="whether that factor is part of f"):
         mg.ConvexClassifier(model).fit(X, y)
+
+
+def test_a_sum_of_scores_in_the_objective_gives_no_false_alpha():
+    def quantile(X, y):
+        w, b = cp.Variable(2), cp.Variable()
+        r = y - X @ w - b
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(cp.abs(r) / 2 + 0.2 * r)))
+
+    fit = mg.ConvexRegressor(quantile).fit(X, y + X[:, 0])
+    close(fit.coef_, mg.ConvexRegressor(mg.models.quantile, {"tau": 0.7}).fit(X, y + X[:, 0]).coef_, 1e-6)
+    assert not hasattr(fit, "dual_coef_")
+
+
+@pytest.mark.parametrize(
+    "loss", [lambda y, z: cp.sum(cp.logistic(z)) - y @ z, lambda y, z: y @ cp.logistic(-z) + (1 - y) @ cp.logistic(z)]
+)
+def test_a_likelihood_rebuilds_w_at_any_penalty(loss):
+    def model(X, y):
+        w, b = cp.Variable(2), cp.Variable()
+        return cp.Problem(cp.Minimize(2 * cp.sum_squares(w) + loss(y, X @ w + b)))
+
+    fit = mg.ConvexClassifier(model, labels=(0, 1)).fit(X, y)
+    close(fit.coef_, LogisticRegression(C=0.25, tol=1e-12).fit(X, y).coef_, 1e-5)
+    close(fit.dual_coef_ @ X[fit.support_], fit.coef_, 1e-6)

@@ -113,7 +113,7 @@ def test_tune_shares_out_the_budget_and_marks_what_fails():
     assert result.table["error"].isna().tolist() == [True, False, True]
     assert "too small" in result.table["note"][0] and "too large" in result.table["note"][2]
     high = 1.5 * 2 * np.unique(y[folds != 0], return_counts=True)[1].min()
-    assert re.search(rf"whole table, that range is .*, {high:g}\)", result.table["note"][0])
+    assert re.search(rf"whole table, this fold's range is .*, {high:g}\)", result.table["note"][0])
     assert max(map(len, str(result).splitlines())) <= 100
     for k in range(3):
         by_hand = mg.SupportVectorClassifier(budget=20).fit(X[folds != k], y[folds != k])
