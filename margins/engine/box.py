@@ -195,11 +195,12 @@ class ScaledBox:
     is_piecewise_linear: bool
     proportional_below: float
 
-    # The way back. In the user's units t is t_origin + t_unit·t, and a is a_unit·a.
+    # The way back. In the user's units t is t_origin + t_unit·t, and a is a_unit·a. `place` is as
+    # `Box.merged` gives it, and the matrix `to_scalars` turns the groups' intercepts into the scalars.
     box: Box
     merged: Box
     place: Indices
-    group_coefficients: Array
+    to_scalars: Array
     t_origin: float
     t_unit: float
     a_unit: float
@@ -226,6 +227,8 @@ class ScaledBox:
             raise EmptyBox("No multipliers within their bounds have the sums that the shared variables ask for.")
         if len(totals) == 2 and abs(asked.sum()) <= ROUNDING * np.abs(asked).sum():
             totals = np.sign(totals) * np.abs(totals).min()  # so that they cancel exactly
+        to_scalars = np.zeros((len(merged.scalars), len(groups)))
+        to_scalars[[k for k, each in enumerate(merged.scalars) if not each.curvature]] = np.linalg.inv(coefficients)
         # Moving the origin changes nothing if Σa = 0, for the intercept takes it up.
         space = space_of(merged.rows, len(groups) > 0 and not totals.sum(), constant)
 
@@ -266,7 +269,7 @@ class ScaledBox:
             box=box,
             merged=merged,
             place=place,
-            group_coefficients=coefficients,
+            to_scalars=to_scalars,
             t_origin=t_origin,
             t_unit=t_unit,
             a_unit=a_unit,
@@ -287,7 +290,7 @@ class ScaledBox:
         less than its unit, and errors in f must be smaller still, so most are measured against the span.
         """
         is_centred = len(self.groups) and not self.totals.sum()
-        variation = float(np.ptp(g) if is_centred else np.abs(g).max())
+        variation = float(g.max() - g.min() if is_centred else np.abs(g).max())
         unit = 1.0 if self.t.any() else variation / 5 or 1.0
         return unit, min(unit, variation) or 1.0
 
@@ -315,24 +318,24 @@ class ScaledBox:
 
         in_w = found.a if found.g.any() else np.zeros(len(found.a))
         w, shift, rounding = self.space.restore(in_w, found.w, found.g)
-        is_curved = np.array([each.curvature > 0 for each in merged.scalars], dtype=bool)
-        curved = [each for each in merged.scalars if each.curvature]
-        z = np.zeros(len(box.scalars))
-        z[~is_curved] = np.linalg.solve(self.group_coefficients, t_unit * (found.scalars + shift) + self.t_origin)
-        z[is_curved] = [each.coefficients[0] / each.curvature * self.a_unit * in_w.sum() for each in curved]
-        # The space counted a penalised intercept as a feature, so it is taken out of g, w and ‖w‖² again.
-        penalised = sum(each.coefficients[0] * value for each, value in zip(curved, z[is_curved], strict=True))
-        squared_norm = t_unit * self.a_unit * found.squared_norm - penalised * self.a_unit * in_w.sum()
+        z = self.to_scalars @ (t_unit * (found.scalars + shift) + self.t_origin)
+        own_g, squared_norm = t_unit * (found.g - shift), t_unit * self.a_unit * found.squared_norm
+        w = None if w is None else t_unit * w
+        for k, each in enumerate(merged.scalars):
+            if each.curvature:  # the space counted this intercept as a feature, so it is taken out of g and ‖w‖² again
+                z[k] = each.coefficients[0] / each.curvature * self.a_unit * in_w.sum()
+                own_g -= each.coefficients[0] * z[k]
+                squared_norm -= each.curvature * z[k] ** 2
         if w is not None:
-            w = t_unit * (w[:-1] if curved else w)
+            w = w[:-1] if any(each.curvature for each in merged.scalars) else w
             squared_norm = w @ w
 
         g = np.full(box.n, np.nan)
-        g[merged.rows] = t_unit * (found.g - shift) - penalised
+        g[merged.rows] = own_g
         g = g[first_copies]
-        if len(left_out := np.flatnonzero(np.isnan(g))):
-            g[left_out] = scores(left_out, w, merged.rows, self.a_unit * in_w)
-        f = g[box.rows] + sum(each.coefficients * value for each, value in zip(box.scalars, z, strict=True))
+        if (left_out := np.isnan(g)).any():
+            g[left_out] = scores(np.flatnonzero(left_out), w, merged.rows, self.a_unit * in_w)
+        f = g[box.rows] + sum(each.coefficients * value for each, value in zip(box.scalars, z.tolist(), strict=True))
         residuals, is_support = box.t - f, np.zeros(len(box.t), dtype=bool)
         f[active] = self.t_origin + t_unit * found.f[place]
         residuals[active], is_support[active] = t_unit * found.residuals[place], found.is_support[place]

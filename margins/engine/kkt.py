@@ -51,9 +51,9 @@ def assess(
         dual_square = square = space.squared_norm(a, g)
     found = certified(problem, a, w, g, square, dual_g, dual_square, method, is_refined)
 
-    total, variation = np.abs(a).sum(), np.ptp(g) if problem.is_hinge else np.abs(g).max()
+    total, variation = np.abs(a).sum(), g.max() - g.min() if problem.is_hinge else np.abs(g).max()
     is_rounding = variation <= min(1e3 * space.rounding_error, 10 * _CANCELLED) * total
-    may_be_zero = not found.certificate.ok and np.abs(dual_g).max() <= _CANCELLED * total
+    may_be_zero = np.abs(dual_g).max() <= _CANCELLED * total and not found.certificate.ok
     if problem.budget is not None or not (is_rounding or may_be_zero):
         return found
     if not problem.t.any():
@@ -95,9 +95,10 @@ def certified(
     noise = min(problem.tol / 10, _EXACT) * span + 16 * EPS * np.abs(t)
     r = np.where((q == 0) & (np.abs(exact) <= noise), 0.0, exact)
     lost, missed = _losses_beyond_a(a, r, low, high, q)
-    value, dual_value = square / 2, float(t @ a - q @ a**2 / 2) - dual_square / 2
+    gain, squares = float((t * a).sum()), float(q @ a**2) / 2  # sum() rounds less than @, and λ·budget may cancel it
+    value, dual_value = square / 2, gain - squares - dual_square / 2
     if budget is None:
-        value += float(problem.totals @ b + a @ r - q @ a**2 / 2) + lost
+        value += float(problem.totals @ b + a @ r) - squares + lost
     else:
         dual_value -= price * budget
 
@@ -108,7 +109,7 @@ def certified(
         "balance": relative(np.abs(problem.groups @ a - problem.totals).max(initial=0), total),
         "dual feasibility": relative(max(0.0, (low - a).max(), (a - high).max()), largest),
         "primal feasibility": max(missed, float(np.abs(exact - r).max())) / unit,
-        "complementary slackness": relative(lost, max(size, abs(float(t @ a)))),
+        "complementary slackness": relative(lost, max(size, abs(gain))),
     }
     reduced = exact - q * a  # above 0 where a should rise, and below 0 where it should fall
     if square > 0:
@@ -155,11 +156,13 @@ def _losses_beyond_a(a: Array, r: Array, low: Array, high: Array, q: Array) -> t
     An entry with an infinite bound and no square is a hard constraint. Its loss would be infinite, so it is left out of
     the sum, and its violation is measured instead.
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        best = np.where(r == 0, np.where(q > 0, 0, a), r / q).clip(low, high)
-    is_hard = np.isinf(best)
-    best[is_hard] = a[is_hard]
-    return float((best - a) @ (r - q * (best + a) / 2)), float(np.abs(r[is_hard]).max(initial=0))
+    best = np.where(r > 0, high, np.where(r < 0, low, a))  # the a at which the loss is attained
+    if (is_curved := q > 0).any():
+        best[is_curved] = (r[is_curved] / q[is_curved]).clip(low[is_curved], high[is_curved])
+    missed = 0.0
+    if (is_hard := np.isinf(best)).any():
+        best[is_hard], missed = a[is_hard], float(np.abs(r[is_hard]).max())
+    return float((best - a) @ (r - q * (best + a) / 2)), missed
 
 
 def intercept_limits(problem: ScaledBox, a: Array, g: Array) -> tuple[Array, Array]:
@@ -180,7 +183,7 @@ def _intercepts(problem: ScaledBox, a: Array, g: Array) -> Array:
             passed = np.cumsum((problem.high - problem.low)[own][order])
             level, rounding = problem.high[own].sum() - total, SUM_ROUNDING * passed[-1]
             ends = order[np.searchsorted(passed, [level - rounding, level + rounding]).clip(max=len(t) - 1)]
-            found.append(t[ends].mean() - scores[ends].mean())
+            found.append((t[ends].sum() - scores[ends].sum()) / 2)
         else:
             least, greatest = intercept_limits(problem, a, g)
             limits = np.array([least[own].max(), greatest[own].min()])

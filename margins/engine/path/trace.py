@@ -115,7 +115,7 @@ class _PathPoint:
     def _steps_to_change(self, noise: float) -> Array:
         """Find the rates, and for each point how far the cost can rise before it must change."""
         y, s, free, longest = self._y, self._s, np.array(self.free.members), self._lengths.max()
-        size = float(np.linalg.norm(self.fixed_rate * self._lengths) * np.sqrt(len(y)))
+        size = float(np.linalg.norm(self.fixed_rate * self._lengths) * len(y) ** 0.5)
         dv, free_rates = self.free.rates((self.fixed_rate * y) @ self._A, size)
         self.alpha_rate = self.fixed_rate.copy()
         self.alpha_rate[free] = rate = y[free] * free_rates
@@ -160,7 +160,7 @@ class _PathPoint:
         if point in self.free.members:
             self.free.remove(point)
             self.fixed_rate[point] = self._s[point] * (self.alpha_rate[point] > 0)
-            self.alpha = np.where(np.arange(len(self.alpha)) == point, self.cost * self.fixed_rate, self.alpha)
+            self.alpha[point] = self.cost * self.fixed_rate[point]
         else:
             self.free.add(point)
             self.fixed_rate[point] = 0
