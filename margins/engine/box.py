@@ -328,7 +328,7 @@ class ScaledBox:
                 squared_norm -= each.curvature * z[k] ** 2
         if w is not None:
             w = w[:-1] if any(each.curvature for each in merged.scalars) else w
-            squared_norm = w @ w
+            squared_norm = float(w @ w)
 
         g = np.full(box.n, np.nan)
         g[merged.rows] = own_g

@@ -128,16 +128,15 @@ def certified(
         residuals["budget"] = max(0.0, total_loss(problem, r) - budget) / max(budget, 1)
 
     # An entry's violation is the smaller of its distance from the edge and the change in f if a went to its bound.
-    effect = max(space.max_squared_norm, span / largest if largest else np.inf) + q
-    with np.errstate(invalid="ignore"):
-        misses = np.fmin(np.abs(reduced), np.where(reduced > 0, high - a, a - low).clip(0) * effect)
-        # In a rough fit, an entry that has some a may miss its edge a little.
-        edge_width = max(ON_EDGE * span, min(rounding, ON_EDGE))
-        is_near = np.abs(exact) <= np.fmax(edge_width, np.abs(a) * effect)
+    effect = max(space.max_squared_norm, span / largest if largest else 1 / EPS) + q
+    misses = np.minimum(np.abs(reduced), np.where(reduced > 0, high - a, a - low).clip(0) * effect)
     violation = max(float(misses.max()), g_difference - 64 * space.rounding_error * total)
     violation = max(violation - 32 * EPS * float(np.abs(t).max()), 0.0) / span
 
     proof = Certificate(relative(value - dual_value, size), residuals, violation, problem.tol)
+    edge_width = max(ON_EDGE * span, min(rounding, ON_EDGE))
+    # In a rough fit, an entry that has some a may miss its edge a little.
+    is_near = np.abs(exact) <= np.maximum(edge_width, np.abs(a) * effect)
     is_support = is_near | (np.where(r > 0, problem.high, problem.low) != 0)
     is_exact = violation <= _EXACT + rounding / span or problem.tol > DEFAULT_TOLERANCE
     is_final = proof.ok and is_exact and residuals.get("budget", 0) <= _BUDGET_MET

@@ -119,6 +119,25 @@ def test_a_proposed_a_is_certified_only_if_it_is_right(box):
     assert not BoxSolver(SEPARATE).certify(box, np.zeros(4), "proposed").certificate.ok
 
 
+@pytest.mark.parametrize("kernel", [None, "precomputed"])
+def test_an_intercept_with_a_penalty_agrees_with_plain_cvxpy(kernel):
+    X, y = blobs(0)
+    X, n = X + 2, len(X)
+    box = replace(hinge(0.5, y), scalars=(Scalar(np.full(n, 2.0), curvature=3.0),))
+    answer = BoxSolver(X @ X.T if kernel else X, kernel).solve(box)
+    w, z = cp.Variable(X.shape[1]), cp.Variable()
+    objective = cp.sum_squares(w) / 2 + 1.5 * z**2 + 0.5 * cp.sum(cp.pos(1 - cp.multiply(y, X @ w + 2 * z)))
+    cp.Problem(cp.Minimize(objective)).solve("CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12)
+    assert answer.certificate.ok
+    close([*answer.g, *answer.scalars, answer.squared_norm], [*X @ w.value, z.value, w.value @ w.value], 1e-6)
+
+
+def test_a_tube_that_holds_every_point_is_certified_by_the_engine():
+    fit = mg.SupportVectorRegressor(epsilon=10).fit(SEPARATE, [0, 1, 2, 3])
+    assert fit.certificate_.ok and "as written" not in fit.solution_.method
+    close(fit.predict(SEPARATE), 1.5)  # w = 0, and b is the middle of [3 − 10, 0 + 10]
+
+
 def test_a_budget_on_the_absolute_error_agrees_with_plain_cvxpy():
     X, _ = blobs(0)
     t, n = X[:, 0] + np.sin(5 * X[:, 1]), len(X)
