@@ -28,6 +28,7 @@ _USUALLY_REFINED, _MOST_REFINED = 2_500, 4_500  # their Gram matrices take 50 MB
 _MOST_COLUMNS = 2_000  # past this, a Newton step in the features costs more than the working sets do
 _GUESSED_KERNEL = 1e-4  # the error in f, at cost 1, that a guess's features may have
 _NEAR_COST = 0.1  # within this in log cost, the last answer is a better start than features that are yet to be found
+_AT_BOUND = 1e-14  # the relative rounding error of a step, once it has been balanced
 _SAME_W = 1e-9  # a w that is further than this from Σaₖxₖ, next to Σ|a|, could hardly be certified
 _FURTHEST = 1e5  # a bound further away than this many violations would cost the solver its digits
 _ROUGH = 1e-3  # the share of f's span below which a violation says little of the step that is needed
@@ -36,8 +37,11 @@ _ROUGH = 1e-3  # the share of f's span below which a violation says little of th
 def attempts(problem: ScaledBox, last: BoxAnswer | None, solver: str | None, tick: Tick) -> Iterator[BoxAnswer]:
     """Ever closer answers to a problem without a budget. `last` answers it at another cost."""
     point = Iterate(problem, tick)
+    is_zero_best = not problem.totals.any() and point.violation() == 0  # as when a tube holds every point
     size = point.start(last)
     method = _sort_entries(point, size, solver, is_warm=last is not None)
+    if is_zero_best:  # a solver's a is then all rounding error, and so is its value
+        yield kkt.assess(problem, np.zeros(len(point.a)), None, method)
     if len(problem.t) <= kkt.SMALL_ROWS:
         yield kkt.polish(problem, kkt.assess(problem, point.a.copy(), point.w, method))
     for rounds in _refinements(point):
@@ -100,9 +104,11 @@ class Iterate:
         return min(len(a), _LARGEST_SET, 2 * min(X.shape[1], stage.in_band) + 40)
 
     def move(self, rows: Indices, delta: Array, dw: Array | None = None) -> None:
-        """Add δ to these entries of a. One that is sent to its bound arrives exactly. `dw` is Σδₖxₖ, if known."""
+        """Add δ to these entries of a. `dw` is Σδₖxₖ, if known."""
         a, low, high, space = self.a[rows], self.problem.low[rows], self.problem.high[rows], self.problem.space
-        new = np.where(delta == low - a, low, np.where(delta == high - a, high, (a + delta).clip(low, high)))
+        # An entry that stopped a rounding error from its bound would count as free, and so would pin the intercept.
+        new, noise = a + delta, _AT_BOUND * (np.abs(a) + np.abs(delta))
+        new = np.where(new - low <= noise, low, np.where(high - new <= noise, high, new))
         moved = new != a
         self.a[rows] = new
         if isinstance(space, Features):

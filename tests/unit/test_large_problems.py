@@ -3,6 +3,7 @@
 import runpy
 import threading
 import tracemalloc
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -293,3 +294,11 @@ def test_a_short_stress_run():
     endings = [outcome(seed)[:2] for seed in range(40)]
     assert [each for each in endings if each[0].startswith("FAULT")] == []
     assert sum(ending == "certified: confirmed" for ending, _ in endings) > 17
+
+
+@pytest.mark.parametrize("seed", [116, 125, 216], ids=["every a on a bound", "constant y", "wide tube"])
+def test_the_engine_itself_certifies_degenerate_regressions(seed):
+    estimator, data, _ = runpy.run_path(str(ROOT / "tests/generators/hostile.py"))["draw"]("regression", seed)
+    with warnings.catch_warnings(action="ignore", category=mg.NoMarginWarning):
+        solution = estimator.fit(*data).solution_
+    assert solution.certificate.ok and "as written" not in solution.method
