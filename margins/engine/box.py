@@ -112,6 +112,8 @@ class Box:
             order = np.lexsort(keys)
             is_new = np.append(True, np.diff(keys[:, order]).any(axis=0))
             first, place[order] = active[order[is_new]], np.cumsum(is_new) - 1
+        elif len(active) == len(self.t):  # the usual case, in which nothing need be copied
+            return replace(self, rows=points), place
         low, high = (np.bincount(place, bounds[active]).astype(float) for bounds in (self.low, self.high))
         scalars = tuple(replace(each, coefficients=each.coefficients[first]) for each in self.scalars)
         return Box(self.n, points[first], self.t[first], low, high, self.q[first], scalars, self.budget), place
