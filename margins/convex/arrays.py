@@ -1,6 +1,5 @@
 """The types of arrays, and small helpers for numbers, that every layer uses."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,8 +24,3 @@ def listed(items: Any, most: int = 5) -> str:
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value, which prints without its type."""
     return value.item() if isinstance(value, np.generic) else value
-
-
-def is_number(value: object) -> bool:
-    """Whether this is a real number that a user could mean as one. True, False and NaN are not."""
-    return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))

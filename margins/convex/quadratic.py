@@ -63,6 +63,7 @@ class Restored:
 
     `misses` has each entry's constraint violation, and `stationarity` the largest slope that is left in the Lagrangian.
     Both are relative to the terms that they are made of. `value` and `dual_value` are those of the minimised objective.
+    `complementarity` is Σ multiplier × slack over the stated conditions, which a reduction makes relative too.
     `size` is what a value of about 0 is compared with, and `scale` is the stated w over the engine's.
     """
 
@@ -70,6 +71,7 @@ class Restored:
     multipliers: Array
     misses: Array
     value: float
+    complementarity: float
     dual_value: float = -np.inf
     size: float = 0.0
     stationarity: float = 0.0
@@ -236,7 +238,8 @@ class QuadraticProgram:
         by_entry = np.bincount(self.source, self._sign * multipliers, len(misses)).astype(float)
         inside = point.clip(-self.threshold, self.threshold)
         terms = self.linear * point + self.curvature * inside * (point - inside / 2)
-        return Restored(point[: self.table.width], by_entry, misses, float(terms.sum()) + self.constant)
+        value = float(terms.sum()) + self.constant
+        return Restored(point[: self.table.width], by_entry, misses, value, float(abs(multipliers @ slack)))
 
 
 def take_squares(

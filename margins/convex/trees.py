@@ -208,6 +208,9 @@ class Rules(dict[type, Callable[..., Any]]):
     """
 
     def __call__(self, *kinds: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        if not all(isinstance(kind, type) for kind in kinds):
+            raise TypeError("A rule is for a class. Some atoms are made by a function, so use type(the expression).")
+
         def register(function: Callable[..., Any]) -> Callable[..., Any]:
             self.update(dict.fromkeys(kinds, function))
             return function

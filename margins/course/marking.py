@@ -14,12 +14,12 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margins.convex.arrays import is_number
 from margins.course.answers import as_numbers, described_trial, refuse, result_of
 from margins.course.equivalents import equivalent_form
 from margins.course.marks import RIGHT, Mark, marking, wrong
 from margins.course.slips import slip_in
 from margins.errors import SolveError
+from margins.inputs.arrays import is_number
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.solve import solve_quietly
 from margins.marking.examination import Examination

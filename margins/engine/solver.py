@@ -19,7 +19,6 @@ from margins.convex.coefficients import are_close
 from margins.convex.progress import Ticker
 from margins.convex.quadratic import NotABoxDual
 from margins.convex.solving import backend
-from margins.convex.solving.certificate import checked_tolerance
 from margins.engine import kkt, ranges, refusals, working_sets
 from margins.engine.box import SUM_ROUNDING, Box, BoxAnswer, EmptyBox, ScaledBox
 from margins.engine.budget import search_costs
@@ -67,7 +66,7 @@ class BoxSolver:
     ) -> None:
         self.X, self.kernel, self._keeps_gram = X, kernel, keeps_gram
         self._known_gram = X if kernel == "precomputed" else known_gram
-        self._solver, self._tol = backend.known_solver(solver), checked_tolerance(tol, kkt.DEFAULT_TOLERANCE)
+        self._solver, self._tol = backend.known_solver(solver), backend.checked_tolerance(tol, kkt.DEFAULT_TOLERANCE)
         self._spaces: dict[tuple[bytes, bool, float], Space] = {}
         self._last: tuple[ScaledBox, BoxAnswer] | None = None
         self._certified: ScaledBox | None = None

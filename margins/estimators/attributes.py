@@ -7,13 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from margins.convex.arrays import Array, Indices, is_number
+from margins.convex.arrays import Array, Indices
 from margins.convex.solving.certificate import Certificate
 from margins.equation import Equation, equation_of
 from margins.errors import UnavailableError
 from margins.estimators.fit import Fit
 from margins.estimators.stated_solution import formulation_of, stated_solution
 from margins.estimators.summary import summarise
+from margins.inputs.arrays import is_number
 from margins.kernels.rkhs import KernelFunction
 from margins.kernels.standard import Linear
 from margins.learning.formulation import Formulation
@@ -60,9 +61,9 @@ class FittedAttributes:
         if alpha is None:
             raise UnavailableError(
                 "alpha_ holds a multiplier for each row's term in w·xᵢ. An integer model has no multipliers, a joint "
-                "model has several for each row, a sum of scores in the objective hides each row's part in it, and with "
-                "decide= those terms are not read. For the multipliers of "
-                "the constraints see solution_.multipliers, or solve margins.dual(estimator.formulation())."
+                "model has several for each row, a sum of scores in the objective hides each row's part in it, and "
+                "with decide= those terms are not read. For the multipliers of the constraints see "
+                "solution_.multipliers, or solve margins.dual(estimator.formulation())."
             )
         return alpha
 

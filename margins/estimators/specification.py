@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from margins import models
-from margins.convex.arrays import is_number
 from margins.errors import KernelError, ModelError
-from margins.inputs.arrays import STRING_KERNELS
+from margins.inputs.arrays import STRING_KERNELS, is_number
 from margins.inputs.sample import Sample
 from margins.kernels.algebra import FromFunction, Kernel, as_kernel
 from margins.kernels.check import is_precomputed, require_gram

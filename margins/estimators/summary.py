@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from margins.convex.arrays import is_number
 from margins.convex.display import Text, html_report
 from margins.estimators.fit import Fit, Machine
 from margins.estimators.voting import describe
-from margins.inputs.arrays import tallied
+from margins.inputs.arrays import is_number, tallied
 from margins.learning.model import Params
 from margins.learning.solution import ModelSolution
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from margins import formulations
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
 from margins.convex.coefficients import are_close
 from margins.convex.convexity import require_convex
 from margins.engine.box import Box
@@ -24,6 +24,7 @@ from margins.estimators.fit import Machine
 from margins.estimators.kernel_data import KernelData, has_few_features, in_terms_of_dual
 from margins.estimators.specification import SETTINGS, Specification
 from margins.inputs import limits
+from margins.inputs.arrays import is_number
 from margins.inputs.sample import Sample
 from margins.learning import hinge, kernel_trick
 from margins.learning.formulation import Formulation

@@ -5,6 +5,7 @@ what is wrong with it. Points may come as any library's DataFrame. Columns of te
 """
 
 from collections.abc import Collection, Sequence
+from numbers import Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from margins.convex.arrays import Array, Mask, is_number, listed, plain
+from margins.convex.arrays import Array, Mask, listed, plain
 
 STRING_KERNELS = (
     "A kernel here takes rows of numbers. For one on strings, compute its Gram matrix yourself, "
@@ -85,6 +86,11 @@ def _series(column: Any) -> pd.Series:
         return cells.astype("category")
     levels = list(dict.fromkeys([*column.cat.get_categories().drop_nulls(), *cells.dropna().unique()]))
     return cells.astype(pd.CategoricalDtype(levels if nw.is_ordered_categorical(column) else sorted(levels)))
+
+
+def is_number(value: object) -> bool:
+    """Whether this is a real number that a user could mean as one. True, False and NaN are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))
 
 
 def as_points(X: ArrayLike, name: str = "X") -> Array:

@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, column_or_1d
 
-from margins.convex.arrays import Array, Indices, Mask, is_number, listed, plain
+from margins.convex.arrays import Array, Indices, Mask, listed, plain
 from margins.errors import LimitError
 from margins.inputs import limits
 from margins.inputs.arrays import (
@@ -26,6 +26,7 @@ from margins.inputs.arrays import (
     as_pandas,
     as_weights,
     column_names,
+    is_number,
     named_rows,
     not_finite_error,
     row_word,

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
 from margins.errors import KernelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_points
+from margins.inputs.arrays import as_points, is_number
 from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
 
 TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache

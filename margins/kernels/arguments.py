@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from margins.convex.arrays import Array, is_number, plain
+from margins.convex.arrays import Array, plain
 from margins.errors import KernelError
-from margins.inputs.arrays import as_points
+from margins.inputs.arrays import as_points, is_number
 
 
 def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
 from margins.errors import KernelError
-from margins.inputs.arrays import as_points, as_rows
+from margins.inputs.arrays import as_points, as_rows, is_number
 from margins.kernels.algebra import Kernel, as_kernel
 
 

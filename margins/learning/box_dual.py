@@ -42,6 +42,7 @@ from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, are_close
 from margins.convex.quadratic import NotABoxDual, Restored, described, refuse_if, take_squares
 from margins.convex.reduction import Reduction
+from margins.convex.solving.certificate import relative
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.penalty import NO_PENALTY, NormForm
 from margins.learning.scores import Scores, marked, naming_pivots, shared_columns
@@ -147,11 +148,13 @@ class PrimalBox(Reduction):
 
         penalty = k * answer.squared_norm / 2
         least_size = _LEAST_SIZE * k * size_of_f * np.abs(answer.a).sum()
+        size = max(penalty, abs(self._offset), least_size)
         found = replace(
             found,
             value=penalty + found.value,
             dual_value=k * answer.dual_value + self._offset,
-            size=max(penalty, abs(self._offset), least_size),
+            size=size,
+            complementarity=relative(found.complementarity, max(size, abs(penalty + found.value))),
             stationarity=stationarity,
         )
         return found if self.is_canonical else self._form.invert(found, 2 * penalty, 2 * k * answer.dual_value)

@@ -19,7 +19,8 @@ from margins.convex.duality.elimination import SimplifiedDual, simplify_dual
 from margins.convex.duality.lagrangian import Lagrangian
 from margins.convex.duality.linear import Piece, join, split, tidy
 from margins.convex.loops import instances, unrolled
-from margins.convex.solving.as_written import own_copy, solve_as_written
+from margins.convex.solving.as_written import solve_as_written
+from margins.convex.solving.certificate import own_copy
 from margins.convex.statement import Provenance, Statement, by_name, free_key, on_new_variables
 from margins.convex.trees import evaluate, spread
 from margins.errors import CertificateWarning

@@ -13,6 +13,7 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.quadratic import Restored, refuse_if, take_squares
 from margins.convex.reduction import Reduction
+from margins.convex.solving.certificate import relative
 from margins.engine.box import Box, BoxAnswer, Scalar
 from margins.learning.dual_form import DualForm
 from margins.learning.scores import marked
@@ -105,4 +106,6 @@ class DualBox(Reduction):
         found = program.invert(point, multipliers, np.full(program.width, np.abs(point).max()))
         squares = float(answer.squared_norm + form.q @ answer.a**2) / 2 / form.scale
         dual_value = program.constant - answer.dual_value / form.scale
-        return replace(found, value=found.value + squares, dual_value=dual_value, size=abs(program.constant))
+        found = replace(found, value=found.value + squares, dual_value=dual_value, size=abs(program.constant))
+        size = max(abs(found.value), abs(dual_value), found.size)
+        return replace(found, complementarity=relative(found.complementarity, size))

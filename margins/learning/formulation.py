@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margins.convex import notation
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
 from margins.convex.convexity import require_convex
 from margins.convex.internals import adopt_copied_nodes
 from margins.convex.notation.blackboard import WrittenOut, written_out
@@ -17,7 +17,7 @@ from margins.convex.statement import Constraints, Setting, Statement, names_in, 
 from margins.convex.trees import walk
 from margins.errors import ImpossibleParameterError, ModelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_sample, as_setting
+from margins.inputs.arrays import as_sample, as_setting, is_number
 from margins.kernels.check import require_gram
 from margins.kernels.quadratic import Expansion
 

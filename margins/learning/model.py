@@ -17,10 +17,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from margins.convex.arrays import Array, is_number, listed
+from margins.convex.arrays import Array, listed
 from margins.convex.coefficients import same_problem
 from margins.convex.trees import declared_attributes, walk, with_signs
 from margins.errors import BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError
+from margins.inputs.arrays import is_number
 from margins.learning.formulation import Formulation, refuse_broadcasts
 
 Params = Mapping[str, Any]

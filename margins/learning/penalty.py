@@ -10,6 +10,8 @@ is the text's own. Every condition but the ball is homogeneous, so all can be di
 largest M belongs to the shortest w. So M is set to 1, ½‖w‖² is minimised, and the answer is scaled up to the ball.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from margins.convex.affine import Affine
@@ -80,6 +82,5 @@ class NormForm:
             multipliers[self._ball] = gain / length / self._slope
             found.point[self._column] = -np.sign(self._factor)
             value, dual_value = constant - gain * M, constant - gain * self._radius / least
-        return Restored(
-            M * found.point, multipliers, found.misses, value, dual_value, abs(constant), found.stationarity, M
-        )
+        scaled = replace(found, point=M * found.point, multipliers=multipliers, scale=M)
+        return replace(scaled, value=value, dual_value=dual_value, size=abs(constant))

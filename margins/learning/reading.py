@@ -17,7 +17,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import EPS, Array, Indices, Mask
-from margins.convex.coefficients import CoefficientTable, Part, Place, are_close
+from margins.convex.coefficients import ROUNDING, CoefficientTable, Part, Place, are_close
 from margins.convex.quadratic import NotABoxDual, Restored
 from margins.convex.slopes import entry_multipliers
 from margins.convex.solving.certificate import Answer
@@ -284,7 +284,7 @@ class PrimalReading(Reading):
         return None
 
     def _row_of_each_slack(self) -> Indices:
-        """For each column, the row whose slack it is, or −1. Slack is a row's own variable, or a ramp of what it has."""
+        """For each column, the row whose slack it is, or −1. That is a row's own variable, or a ramp of its terms."""
         table, scores, beside = self.table, self.form.scores, self.form.scores.beside
         flat = scores.flat
         row_of_column = np.append(np.full(table.width, -1), np.arange(len(self.y)))
@@ -436,10 +436,14 @@ def _require_agreement(form: DecisionForm) -> None:
     others = every.only(~marked(form.scores.entry, len(table.affine))[every.entry])
     for column, values in others.shared().items():
         held = values[values != 0]
-        is_intercept = column in form.intercept and are_close(held, form.intercept[column])
-        if is_intercept or column in form.edge or column in form.tube:
+        if column in form.edge or column in form.tube:
             continue
-        if column in form.intercept or are_close(held, held[0]):
+        if column in form.intercept:
+            is_rival = np.abs(values - form.intercept[column]) > ROUNDING * abs(form.intercept[column])
+        else:
+            is_rival = np.full(len(values), are_close(held, held[0]))
+        # A constraint on a few rows defines no f.
+        if 2 * len(np.unique(others.row[is_rival & (values != 0)])) > len(np.unique(form.scores.row)):
             raise others.left_over(column)
 
 

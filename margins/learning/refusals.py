@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from margins.convex.arrays import is_number
 from margins.engine.ranges import high_budget
 from margins.errors import BudgetError, ImpossibleParameterError, NotSeparableError, SolveError
+from margins.inputs.arrays import is_number
 from margins.learning.formulation import Formulation
 from margins.learning.model import Params
 from margins.learning.reading import Reading

@@ -4,8 +4,9 @@
     problem ─ read ─▶ reading                                ├─▶ Solution
                            └─ to a cone program ─── solver ──┘
 
-Each step to the right is a reduction: it accepts the problem or says why not, `apply` gives the next problem, and
-`invert` brings the answer back. `read` takes the first step, and `solve_model` chooses between the two ways.
+Each step to the right is a reduction: it accepts the problem or says why not, gives the next problem, and brings the
+answer back. `read` takes the first step, and `solve_model` chooses between the two ways. The ordinary way is its one
+line `from_engine(reading, _by_engine(…))`; the rest of it is for when that fails, and for `compare`.
 """
 
 import warnings
@@ -20,8 +21,8 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.convex.coefficients import CoefficientTable, NotReal, Place
 from margins.convex.quadratic import NotABoxDual
-from margins.convex.solving.as_written import InfeasibleError, own_copy, solve_as_written
-from margins.convex.solving.certificate import relative
+from margins.convex.solving.as_written import InfeasibleError, solve_as_written
+from margins.convex.solving.certificate import own_copy, relative
 from margins.convex.statement import by_id, by_name
 from margins.engine.box import BoxAnswer
 from margins.engine.solver import BoxSolver
@@ -166,6 +167,7 @@ def from_engine(reading: Reading, found: BoxAnswer, is_own_solve: bool = False) 
     # The box dual's certificate is completed from the stated objective and from each stated constraint.
     residuals = dict(found.certificate.residuals)
     residuals["stationarity"] = max(residuals["stationarity"], restored.stationarity)
+    residuals["complementary slackness"] = max(residuals["complementary slackness"], restored.complementarity)
     multipliers = {}
     for part in table.parts:
         key = part.key if part.key and part.place != Place.ARGUMENT else "primal feasibility"

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
+from margins.inputs.arrays import is_number
 
 _ROWS, _COLUMNS = 16, 3
 _RANDOM_TRIALS = 16

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 
 from margins import formulations, models
-from margins.convex.arrays import is_number
 from margins.estimators import ConvexClassifier, ConvexDetector, ConvexRegressor
 from margins.estimators.specification import SETTINGS
+from margins.inputs.arrays import is_number
 from margins.learning.model import Model
 
 ESTIMATORS: dict[str, Any] = {

@@ -10,7 +10,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from margins.convex.arrays import Array, is_number
+from margins.convex.arrays import Array
+from margins.inputs.arrays import is_number
 from margins.plots import style
 from margins.plots.plane import Plane
 from margins.plots.predictors import plane_of

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.metrics import auc, roc_curve
 
-from margins.convex.arrays import is_number, listed
+from margins.convex.arrays import listed
+from margins.inputs.arrays import is_number
 from margins.inputs.sample import as_labels
 from margins.kernels.check import gram_matrix
 from margins.plots import style

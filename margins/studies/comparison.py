@@ -11,7 +11,7 @@ import pandas as pd
 from margins.convex.analysis.uniqueness import Range, not_unique
 from margins.convex.arrays import listed
 from margins.convex.display import html_report
-from margins.convex.notation.page import writer_after
+from margins.convex.notation.writer import Writer
 from margins.convex.trees import is_named
 from margins.estimators.fit import Machine
 from margins.learning.solution import Solution
@@ -146,7 +146,7 @@ class Comparison:
 def _letters(solution: Solution) -> dict[str, str]:
     """For each variable with no name, such as var85, the letter that it is printed with."""
     f = solution.statement()
-    writer = writer_after(f)
+    writer = Writer(f)
     variables = zip(solution.values, f.problem.variables(), strict=True)
     return {name: writer.whole(x).text for name, x in variables if not is_named(x)}
 

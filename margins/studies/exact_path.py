@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from margins.convex.arrays import is_number
 from margins.convex.progress import progress
 from margins.engine.box import SUM_ROUNDING
 from margins.engine.path.trace import INSIDE, ON_MARGIN, OUTSIDE
@@ -25,7 +24,7 @@ from margins.estimators.estimator import copy_with_fit
 from margins.estimators.fit import joined
 from margins.estimators.fitting import parts_of
 from margins.estimators.specification import SETTINGS, Specification
-from margins.inputs.arrays import as_setting
+from margins.inputs.arrays import as_setting, is_number
 from margins.inputs.sample import Sample
 from margins.studies.budget_range import budget_range
 from margins.studies.inputs import require_classifier, with_values

@@ -11,7 +11,7 @@ from scipy.sparse import eye_array
 from margins.convex.analysis.kkt import complementarity
 from margins.convex.analysis.uniqueness import OptimalFace
 from margins.convex.arrays import EPS, Array, Indices, Mask
-from margins.convex.notation.page import writer_after
+from margins.convex.notation.writer import Writer
 from margins.convex.statement import with_leaves
 from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation
@@ -25,7 +25,7 @@ _CLEAR_STEP = 0.01  # another α must differ by this share of the largest, which
 
 def constraint_table(f: Formulation, solution: Solution) -> pd.DataFrame:
     """For each constraint: how many of its entries hold with equality, and the range of their multipliers."""
-    writer = writer_after(f.primal if isinstance(f, Dual) else f)
+    writer = Writer(f.primal if isinstance(f, Dual) else f)
     point = {x.id: np.asarray(solution.values[x.name()]) for x in f.problem.variables()}
     rows = {
         key: (writer.line(f.constraints[key]).text, active.size, active.sum(), multipliers.min(), multipliers.max())

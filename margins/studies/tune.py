@@ -198,7 +198,8 @@ def _run_fold(
         if isinstance(fit, Exception):
             note = f"with {share:.0%} of the rows{' and of the budget' * bool(caps)}: {fit}"
             if caps and isinstance(fit, BudgetError) and fit.low < fit.high:
-                note += f" In budgets for the whole table, this fold's range is {written_range(fit.low / share, fit.high / share)}."
+                scaled = written_range(fit.low / share, fit.high / share)
+                note += f" In budgets for the whole table, this fold's range is {scaled}."
             outcomes.append(_Outcome(None, note))
             continue
         unproved = [each.solution.certificate for each in fit.machines.values() if not each.solution.certificate.ok]

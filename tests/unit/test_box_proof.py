@@ -163,3 +163,12 @@ def test_the_stated_problem_rejects_the_answer_to_another_box(fault, monkeypatch
     X, y = blobs(0)
     fit = mg.ConvexRegressor(mg.models.quantile).fit(X, y + X[:, 0] ** 2)
     assert "as written" in fit.solution_.method
+
+
+@pytest.mark.parametrize("share", [0.8, 1.2])
+def test_the_stated_problem_rejects_the_answer_to_another_budget(share, monkeypatch):
+    """With too small a budget the answer is feasible. Only complementary slackness shows that it is not the best."""
+    solve = BoxSolver.solve
+    monkeypatch.setattr(BoxSolver, "solve", lambda self, box: solve(self, replace(box, budget=share * box.budget)))
+    with pytest.warns(mg.CertificateWarning):
+        mg.SupportVectorClassifier(budget=2).fit([[0], [1], [3], [7]], [-1, -1, 1, 1])

@@ -217,3 +217,8 @@ def test_the_manuals_rule_for_a_new_atom(monkeypatch):
     ]:
         d = mg.dual(problem)
         assert "note" not in str(d) and mg.solve(d).value == pytest.approx(value)
+
+
+def test_a_rule_is_for_a_class():
+    with pytest.raises(TypeError, match="type"):
+        Rules()(cp.geo_mean)

@@ -35,8 +35,6 @@ _ATOM_WORDS = {
     "huber": "Huber loss", "geomean": "geometric mean", "matrixfrac": "matrix fraction",
 }  # fmt: skip
 
-writer_after = Writer
-
 
 def as_text(f: Statement) -> str:
     return "\n".join([title(f), *rows_as_text(rows(f, Writer(f)))])

@@ -21,8 +21,7 @@ from margins.convex.conic.search import Infeasible, Unbounded
 from margins.convex.convexity import require_convex
 from margins.convex.internals import leave_answer, leave_no_answer
 from margins.convex.solving import backend, causes, diagnosis
-from margins.convex.solving.certificate import ERROR_BOUND, Answer, Certificate, relative
-from margins.convex.solving.certificate import own_copy as own_copy
+from margins.convex.solving.certificate import ERROR_BOUND, Answer, Certificate, own_copy, relative
 from margins.convex.statement import Statement, as_it_stands, by_name, sense
 from margins.errors import ModelError, SolveError
 

@@ -15,7 +15,6 @@ from scipy.sparse import issparse
 from margins.convex.analysis.exact import Exact, exact_answer
 from margins.convex.arrays import Array
 from margins.convex.display import html_report
-from margins.convex.solving.backend import checked_tolerance as checked_tolerance
 from margins.convex.solving.causes import FEW_DIGITS, INTEGER
 from margins.convex.statement import Statement
 from margins.errors import UnavailableError
