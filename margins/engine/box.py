@@ -13,7 +13,7 @@ A `Box` is in the user's units. A `ScaledBox` is the same problem in the form th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,21 +34,11 @@ class EmptyBox(NotABoxDual):
 
 
 @dataclass(frozen=True, eq=False)
-class Scalar:
-    """A variable z of the primal that all the entries share, such as the intercept.
-
-    It stands in the entries with `coefficients`, costs `price`·z + ½`curvature`·z², and may be kept at least 0.
-    """
-
-    coefficients: Array
-    price: float = 0.0
-    curvature: float = 0.0
-    is_nonnegative: bool = False
-
-
-@dataclass(frozen=True, eq=False)
 class Box:
     """A box dual on n rows, in the symbols of this module's opening.
+
+    `E` has a line for each scalar zⱼ. That costs `prices`ⱼ·zⱼ + ½`curvatures`ⱼ·zⱼ², and is at least 0 if it
+    `is_signed`.
 
     With a `budget`, the primal caps the total loss instead of paying for it. In the dual the bounds are then multiplied
     by a variable λ ≥ 0, and λ·budget is taken off the objective.
@@ -60,7 +50,10 @@ class Box:
     low: Array
     high: Array
     q: Array
-    scalars: tuple[Scalar, ...]
+    E: Array
+    prices: Array
+    curvatures: Array
+    is_signed: Mask
     budget: float | None = None
 
     @cached_property
@@ -69,10 +62,10 @@ class Box:
 
         The labels are the signs of t, and the margin's edges are at f = ±|t|. With no finite cap, it is a hard margin.
         """
-        if len(self.scalars) != 1 or self.q.any() or not len(self.rows) or np.bincount(self.rows).max() > 1:
+        if len(self.E) != 1 or self.q.any() or not len(self.rows) or np.bincount(self.rows).max() > 1:
             return False
-        (b,), edge = self.scalars, abs(self.t[0])
-        if b.price or b.curvature or b.is_nonnegative or not are_close(b.coefficients, b.coefficients[0]):
+        edge = abs(self.t[0])
+        if self.prices[0] or self.curvatures[0] or self.is_signed[0] or not are_close(self.E, self.E[0, 0]):
             return False
         if not edge or not are_close(np.abs(self.t), edge) or np.where(self.t > 0, self.low, self.high).any():
             return False
@@ -87,16 +80,17 @@ class Box:
 
     def is_same(self, other: "Box") -> bool:
         """Whether two boxes have the same numbers, but for rounding."""
-
-        def numbers(box: Box) -> list[Array]:
-            own = [np.array([each.price, each.curvature, each.is_nonnegative]) for each in box.scalars]
-            budget = np.array([-1.0 if box.budget is None else box.budget])
-            return [box.rows, box.t, box.low, box.high, box.q, budget, *own, *(s.coefficients for s in box.scalars)]
-
-        ours, theirs = numbers(self), numbers(other)
+        pairs = [(np.asarray(vars(self)[each.name]), np.asarray(vars(other)[each.name])) for each in fields(self)[:-1]]
+        if self.budget is None or other.budget is None:
+            same_budget = self.budget is other.budget
+        else:
+            same_budget = are_close(self.budget, other.budget)
         with np.errstate(invalid="ignore"):
-            pairs = zip(ours, theirs, strict=True)
-            return len(ours) == len(theirs) and all(a.shape == b.shape and are_close(a, b) for a, b in pairs)
+            return same_budget and all(a.shape == b.shape and are_close(a * 1.0, b * 1.0) for a, b in pairs)
+
+    def with_scalars(self, kept: Mask) -> "Box":
+        """The box in which the other scalars are held at 0."""
+        return replace(self, **{name: getattr(self, name)[kept] for name in ("E", "prices", "curvatures", "is_signed")})
 
     def merged(self, first_copies: Indices) -> tuple["Box", Indices]:
         """This box with identical entries joined, and the place in it of each entry whose a can move.
@@ -108,24 +102,24 @@ class Box:
         first, place = active, np.arange(len(active))
         if np.bincount(points[active]).max() > 1:
             apart = np.where(self.q > 0, np.arange(len(self.q)), -1)  # two squares do not add up to one
-            keys = np.array([*(each.coefficients for each in self.scalars), self.t, apart, points])[:, active]
+            keys = np.array([*self.E, self.t, apart, points])[:, active]
             order = np.lexsort(keys)
             is_new = np.append(True, np.diff(keys[:, order]).any(axis=0))
             first, place[order] = active[order[is_new]], np.cumsum(is_new) - 1
         elif len(active) == len(self.t):  # the usual case, in which nothing need be copied
             return replace(self, rows=points), place
         low, high = (np.bincount(place, bounds[active]).astype(float) for bounds in (self.low, self.high))
-        scalars = tuple(replace(each, coefficients=each.coefficients[first]) for each in self.scalars)
-        return Box(self.n, points[first], self.t[first], low, high, self.q[first], scalars, self.budget), place
+        t, q, E = self.t[first], self.q[first], self.E[:, first]
+        return replace(self, rows=points[first], t=t, low=low, high=high, q=q, E=E), place
 
     def largest_share(self) -> float:
         """How much of the sums that the scalars ask for the box can give, up to 1. Below 1 the primal is unbounded."""
-        active = self.low < self.high
-        scalars = [replace(each, coefficients=each.coefficients[active]) for each in self.scalars if not each.curvature]
-        if not active.any() or any(each.is_nonnegative and each.price >= 0 for each in scalars):
+        active, is_plain = self.low < self.high, self.curvatures == 0
+        if not active.any() or (is_plain & self.is_signed & (self.prices >= 0)).any():
             return 1.0
         try:
-            _, _, totals, reached = _groups(scalars, self.low[active], self.high[active])
+            E = self.E[is_plain][:, active]
+            _, _, totals, reached = _groups(E, self.prices[is_plain], self.low[active], self.high[active])
         except NotABoxDual:
             return 1.0
         share = float(np.divide(reached, totals, out=np.ones(len(totals)), where=totals != 0).min(initial=1))
@@ -217,27 +211,26 @@ class ScaledBox:
         `space_of(rows, centred, constant)` gives those rows as points, with the constant added to each inner product.
         """
         merged, place = box.merged(first_copies)
-        curved = [each for each in merged.scalars if each.curvature]
-        if any(each.price or not are_close(each.coefficients, each.coefficients[0]) for each in curved):
-            raise NotABoxDual("A variable that the rows share has a square, but is not a plain intercept.")
+        E, is_curved = merged.E, box.curvatures > 0
+        if box.prices[is_curved].any() or not are_close(E[is_curved], E[is_curved, :1]):
+            raise NotABoxDual("a variable that the rows share has a square, but is not a plain intercept")
         # An intercept with a penalty is the coefficient of one more feature, which is constant.
-        constant = float(sum(each.coefficients[0] ** 2 / each.curvature for each in curved))
+        constant = float(np.sum(E[is_curved, 0] ** 2 / box.curvatures[is_curved]))
 
-        plain = [each for each in merged.scalars if not each.curvature]
-        groups, coefficients, asked, totals = _groups(plain, merged.low, merged.high)
+        groups, coefficients, asked, totals = _groups(E[~is_curved], box.prices[~is_curved], merged.low, merged.high)
         if not are_close(totals, asked, SUM_ROUNDING):
-            raise EmptyBox("No multipliers within their bounds have the sums that the shared variables ask for.")
+            raise EmptyBox("no multipliers within their bounds have the sums that the shared variables ask for")
         if len(totals) == 2 and abs(asked.sum()) <= ROUNDING * np.abs(asked).sum():
             totals = np.sign(totals) * np.abs(totals).min()  # so that they cancel exactly
-        to_scalars = np.zeros((len(merged.scalars), len(groups)))
-        to_scalars[[k for k, each in enumerate(merged.scalars) if not each.curvature]] = np.linalg.inv(coefficients)
+        to_scalars = np.zeros((len(E), len(groups)))
+        to_scalars[~is_curved] = np.linalg.inv(coefficients)
         # Moving the origin changes nothing if Σa = 0, for the intercept takes it up.
         space = space_of(merged.rows, len(groups) > 0 and not totals.sum(), constant)
 
         bounds = np.abs(np.append(merged.low, merged.high))
         is_piecewise_linear = bool(np.isfinite(bounds).all() and not merged.q.any())
         if box.budget is not None and (not is_piecewise_linear or totals.any()):
-            raise NotABoxDual("It has a budget, on a loss that is not piecewise linear.")
+            raise NotABoxDual("it has a budget, on a loss that is not piecewise linear")
         caps = bounds[(bounds > 0) & (bounds < np.inf)]
         cap = float(caps.mean()) if len(caps) else 0.0
         if box.is_hinge:
@@ -323,13 +316,13 @@ class ScaledBox:
         z = self.to_scalars @ (t_unit * (found.scalars + shift) + self.t_origin)
         own_g, squared_norm = t_unit * (found.g - shift), t_unit * self.a_unit * found.squared_norm
         w = None if w is None else t_unit * w
-        for k, each in enumerate(merged.scalars):
-            if each.curvature:  # the space counted this intercept as a feature, so it is taken out of g and ‖w‖² again
-                z[k] = each.coefficients[0] / each.curvature * self.a_unit * in_w.sum()
-                own_g -= each.coefficients[0] * z[k]
-                squared_norm -= each.curvature * z[k] ** 2
+        # The space counted a penalised intercept as a feature, so it is taken out of g, w and ‖w‖² again.
+        for k in np.flatnonzero(box.curvatures):
+            z[k] = merged.E[k, 0] / box.curvatures[k] * self.a_unit * in_w.sum()
+            own_g -= merged.E[k, 0] * z[k]
+            squared_norm -= box.curvatures[k] * z[k] ** 2
         if w is not None:
-            w = w[:-1] if any(each.curvature for each in merged.scalars) else w
+            w = w[:-1] if box.curvatures.any() else w
             squared_norm = float(w @ w)
 
         g = np.full(box.n, np.nan)
@@ -337,7 +330,7 @@ class ScaledBox:
         g = g[first_copies]
         if (left_out := np.isnan(g)).any():
             g[left_out] = scores(np.flatnonzero(left_out), w, merged.rows, self.a_unit * in_w)
-        f = g[box.rows] + sum(each.coefficients * value for each, value in zip(box.scalars, z.tolist(), strict=True))
+        f = g[box.rows] + z @ box.E
         residuals, is_support = box.t - f, np.zeros(len(box.t), dtype=bool)
         f[active] = self.t_origin + t_unit * found.f[place]
         residuals[active], is_support[active] = t_unit * found.residuals[place], found.is_support[place]
@@ -363,23 +356,21 @@ class ScaledBox:
         )
 
 
-def _groups(scalars: list[Scalar], low: Array, high: Array) -> tuple[Array, Array, Array, Array]:
+def _groups(E: Array, prices: Array, low: Array, high: Array) -> tuple[Array, Array, Array, Array]:
     """Sort the entries into as many groups as there are scalars, each with one intercept.
 
     In the ν-SVM, say, the scalars b and ρ give one class the intercept b − ρ, and the other b + ρ. Returns the groups,
     the scalars' coefficients in each, the Σa that the scalars ask of each, and the nearest Σa that its bounds allow.
     """
-    if not scalars:
+    if not len(E):
         return np.zeros((0, len(low))), np.zeros((0, 0)), np.zeros(0), np.zeros(0)
-    E = np.column_stack([each.coefficients for each in scalars])
+    E = E.T
     is_second = (np.abs(E - E[0]) > ROUNDING * np.abs(E[0])).any(axis=1)
     groups = np.array([~is_second, is_second][: 1 + is_second.any()])
     coefficients = E[groups.argmax(axis=1)]
-    is_square = len(groups) == len(scalars)
+    is_square = len(groups) == len(prices)
     if not is_square or not are_close(E[is_second], coefficients[-1]) or np.linalg.cond(coefficients) > _DEPENDENT:
-        raise NotABoxDual(
-            "The variables that the rows share are not one intercept for each of one or two groups of rows."
-        )
-    totals = np.linalg.solve(coefficients.T, [each.price for each in scalars]).astype(float)
+        raise NotABoxDual("the variables that the rows share are not an intercept for each of one or two groups")
+    totals = np.linalg.solve(coefficients.T, prices).astype(float)
     least, most = (np.where(groups, bounds, 0).sum(axis=1) for bounds in (low, high))
     return groups.astype(float), coefficients, totals, totals.clip(least, most)

@@ -44,6 +44,7 @@ def search_costs(
     tol = _ROUGH if space.computes_rows else exact
     last: tuple[float, float] | None = None
     for _ in range(_STEPS):
+        # Below `proportional_below` no row changes its position, so one fit there serves every smaller cost.
         cost = max(float(np.exp(here)), problem.proportional_below)
         at_cost = replace(problem.at_cost(cost), tol=tol)
         fit = fit_at(at_cost)
@@ -70,6 +71,7 @@ def search_costs(
         elif excess == 0 or above - below < _SAME_COST or is_lowest:
             return
         is_out_of_reach = cost >= highest or space.rounding_in_f(fit.a, fit.w) > _NOISY
+        # An uncertified fit means that the digits are running out. A higher cost has fewer still, so stop sooner then.
         if uncertified > (1 if excess > 0 else 3) or (excess > 0 and is_out_of_reach):
             return
 

@@ -8,7 +8,7 @@ With the residual r = t − f of each entry, an answer is optimal exactly if
     a = high where r > qa, and a = low where r < qa      complementary slackness
 
 So each entry has one of three *positions*: at its lower bound, at its upper bound, or free, which puts it on its edge.
-For the hinge these are the points outside the margin, inside it, and on it. Once the positions are known, the
+For the hinge, α = 0 is outside the margin, α = cost inside it, and a free α on it. Once the positions are known, the
 conditions are linear equations. A solver's answer shows the positions long before it has all its digits, and solving
 the equations gives the rest. That is the polish, which is also known as a primal-dual active-set method.
 

@@ -84,11 +84,11 @@ class BoxSolver:
         the hinge and its budget has no answer, it raises BudgetError or NotSeparableError.
         """
         # A scalar that must not be negative is first left free. If it then is negative, it is held at 0.
-        signed = [k for k, each in enumerate(box.scalars) if each.is_nonnegative]
-        for held in (each for count in range(len(signed) + 1) for each in combinations(signed, count)):
-            free = [k for k in range(len(box.scalars)) if k not in held]
+        signed = np.flatnonzero(box.is_signed).tolist()
+        for held in (list(each) for count in range(len(signed) + 1) for each in combinations(signed, count)):
+            is_free = ~np.isin(np.arange(len(box.E)), held)
             try:
-                problem = self._scaled(replace(box, scalars=tuple(box.scalars[k] for k in free)) if held else box)
+                problem = self._scaled(box.with_scalars(is_free) if held else box)
             except EmptyBox:
                 continue
             fit = self._by_cost if problem.budget is None else self._by_budget
@@ -100,14 +100,14 @@ class BoxSolver:
                     found = fit(problem, ticker.tick)
             found = problem.restore(found, self._first_copies, self._scores)
 
-            z = np.zeros(len(box.scalars))
-            z[free] = found.scalars
+            z = np.zeros(len(box.E))
+            z[is_free] = found.scalars
             # It is right to hold a scalar at 0 if raising it would save less than its price.
-            savings = {k: box.scalars[k].coefficients * found.a for k in held}
-            is_held = [s.sum() <= box.scalars[k].price + self._tol * np.abs(s).sum() for k, s in savings.items()]
-            if (z[signed] >= 0).all() and all(is_held):
+            savings = box.E[held] * found.a
+            is_held = savings.sum(axis=1) <= box.prices[held] + self._tol * np.abs(savings).sum(axis=1)
+            if (z[signed] >= 0).all() and is_held.all():
                 return replace(found, scalars=z)
-        raise NotABoxDual("The engine found no answer in which the shared variables have their signs.")
+        raise NotABoxDual("the engine found no answer in which the shared variables have their signs")
 
     @staticmethod
     def solve_together(tasks: Sequence[tuple["BoxSolver", Box]]) -> list[BoxAnswer | None]:
@@ -136,7 +136,7 @@ class BoxSolver:
         It is polished if it needs that, or if it `is_rough`. `method` says where it came from. The bounds are taken
         `times` as large, which lets the exact path certify every cost on one box, scaled once.
         """
-        if any(each.is_nonnegative for each in box.scalars):
+        if box.is_signed.any():
             raise NotABoxDual("A proposed answer does not say which of the shared variables are held at 0.")
         if self._certified is None or self._certified.box is not box:
             self._certified = self._scaled(box)
@@ -174,7 +174,7 @@ class BoxSolver:
     def _scaled(self, box: Box) -> ScaledBox:
         """The box as the algorithms take it. A hard margin becomes a budget of 0, on slack that is counted in edges."""
         if not (box.low < box.high).any():
-            raise NotABoxDual("No row has a multiplier that can differ from 0.")
+            raise NotABoxDual("no row has a multiplier that can differ from 0")
         if box.is_hinge and np.isinf(box.high).any():
             box = replace(box, low=np.sign(box.low) / abs(box.t[0]), high=np.sign(box.high) / abs(box.t[0]), budget=0.0)
         return ScaledBox.of(box, self._first_copies, self._space, self._tol)
@@ -207,23 +207,23 @@ class BoxSolver:
             return self.kernel.weighted_sums_at(self.X[at])(self.X[rows], a)
         return self.X[np.ix_(at, rows)] @ a
 
-    def _by_cost(self, problem: ScaledBox, tick: Tick, is_climbing: bool = False) -> BoxAnswer:
-        """The best answer to a problem without a budget. `is_climbing` says that smaller costs have been tried."""
+    def _by_cost(self, problem: ScaledBox, tick: Tick, is_in_series: bool = False) -> BoxAnswer:
+        """The best answer to a problem without a budget. If it `is_in_series`, other costs come before or after."""
         if problem.is_hinge and not 1 / _EXTREME_COST < problem.cost < _EXTREME_COST:
             raise ValueError("The cost is too extreme to compute with on this scale. Choose one nearer to 1.")
         if problem.cost < problem.proportional_below:  # ½‖w‖² would be too small, next to Σα, for a solver to resolve
             fit = self._by_cost(problem.at_cost(problem.proportional_below), tick)
             return kkt.scaled(problem, fit, problem.cost / problem.proportional_below)
-        best = _first_final(self._attempts(problem, tick, is_climbing), compares_values=True)
+        best = _first_final(self._attempts(problem, tick, is_in_series), compares_values=True)
         assert best is not None
         self._last = (problem, best) if best.certificate.gap < _WARM_GAP and best.g.any() else None
         return best
 
-    def _attempts(self, problem: ScaledBox, tick: Tick, is_climbing: bool) -> Iterator[BoxAnswer]:
+    def _attempts(self, problem: ScaledBox, tick: Tick, is_in_series: bool) -> Iterator[BoxAnswer]:
         """Answers to a problem without a budget, the likeliest first."""
         space = problem.space
         is_light = isinstance(space, Features) and len(problem.t) <= SMALL_ROWS and space.X.shape[1] <= _SPARSE_COLUMNS
-        if is_light and problem.is_piecewise_linear and not is_climbing:
+        if is_light and problem.is_piecewise_linear and not is_in_series:
             name = self._solver or "PIQP"
             for a, w in solve_whole([problem], name):
                 yield kkt.polish(problem, kkt.assess(problem, a, w, f"all rows at once, by {name}"))
@@ -233,10 +233,10 @@ class BoxSolver:
         except SolveError as error:
             failure = error
 
-        if problem.is_piecewise_linear and problem.cost > _HIGH_COSTS[1] and not is_climbing:
+        if problem.is_piecewise_linear and problem.cost > _HIGH_COSTS[1] and not is_in_series:
             # No solver can resolve ½‖w‖² next to such a cost, but the positions may be the same at a smaller one.
             for smaller in (each for each in _HIGH_COSTS if each < problem.cost):
-                fit = self._by_cost(problem.at_cost(smaller), tick, is_climbing=True)
+                fit = self._by_cost(problem.at_cost(smaller), tick, is_in_series=True)
                 if not fit.certificate.ok:
                     break
                 yield kkt.polish(problem, fit, is_nearby=True)
@@ -262,7 +262,9 @@ class BoxSolver:
         def search(problem: ScaledBox, highest_cost: float) -> BoxAnswer | None:
             start = self._start_for(problem)
             cost = 1.0 if start is None else start.price
-            return _first_final(search_costs(problem, lambda at: self._by_cost(at, tick, True), cost, highest_cost))
+            return _first_final(
+                search_costs(problem, lambda at: self._by_cost(at, tick, is_in_series=True), cost, highest_cost)
+            )
 
         box, budget = problem.box, problem.box.budget
         assert budget is not None and problem.budget is not None

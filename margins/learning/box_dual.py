@@ -43,7 +43,7 @@ from margins.convex.coefficients import ROUNDING, are_close
 from margins.convex.quadratic import NotABoxDual, Restored, described, refuse_if, take_squares
 from margins.convex.reduction import Reduction
 from margins.convex.solving.certificate import relative
-from margins.engine.box import Box, BoxAnswer, Scalar
+from margins.engine.box import Box, BoxAnswer
 from margins.learning.penalty import NO_PENALTY, NormForm
 from margins.learning.scores import Scores, marked, naming_pivots, shared_columns
 
@@ -109,7 +109,7 @@ class PrimalBox(Reduction):
 
         # 3. The variables that the rows share are the scalars.
         self._shared = np.flatnonzero(is_shared)
-        scalars = self._scalars(beside)
+        E = self._scalars(beside)
 
         # Any other variable stays at its bound, so the objective must not pull it away.
         is_idle = self._is_plain & ~marked(beside.columns, program.width)
@@ -118,12 +118,13 @@ class PrimalBox(Reduction):
 
         self._tubes: Indices = np.flatnonzero(np.bincount(self._own.columns)[self._own.columns] == 2)
         if len(self._tubes):
-            self._pair_tubes(t, scalars, prices)
+            self._pair_tubes(t, E, prices)
         if not self.is_canonical:
-            refuse_if(len(scalars) > 1, "it is written with ‖w‖, and the rows share a variable beside the intercept")
+            refuse_if(len(E) > 1, "it is written with ‖w‖, and the rows share a variable beside the intercept")
             refuse_if(program.curvature[self._is_plain], "a norm holds other variables beside w")
         ends = low * d / k, high * d / k  # d < 0 swaps them, and adding 0 turns −0 into 0
-        return Box(self._n, rows, t, np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0, q * k / d**2, scalars, budget)
+        scalars = E, self._price[self._shared] / k, program.curvature[self._shared] / k, self._is_bounded[self._shared]
+        return Box(self._n, rows, t, np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0, q * k / d**2, *scalars, budget)
 
     def invert(self, answer: BoxAnswer) -> Restored:
         """The stated problem at the engine's answer, by step 4 above."""
@@ -280,7 +281,7 @@ class PrimalBox(Reduction):
         shares = np.bincount(spent.columns, -spent.values, program.width).astype(float)
         return float(flat.constant[cap]) / self._k, shares
 
-    def _pair_tubes(self, t: Array, scalars: tuple[Scalar, ...], prices: Array) -> None:
+    def _pair_tubes(self, t: Array, E: Array, prices: Array) -> None:
         """Pair the two places in `_own` of each slack that serves two conditions, as in −ε − ξ ≤ r ≤ ε + ξ.
 
         Step 2 treats them as two slacks. That is right only if they are never both needed, so the conditions must be
@@ -296,7 +297,7 @@ class PrimalBox(Reduction):
         self._is_kink = ~self._is_bounded[slacks] & (prices[slacks] > 0)
 
         # The width has a fixed term, and one for each scalar.
-        for term, is_nonnegative in [(-t, True), *((each.coefficients, each.is_nonnegative) for each in scalars)]:
+        for term, is_nonnegative in [(-t, True), *zip(E, self._is_bounded[self._shared], strict=True)]:
             width = side * (term[first] - term[second])
             width[np.abs(width) <= ROUNDING * np.abs(term[first])] = 0
             refuse_if(width < 0 if is_nonnegative else width, "the width of its tube is not kept at least 0")
@@ -304,18 +305,15 @@ class PrimalBox(Reduction):
 
     # Step 3.
 
-    def _scalars(self, beside: Affine) -> tuple[Scalar, ...]:
-        """The shared variables, each with its coefficients in the conditions divided by d, and its cost over k."""
-        program, k = self._program, self._k
+    def _scalars(self, beside: Affine) -> Array:
+        """For each shared variable, its coefficients in the conditions, divided by d."""
+        program = self._program
         refuse_if(len(self._shared) > _MOST_SCALARS, f"the rows share more than {_MOST_SCALARS} variables beside w")
         refuse_if(np.isfinite(program.threshold[self._shared]), "a variable that the rows share stands in huber(…)")
-        scalars = []
-        for column in self._shared:
-            terms = beside.only(beside.columns == column)
-            coefficients = np.bincount(terms.entries, terms.values, len(beside)) / self._d
-            price, curvature = float(self._price[column] / k), float(program.curvature[column] / k)
-            scalars.append(Scalar(coefficients, price, curvature, bool(self._is_bounded[column])))
-        return tuple(scalars)
+        E = np.zeros((len(self._shared), len(beside)))
+        terms = beside.only(np.isin(beside.columns, self._shared))
+        np.add.at(E, (np.searchsorted(self._shared, terms.columns), terms.entries), terms.values)
+        return E / self._d
 
     # Step 4.
 

@@ -14,7 +14,7 @@ from margins.convex.arrays import Array
 from margins.convex.quadratic import Restored, refuse_if, take_squares
 from margins.convex.reduction import Reduction
 from margins.convex.solving.certificate import relative
-from margins.engine.box import Box, BoxAnswer, Scalar
+from margins.engine.box import Box, BoxAnswer
 from margins.learning.dual_form import DualForm
 from margins.learning.scores import marked
 
@@ -56,14 +56,13 @@ class DualBox(Reduction):
             high = self._shares(low, high)
             budget = form.scale * float(program.linear[self._priced[0]])
         sides = {np.sign(factor) for factor in self._balances.values()}
-        scalars: tuple[Scalar, ...] = ()
-        if len(sides) > 1 or program.is_equality[list(self._balances)].any():
-            scalars = (Scalar(np.ones(n)),)
-        elif sides:  # Σa ≥ 0 is the dual's way of saying that b ≤ 0
-            scalars = (Scalar(np.full(n, -sides.pop()), is_nonnegative=True),)
+        is_free = len(sides) > 1 or bool(program.is_equality[list(self._balances)].any())
+        # One inequality, Σa ≥ 0, is the dual's way of saying that b ≤ 0.
+        E = np.outer([1.0] if is_free else [-side for side in sides], np.ones(n))
+        scalars = E, np.zeros(len(E)), np.zeros(len(E)), np.full(len(E), not is_free)
         ends = low * form.factors, high * form.factors  # a negative factor swaps them
         low, high = np.minimum(*ends) + 0.0, np.maximum(*ends) + 0.0
-        return Box(n, np.arange(n), form.y, low, high, form.q, scalars, budget)
+        return Box(n, np.arange(n), form.y, low, high, form.q, *scalars, budget)
 
     def _shares(self, low: Array, high: Array) -> Array:
         """Each sᵢ, if the general conditions are the caps αᵢ ≤ λsᵢ, and λ is the one other priced variable."""
@@ -89,7 +88,7 @@ class DualBox(Reduction):
         point, multipliers = np.zeros(program.width), np.zeros(len(program.conditions))
         point[form.columns] = answer.a / form.factors + 0.0
         point[self._priced] = answer.price
-        b = sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, answer.scalars, strict=True))
+        b = answer.scalars @ self.box.E[:, 0]
         for entry, factor in self._balances.items():
             if program.is_equality[entry] or b * factor < 0:
                 multipliers[entry] = -b / form.scale / factor

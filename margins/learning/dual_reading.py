@@ -41,7 +41,7 @@ class DualReading(Reading):
 
     def from_box(self, found: BoxAnswer, restored: Restored, **answer: Any) -> ModelSolution:
         assert self.box is not None
-        b = float(sum(each.coefficients[0] * z for each, z in zip(self.box.scalars, found.scalars, strict=True))) + 0.0
+        b = float(found.scalars @ self.box.E[:, 0]) + 0.0
         M = found.squared_norm**-0.5 if found.squared_norm else np.inf
         f, is_active = self.f_from_box(found, 1.0, b)
         return self.solution(f, found.edge_width, found.a + 0.0, None, is_active, w=found.w, intercept=b, M=M, **answer)

@@ -117,7 +117,7 @@ class PathTracer:
 def _fit_of_hinge(box: Box, answer: BoxAnswer, y: Array) -> dict[str, Any]:
     """The fields of a solution that change along the path, from the engine's answer alone."""
     rows, factor = box.rows, float(y[box.rows[0]] / box.t[0])
-    b = factor * float(box.scalars[0].coefficients[0] * answer.scalars[0]) + 0.0
+    b = factor * float(box.E[0, 0] * answer.scalars[0]) + 0.0
     f, a = factor * answer.g + b, factor * np.bincount(rows, answer.a, box.n) + 0.0
     f[rows] = factor * answer.f
     slack = (1 - y * f).clip(0)

@@ -380,3 +380,8 @@ def test_a_likelihood_rebuilds_w_at_any_penalty(loss):
     fit = mg.ConvexClassifier(model, labels=(0, 1)).fit(X, y)
     close(fit.coef_, LogisticRegression(C=0.25, tol=1e-12).fit(X, y).coef_, 1e-5)
     close(fit.dual_coef_ @ X[fit.support_], fit.coef_, 1e-6)
+
+
+def test_a_quantile_of_rows_that_are_all_0_is_the_quantile_of_y():
+    fit = mg.ConvexRegressor(mg.models.quantile, {"tau": 0.7}).fit(np.zeros((5, 2)), [1.0, 2, 3, 4, 5])
+    close(fit.predict([[0, 0]]), 4)

@@ -52,8 +52,7 @@ def test_a_slacks_cost_becomes_its_conjugate(f, cap, q):
     assert np.array_equal(box.t, y) and np.array_equal(box.rows, np.arange(6))
     assert np.array_equal(box.high, np.where(y > 0, cap, 0)) and np.array_equal(box.low, np.where(y < 0, -cap, 0))
     close(box.q, q, 1e-15)
-    (intercept,) = box.scalars
-    assert (intercept.coefficients == 1).all() and not (intercept.price or intercept.is_nonnegative)
+    assert box.E.tolist() == [[1] * 6] and not (box.prices[0] or box.is_signed[0])
 
 
 def test_the_way_back_gives_the_stated_variables_and_multipliers():

@@ -10,15 +10,20 @@ from support import SEPARATE, Y, blobs, close
 import margins as mg
 from margins.convex.quadratic import NotABoxDual
 from margins.engine import kkt
-from margins.engine.box import Box, Scalar
+from margins.engine.box import Box
 from margins.engine.solver import BoxSolver
 
 RIGHT = np.array([0, -0.25, 0.25, 0])  # for x = (0, 1, 3, 7) at cost 1/4, or budget 1. Then w = 1/2.
 
 
+def intercept(n):
+    """The one scalar of a box that has a free intercept."""
+    return np.ones((1, n)), np.zeros(1), np.zeros(1), np.array([False])
+
+
 def hinge(caps, y=Y, budget=None, q=0.0):
     n, ends = len(y), y * caps * 1.0
-    return Box(n, np.arange(n), y * 1.0, ends.clip(max=0), ends.clip(0), np.full(n, q), (Scalar(np.ones(n)),), budget)
+    return Box(n, np.arange(n), y * 1.0, ends.clip(max=0), ends.clip(0), np.full(n, q), *intercept(n), budget)
 
 
 def proof(box, a, X=SEPARATE, kernel=None, w=None):
@@ -123,7 +128,7 @@ def test_a_proposed_a_is_certified_only_if_it_is_right(box):
 def test_an_intercept_with_a_penalty_agrees_with_plain_cvxpy(kernel):
     X, y = blobs(0)
     X, n = X + 2, len(X)
-    box = replace(hinge(0.5, y), scalars=(Scalar(np.full(n, 2.0), curvature=3.0),))
+    box = replace(hinge(0.5, y), E=np.full((1, n), 2.0), curvatures=np.array([3.0]))
     answer = BoxSolver(X @ X.T if kernel else X, kernel).solve(box)
     w, z = cp.Variable(X.shape[1]), cp.Variable()
     objective = cp.sum_squares(w) / 2 + 1.5 * z**2 + 0.5 * cp.sum(cp.pos(1 - cp.multiply(y, X @ w + 2 * z)))
@@ -143,7 +148,7 @@ def test_a_budget_on_the_absolute_error_agrees_with_plain_cvxpy():
     X, _ = blobs(0)
     t, n = X[:, 0] + np.sin(5 * X[:, 1]), len(X)
     budget = 0.8 * np.abs(t - np.median(t)).sum()
-    box = Box(n, np.arange(n), t, -np.ones(n), np.ones(n), np.zeros(n), (Scalar(np.ones(n)),), budget)
+    box = Box(n, np.arange(n), t, -np.ones(n), np.ones(n), np.zeros(n), *intercept(n), budget)
     answer = BoxSolver(X).solve(box)
     w, b = cp.Variable(X.shape[1]), cp.Variable()
     cap = cp.norm1(t - X @ w - b) <= budget

@@ -8,6 +8,8 @@ with one k for the whole problem, and f = (w·x + intercept)/k. The entries that
 that hold it down another. Half their difference is the tube's half-width.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from margins.convex.arrays import EPS, Array, Mask
@@ -35,6 +37,11 @@ class Regression(Task):
     def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm:
         counted = weights > 0
         scores = Scores.of(scores.table, scores.blocks, scores.flat, splits_abs=True).of_rows(counted)
+        if not X.any() and len(shared := list(scores.shared().values())) == 1 and shared[0].all():
+            # Rows of zeros show no factor, so the intercept's stands for it.
+            scores = replace(
+                scores, beside=scores.beside.scaled(1 / shared[0]), reward=scores.reward * np.sign(shared[0])
+            )
         targets, constants = y[scores.row], scores.beside.constant
         factors = [1.0, -1.0]
         if np.ptp(targets):  # the rows with the least and the greatest y propose any other k
