@@ -35,7 +35,7 @@ from margins.marking.check_dual import check_dual
 from margins.printing import transliterate_on_narrow_streams
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
-from margins.studies.duality_tools import sensitivity, slater
+from margins.studies.duality_tools import dual_function, sensitivity, slater
 from margins.studies.exact_path import exact_path
 from margins.studies.path import path
 from margins.studies.tune import tune
@@ -67,6 +67,7 @@ __all__ = [
     "compare",
     "datasets",
     "dual",
+    "dual_function",
     "exact_path",
     "formulations",
     "kernels",

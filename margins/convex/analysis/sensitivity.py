@@ -26,7 +26,7 @@ from margins.errors import CertificateWarning, ModelError, SolveError
 
 def sensitivity_table(original: Statement, constraint: str | cp.Constraint, shifts: ArrayLike) -> pd.DataFrame:
     """A row for each `shift`, with the optimal `value` there and the multiplier's `bound` on it."""
-    key, steps = _key_of(original, constraint), _checked_shifts(shifts)
+    key, steps = key_of(original, constraint), _checked_shifts(shifts)
     if has_integers(original.problem):
         raise ModelError("A problem with integer variables has no multipliers, so none of them is a price.")
     if not isinstance(original.constraints[key], EQUALITIES | INEQUALITIES | cp.SOC | RSOC | cp.PSD):
@@ -63,7 +63,7 @@ def _warned_about(answer: Answer, where: str) -> Answer:
     return answer
 
 
-def _key_of(f: Statement, constraint: object) -> str:
+def key_of(f: Statement, constraint: object) -> str:
     """The name of a constraint that is given as itself, or by name."""
     for key, each in f.constraints.items():
         if constraint is each or (isinstance(constraint, str) and constraint == key):
