@@ -12,6 +12,7 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.inputs.files import FileOptions, read_table
+from margins.inputs.formats import FileError
 from margins.inputs.targets import require_classes, require_numbers
 
 __all__ = ["Dataset", "heart", "iris", "khan", "read", "toy"]
@@ -86,6 +87,7 @@ def read(
     drop_missing: bool = False,
     decimal: str = ".",
     encoding: str = "utf-8",
+    labels: str | PathLike[str] | None = None,
 ) -> tuple[pd.DataFrame, pd.Series]:
     """X and y from a file, just as the commands read it. The index counts the file's rows of data from 0.
 
@@ -96,11 +98,17 @@ def read(
     skip           how many lines stand above the table.
     ignore, keep   columns to leave out; doubtful columns to use as they are written.
     drop_missing   leave out the rows that have missing cells, with a warning that counts them.
+    decimal        "," says that a comma is the decimal mark, where the file leaves that in doubt.
+    labels         another file that holds the labels, row for row.
+
+    A warning says how the file was read, if a title was passed over or its commas are decimal marks.
+    One ValueError names all the file's problems, and the arguments that get past them.
     """
     ignore, keep = ([str(names)] if isinstance(names, str | int) else list(map(str, names)) for names in (ignore, keep))
     target, sheet = (None if name is None else str(name) for name in (target, sheet))
     try:
-        options = FileOptions(target, format, sheet, header, skip, ignore, keep, drop_missing, decimal, encoding)
+        apart = None if labels is None else Path(labels).expanduser()
+        options = FileOptions(target, format, sheet, header, skip, ignore, keep, drop_missing, decimal, encoding, apart)
         table = read_table(Path(path).expanduser(), options)
         if table.y.dtype.kind != "b":
             (require_classes if table.y.dtype.kind == "O" else require_numbers)(table.y)
@@ -108,6 +116,10 @@ def read(
         flags = re.findall(r"(?<=[ (])--[a-z][a-z-]+", str(error))
         if keywords := [f"{flag} is {_KEYWORDS.get(flag, f'{flag[2:]}=…')}" for flag in dict.fromkeys(flags)]:
             error.args = (f"{error} In datasets.read, {'; '.join(keywords)}.",)
+        if isinstance(error, FileError) and error.remedy:
+            remedy = error.remedy | ({"ignore": [*ignore, *error.remedy["ignore"]]} if "ignore" in error.remedy else {})
+            arguments = ", ".join(f"{name}={value!r}" for name, value in remedy.items())
+            error.args = (f"{error}\nIf these choices are right for your data, read it with {arguments}.",)
         raise
     for note in table.notes:
         warnings.warn(note, stacklevel=2)

@@ -8,14 +8,25 @@ import pandas as pd
 
 from margins.convex.arrays import listed
 from margins.inputs.arrays import row_word
-from margins.inputs.formats import place_of
+from margins.inputs.formats import FileError, place_of
+from margins.inputs.sample import Encoding
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"]
+MISSING += ["<NA>", "NaT", "-nan", "<missing>", "<undefined>", "\\N"]  # from pandas, C, MATLAB and SQL
 MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]  # a spreadsheet's errors, saved as CSV
 _NUMERAL = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(id|row|index|no\.?|nr))|.*[a-z](Id|ID)")
 _GROUPED = re.compile(r"[-+]?([1-9]\d{0,2}[.,]\d{3}|\d{1,3})")
-_DATE_OR_TIME = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d+:\d\d\b"
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DATE_OR_TIME = re.compile(
+    rf"""\d{{1,4}} [-/.年]\ ? \d{{1,2}} [-/.月]\ ? \d{{1,4}} (?!\d)   # 2024-03-05, with or without a time
+    | (19|20)\d\d [-/] (0\d|1[012]) $                               # 2024-03
+    | \d{{8}} T \d                                                  # 20240305T1000
+    | \d+:\d\d\b | .{{0,30}} \d:\d\d:\d\d                           # 10:00, and 1 day, 6:00:00
+    | (\w+,?\ )? (\d\d?(st|nd|rd|th|\.)?[-/\ ]?)? {_MONTH} [-/,\ ]* (\d\d|\d\w*,?\ \d{{4}})   # 5 Mar 24, March 5, 2024
+    | \d\d? [-/\ ] {_MONTH} $                                       # 5-Mar""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def is_numeral(cell: Any) -> bool:
@@ -45,52 +56,87 @@ def without(cells: pd.DataFrame, ignored: list[str], target: str | None) -> pd.D
 
 
 def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str) -> pd.DataFrame:
+    """The rows that have no missing cell. Unless others are to be dropped, they are an error."""
     missing, line = cells.isna(), row_word(cells.index)
     if written := [name for name, dtype in cells.dtypes.items() if dtype == "O"]:
         missing[written] |= cells[written].isin(MISSING)
-    if len(empty := cells.columns[missing.all()]):
-        advice = "Each row needs its label." if empty[0] == target else f"Leave it out with --ignore {empty[0]!r}."
-        raise ValueError(f"Column {empty[0]!r} has only missing cells.{why or f' {advice}'}")
     bad = missing.any(axis=1)
-    if bad.all() or (bad.any() and not drop):
-        places = [
-            f"{name!r} at {line}{'s' * int(missing[name].sum() > 1)} {listed(cells.index[missing[name]])}"
-            + "".join(f" (written {mark!r})" for mark in cells[name][missing[name]].dropna().unique()[:1] if mark)
-            for name in cells.columns[missing.any()][:10]
+    if not bad.any() or (drop and not bad.all()):
+        return cells[~bad]
+    if target is not None and missing[target].all():
+        raise ValueError(f"Column {target!r} has only missing cells.{why} Each row needs its label.")
+    if mostly := [name for name in cells.columns[missing.mean() > 0.5] if name != target]:
+        causes = [
+            f"Column {name!r} has {'only' if missing[name].all() else 'mostly'} missing cells.{why} "
+            f"Leave it out with --ignore {name!r}."
+            for name in mostly
         ]
-        advice = "no row is complete" if bad.all() else "or leave those rows out with --drop-missing"
-        emptiest = missing.mean().idxmax()
-        hint = f" Most of {emptiest!r} is missing, so try --ignore {emptiest!r}." * int(missing[emptiest].mean() > 0.5)
-        raise ValueError(
-            f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}.{why} "
-            f"Fill them in; {advice}.{hint}"
-        )
-    return cells[~bad]
+        raise FileError(*causes, ignore=mostly)
+    places = [
+        f"{name!r} at {line}{'s' * int(missing[name].sum() > 1)} {listed(cells.index[missing[name]])}"
+        + "".join(f" (written {mark!r})" for mark in cells[name][missing[name]].dropna().unique()[:1] if mark)
+        for name in cells.columns[missing.any()][:10]
+    ]
+    advice = "no row is complete" if bad.all() else "or leave those rows out with --drop-missing"
+    raise FileError(
+        f"{bad.sum():,} of {len(bad):,} rows have missing cells: {'; '.join(places)}.{why} Fill them in; {advice}.",
+        drop_missing=True,
+    )
 
 
-def typed(cells: pd.DataFrame, target: str | None, decimal: str, kept: list[str]) -> tuple[pd.DataFrame, Any]:
-    """X and y. A column of numbers with a stray cell stays text here, for the Encoding to name that cell."""
+def has_decimal_commas(cells: pd.DataFrame) -> bool:
+    """Whether a column of numbers has a comma that cannot mark thousands, as in 5,66, and none has a point."""
+    has_comma = False
+    for _, column in cells.items():
+        if all(map(is_numeral, column)):
+            if any("." in cell for cell in column):
+                return False
+            has_comma = has_comma or any("," in cell and not _GROUPED.fullmatch(cell) for cell in column)
+    return has_comma
+
+
+def typed(
+    cells: pd.DataFrame, target: str | None, decimal: str, kept: list[str], dates: tuple[str, ...]
+) -> tuple[pd.DataFrame, Any]:
+    """X and y. One error names every column of X that could be misread, unless it is `kept`."""
     kept = each_name(kept, list(cells))
     _require_columns(cells, kept, "keep")
-    columns = {}
-    for name, written in cells.items():
-        column, declared = _values(written, decimal), isinstance(written.dtype, pd.CategoricalDtype)
-        if _are_codes(written, column):
-            column, declared = _text(written), True
-        if name == target:
-            _require_one_spelling(column)
-        elif declared and column.dtype.kind != "b":
-            column = written.astype("category")
-        elif name not in kept:
-            _refuse_dates(column)
-            _refuse_thousands(written, column)
-            _refuse_identifiers(column, alone=cells.shape[1] == 1 + (target is not None))
-            _require_one_spelling(column)
-        elif column.dtype.kind == "O":
-            column = _text(written).astype("category")
-        columns[name] = column.infer_objects()
-    y = columns.pop(target, None)
-    return pd.DataFrame(columns), y
+    features = [name for name in cells if name != target]
+    columns, errors = {}, {}
+    for name in features:
+        try:
+            columns[name] = _feature(cells[name], decimal, name in kept, name in dates, alone=len(features) == 1)
+        except ValueError as error:
+            errors[name] = error
+    if errors:
+        raise FileError(*errors.values(), ignore=list(errors))
+    return pd.DataFrame(columns), None if target is None else _labels(cells[target], decimal)
+
+
+def _feature(written: pd.Series, decimal: str, is_kept: bool, is_date: bool, alone: bool) -> pd.Series:
+    """A column of X: numbers, booleans or levels."""
+    column = _text(written) if is_date else _values(written, decimal)
+    is_declared = isinstance(written.dtype, pd.CategoricalDtype) or _are_codes(written, column)
+    if is_declared and column.dtype.kind != "b":
+        column = written.astype("category")
+    elif not is_kept:
+        _refuse_dates(column, is_date)
+        _refuse_thousands(written, column)
+        _refuse_identifiers(column, alone)
+        _require_one_spelling(column)
+    elif column.dtype.kind == "O":
+        column = _text(written).astype("category")
+    if column.dtype.kind == "O":  # the encoding names a stray cell among numbers, and refuses too many levels
+        Encoding.of(column.to_frame())
+    return column.infer_objects()
+
+
+def _labels(written: pd.Series, decimal: str) -> pd.Series:
+    column = _values(written, decimal)
+    if _are_codes(written, column):
+        column = _text(written)
+    _require_one_spelling(column)
+    return column.infer_objects()
 
 
 def typed_like(
@@ -167,8 +213,8 @@ def _require_one_spelling(column: pd.Series) -> None:
             )
 
 
-def _refuse_dates(column: pd.Series) -> None:
-    if column.dtype.kind == "O" and column.str.match(_DATE_OR_TIME).mean() > 0.5:
+def _refuse_dates(column: pd.Series, is_declared: bool) -> None:
+    if is_declared or (column.dtype.kind == "O" and column.str.match(_DATE_OR_TIME).mean() > 0.5):
         raise ValueError(
             f"Column {column.name!r} holds dates or times ({listed(column, 2)}). Turn them into numbers, such as "
             f"days; leave them out with --ignore {column.name!r}; or make each a level with --keep {column.name!r}."

@@ -9,25 +9,36 @@ from itertools import islice
 from pathlib import Path
 
 from margins.inputs.columns import MISSING, is_numeral
-from margins.inputs.formats import OTHER_FORMAT, Rows, place_of
+from margins.inputs.formats import FileError, Rows, place_of
 
 _NO_TABLE = {
     r'(?i)\A(<!doctype|<html|<table|<\?xml|\[?\s*\{\s*")': "is a web page, XML or JSON. Save the table itself, as CSV.",
     r"\A# Created by Octave": "is in Octave's own format. Save it again with save -v7.",
-    r"(?im)^[ \t]*@relation\b": "looks like ARFF, not a plain table. Add --format arff.",
-    r"\A(#.*\n|([-+]?[\d.]+ *)?\n)*[-+]?[\d.]+([ \t]+\d+:[-+.\deE]+)+[ \t]*(#|\n|\Z)": (
-        "looks like LIBSVM's format, not a plain table. Add --format libsvm."
-    ),
+}
+_SIGNS_OF_FORMAT = {
+    "arff": r"(?im)^[ \t]*@relation\b",
+    "libsvm": r"\A(#.*\n|([-+]?[\d.]+ *)?\n)*[-+]?[\d.]+([ \t]+\d+:[-+.\deE]+)+[ \t]*(#|\n|\Z)",
 }
 
 
-def delimited_rows(file: Path, text: str, format: str | None, target: str | None) -> Rows:
+def toolkit_of(text: str) -> str | None:
+    """The format of a text that is plainly ARFF or LIBSVM's."""
+    start = text.lstrip()[:100_000]
+    return next((format for format, signs in _SIGNS_OF_FORMAT.items() if re.search(signs, start)), None)
+
+
+def delimited_rows(file: Path, text: str, format: str | None, target: str | None) -> tuple[Rows, str]:
+    """The rows, and the separator that splits them."""
     for signs, finding in _NO_TABLE.items():
         if re.search(signs, text.lstrip()[:100_000]):
             raise ValueError(f"{file} {finding}")
+    if toolkit := toolkit_of(text):
+        raise FileError(
+            f"{file} looks like {toolkit.upper()}, not a plain table. Add --format {toolkit}.", format=toolkit
+        )
     limit = csv.field_size_limit(max(len(text), csv.field_size_limit()))  # the only way to allow a long cell
     try:
-        rows = _split(text, format, target)
+        rows, separator = _split(text, format, target)
     finally:
         csv.field_size_limit(limit)
     single = [cells[0] for cells in rows.values() if not any(cells[1:])]
@@ -36,23 +47,30 @@ def delimited_rows(file: Path, text: str, format: str | None, target: str | None
             f"In {file}, each whole line is in quotes, which makes it one cell: {single[0][:60]!r}. Remove those "
             "quotes. In a spreadsheet, split the column with Text to Columns, and save it again."
         )
-    if rows and max(map(len, rows.values())) == 1:
-        raise ValueError(
-            f"{file} has one column, which starts {single[0][:60]!r}. Columns need commas, "
-            f"semicolons or tabs between them; or spaces, with --format spaces. {OTHER_FORMAT}"
-        )
-    return rows
+    return rows, separator
 
 
-def _split(text: str, format: str | None, target: str | None) -> Rows:
+def quote_of(text: str, separator: str) -> str:
+    """The single quote, if the text has no double one and all its apostrophes enclose whole cells. Else the double."""
+    if '"' in text or "'" not in text:
+        return '"'
+    inside = f"[^{re.escape(separator)}\n]"
+    rest = re.sub(f"(?<!{inside}) *'([^'\n]|'')*' *(?!{inside})", "", text)
+    return '"' if "'" in rest else "'"
+
+
+def _split(text: str, format: str | None, target: str | None) -> tuple[Rows, str]:
+    if declared := re.match(r'\s*"?sep=([^"\n])', text):  # Excel's line, which is then passed over as a title is
+        return dict(_records(text, declared[1])), declared[1]
     separator = " " if format == "spaces" else max("\t;,|", key=lambda each: _merit(text, each, target))
     rows = dict(_records(text, separator))
     widths = Counter(map(len, rows.values()))
     unsplit = 2 * widths[1] > len(rows) and not _merit(text, separator, target)[0]
     if format is None and (unsplit or (separator == "\t" and len(widths) > 1)):
         spaced = dict(_records(text, " "))  # tabs that only line the columns up count as spaces
-        return spaced if unsplit or len(set(map(len, spaced.values()))) == 1 else rows
-    return rows
+        if unsplit or len(set(map(len, spaced.values()))) == 1:
+            return spaced, " "
+    return rows, separator
 
 
 def _merit(text: str, separator: str, target: str | None) -> tuple[bool, int, bool]:
@@ -71,7 +89,8 @@ def _merit(text: str, separator: str, target: str | None) -> tuple[bool, int, bo
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     lines = (re.sub(r"[^\S\n]", " ", text) if separator == " " else text).split("\n")
-    reader, line = csv.reader((each + "\n" for each in lines), delimiter=separator, skipinitialspace=True), 1
+    quote, line = quote_of(text, separator), 1
+    reader = csv.reader((each + "\n" for each in lines), delimiter=separator, quotechar=quote, skipinitialspace=True)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
         if reader.line_num > line and _is_stray_quote(lines[line - 1 : reader.line_num], cells, separator):

@@ -1,8 +1,12 @@
-"""A user's data file as X and y: the one reader behind `datasets.read` and the commands."""
+"""A user's data file as X and y: the one reader behind `datasets.read` and the commands.
 
-from collections.abc import Callable, Sequence
+A file goes from bytes to rows, to cells under a header, to typed columns. A step that is in doubt raises a
+`FileError`, with the options that would settle it. `read_table` then tries those options, so that it can report
+all of the file's problems at once, with options that it has seen to work.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -10,17 +14,15 @@ from unicodedata import normalize
 import pandas as pd
 
 from margins.convex.arrays import listed
-from margins.inputs import columns, formats
+from margins.errors import LimitError
+from margins.inputs import columns
 from margins.inputs.arrays import column_names
-from margins.inputs.delimited import delimited_rows
-from margins.inputs.formats import OTHER_FORMAT, Cells
-from margins.inputs.header import column_named, with_header
+from margins.inputs.delimited import delimited_rows, quote_of
+from margins.inputs.formats import LIBSVM_LABEL, OTHER_FORMAT, Cells, FileError, FileLimitError, format_of
+from margins.inputs.header import column_named, label_cells, with_header, without_title
 from margins.inputs.sample import Encoding
-from margins.inputs.toolkits import LIBSVM_LABEL, arff_cells, libsvm_cells
-from margins.inputs.unpacking import bytes_of, is_binary, text_of
-from margins.inputs.variables import variable_cells
-from margins.inputs.workbooks import UNCALCULATED, workbook_rows
-from margins.inputs.workspaces import Variables, matlab_variables, numpy_variables, r_variables
+from margins.inputs.targets import require_classes, require_numbers
+from margins.inputs.unpacking import is_binary, text_of, unpacked
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class FileOptions:
     drop_missing: bool = False
     decimal: str = "."
     encoding: str = "utf-8"
+    labels: Path | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.skip, int) or self.skip < 0:
@@ -51,7 +54,7 @@ class FileOptions:
 class Table:
     """X and y are indexed by line, and y is None if there is no target. `rows` numbers the rows of data from 1.
 
-    `notes` are sentences on what was left out, and `aside` holds columns that were asked for apart from X.
+    `notes` are sentences on how the file was read, and `aside` holds columns that were asked for apart from X.
     """
 
     X: pd.DataFrame
@@ -63,18 +66,62 @@ class Table:
 
 
 def read_table(
-    file: Path, options: FileOptions, training: Table | None = None, aside: Sequence[str] = (), *, labelled: bool = True
+    file: Path,
+    options: FileOptions,
+    training: Table | None = None,
+    aside: Sequence[str] = (),
+    *,
+    labelled: bool = True,
+    task: str | None = None,
 ) -> Table:
-    """With `training`, the file holds test rows, which must have that table's columns and levels.
+    """The file's table, or a `FileError` with all the problems that can be found in it.
 
-    Unless it is `labelled`, the file needs no target. Whether the target suits a task is for `targets` to check.
+    With `training`, the file holds test rows, which must have that table's columns and levels. Unless it is
+    `labelled`, the file needs no target. With a `task`, "classification" or "regression", the target must suit it.
     """
-    format = formats.format_of(file, options.format)
+    causes: dict[str, object] = {}
+    remedy: dict[str, Any] = {}
+    while True:
+        try:
+            table = _table(file, options, training, aside, labelled)
+            if task is not None:
+                (require_numbers if task == "regression" else require_classes)(table.y)
+            break
+        except ValueError as error:
+            failure = error if isinstance(error, FileError) else FileError(error)
+        is_new = any(str(cause) not in causes for cause in failure.causes)
+        causes |= {str(cause): cause for cause in failure.causes}
+        change = dict(failure.remedy)
+        if not (change and is_new) or (training is not None and "ignore" in change):
+            remedy = {}
+            break
+        ignored = change.pop("ignore", [])
+        remedy |= change
+        if ignored:
+            remedy["ignore"] = [*remedy.get("ignore", []), *ignored]
+        task = change.pop("task", task)
+        options = replace(options, ignore=[*options.ignore, *ignored], **change)
+    if causes:
+        kind = FileLimitError if any(isinstance(cause, LimitError) for cause in causes.values()) else FileError
+        raise kind(*causes, **remedy)
+    return table
+
+
+def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequence[str], labelled: bool) -> Table:
     ignore, keep = ([normalize("NFC", name) for name in names] for names in (options.ignore, options.keep))
     labelled = labelled if training is None else training.y is not None
     target = options.target or (str(training.y.name) if training is not None and labelled else None)
-    target = normalize("NFC", target) if target else LIBSVM_LABEL if format == "libsvm" else None
-    found = _cells(file, format, replace(options, target=target, ignore=ignore), labelled)
+    target = normalize("NFC", target) if target else None
+    options = replace(options, target=target, ignore=ignore)
+    if options.labels is None:
+        found = _cells(file, options, labelled)
+    else:
+        found = _with_labels(_cells(file, replace(options, target=None), labelled=False), options.labels, options)
+        if training is not None and labelled:
+            found.table.columns = [*found.table.columns[:-1], training.y.name]
+        target = found.table.columns[-1]
+    if found.is_libsvm:
+        target = target or LIBSVM_LABEL
     cells, notes = found.table, list(found.notes)
     if cells.empty:
         raise ValueError(f"{file} is empty: it has no rows of data.")
@@ -96,7 +143,7 @@ def read_table(
             if found.from_arrays and surplus == [name for name in column_names(cells.shape[1]) if name in surplus]:
                 raise ValueError(f"The features have columns that the training ones lack: {listed(surplus)}.")
             notes.append(f"Left out the test file's columns {listed(surplus)}, which the training file lacks.")
-        if format != "libsvm" and (absent := [name for name in wanted if name not in cells]):
+        if not found.is_libsvm and (absent := [name for name in wanted if name not in cells]):
             raise ValueError(f"There is no column {listed(absent)}, which the training file has.")
         cells = cells.reindex(columns=wanted, fill_value=0.0)  # LIBSVM's format leaves zeros out
     cells = columns.complete_rows(cells, target, options.drop_missing, found.why_missing)
@@ -104,37 +151,97 @@ def read_table(
         kind = "rows" if training is None else "test rows"
         notes.append(f"Dropped {dropped:,} of {len(rows):,} {kind}, which have missing cells.{found.why_missing}")
 
+    decimal, as_written = options.decimal, columns.each_name(keep, list(cells))
+    # Where commas also separate the columns, "1,2" may as well be a list.
+    if (
+        decimal == "."
+        and found.separator != ","
+        and columns.has_decimal_commas(cells.drop(columns=as_written, errors="ignore"))
+    ):
+        decimal = ","
+        notes.append("Read the commas in numbers as decimal marks.")
     if training is None:
-        X, y = columns.typed(cells[list(used)], target, options.decimal, keep)
+        X, y = columns.typed(cells[list(used)], target, decimal, keep, found.dates)
     else:
-        X, y = columns.typed_like(cells, target, options.decimal, training.X, training.y)
+        X, y = columns.typed_like(cells, target, decimal, training.X, training.y)
     Encoding.of(X if training is None else training.X)(X)  # so that a stray cell is reported with its line
     others = {name: cells[column].astype(object) for name, column in apart.items()}
     return Table(X, y, rows[X.index], notes, others, found.from_arrays)
 
 
-def _cells(file: Path, format: str | None, options: FileOptions, labelled: bool) -> Cells:
-    data = bytes_of(file)
+def _cells(file: Path, options: FileOptions, labelled: bool) -> Cells:
+    """The file's cells, under their header."""
+    found = _content(file, options, labelled)
+    if not found.rows:
+        return found
+    if labelled and max(map(len, found.rows.values())) == 1:
+        raise ValueError(
+            f"{file} has one column, which starts {str(next(iter(found.rows.values()))[0])[:60]!r}. Columns need "
+            f"commas, semicolons or tabs between them; or spaces, with --format spaces. {OTHER_FORMAT}"
+        )
+    rows, notes = without_title(found.rows, None if options.header is False else options.target, options.header)
+    table = with_header(rows, options.target, options.header, list(options.ignore))
+    return replace(found, table=table, notes=(*found.notes, *notes))
+
+
+def _content(file: Path, options: FileOptions, labelled: bool) -> Cells:
+    """What the format's reader finds. Each is imported here, so that `import margins` loads none of their libraries."""
+    name, data = unpacked(file)
+    format = format_of(file, options.format) or format_of(name, None)
     if options.format is None and format in ("excel", "matlab") and not is_binary(data):
         format = None  # instruments and web sites often give a table in text such an extension
     if format in ("matlab", "numpy", "r"):
+        from margins.inputs.variables import variable_cells
+        from margins.inputs.workspaces import variables_of
+
         if options.skip:
             raise ValueError(f"--skip applies to text or a workbook, and {file} is neither.")
-        load: dict[str, Callable[[Path, bytes], Variables]] = {
-            "matlab": matlab_variables,
-            "numpy": numpy_variables,
-            "r": partial(r_variables, encoding=options.encoding),
-        }
-        return variable_cells(file, load[format](file, data), options.target, options.sheet, labelled)
-    in_header, uncalculated = None if options.header is False else options.target, False
+        variables = variables_of(file, data, format, options.encoding)
+        return variable_cells(file, variables, options.target, options.sheet, labelled)
+    in_header = None if options.header is False else options.target
     if format == "excel":
-        rows, uncalculated = workbook_rows(file, data, options.sheet, options.skip, in_header)
-    elif options.sheet is not None:
+        from margins.inputs.workbooks import UNCALCULATED, workbook_rows
+
+        rows, is_uncalculated = workbook_rows(file, data, options.sheet, options.skip, in_header)
+        return Cells(rows=rows, why_missing=UNCALCULATED if is_uncalculated else "")
+    if options.sheet is not None:
         raise ValueError(f"--sheet applies to a workbook or to arrays, and {file} is read as text. {OTHER_FORMAT}")
-    else:
-        text = text_of(file, data, options.encoding, options.skip)
-        if format in ("arff", "libsvm"):
-            return (arff_cells if format == "arff" else libsvm_cells)(file, text)
-        rows = delimited_rows(file, text, format, in_header)
-    table = with_header(rows, options.target, options.header, list(options.ignore)) if rows else pd.DataFrame()
-    return Cells(table, why_missing=UNCALCULATED * uncalculated)
+    text = text_of(file, data, options.encoding, options.skip)
+    if format in ("arff", "libsvm"):
+        from margins.inputs.toolkits import arff_cells, libsvm_cells
+
+        return (arff_cells if format == "arff" else libsvm_cells)(file, text)
+    rows, separator = delimited_rows(file, text, format, in_header)
+    notes = ("Read the single quotes as quotes around cells.",) if quote_of(text, separator) == "'" else ()
+    return Cells(rows=rows, notes=notes, separator=separator)
+
+
+def _with_labels(features: Cells, file: Path, options: FileOptions) -> Cells:
+    """The features, and as their last column the labels in this other file, row for row."""
+    if features.is_libsvm:
+        raise ValueError("LIBSVM's format holds its own labels, so leave out --labels.")
+    X, target = features.table, options.target
+    own = FileOptions(encoding=options.encoding, format="csv" if format_of(file, None) is None else None)
+    found = _content(file, own, labelled=False)
+    table = found.table
+    widths = [len(cells) for cells in found.rows.values()]
+    if widths and widths[0] == 1:
+        table = label_cells(found.rows, len(X), options.header)
+    elif widths:
+        table = with_header(found.rows, target, options.header if str(target).isdecimal() else None, [])
+    elif list(table) == column_names(1):
+        table.columns = [LIBSVM_LABEL]
+    if len(table) != len(X):
+        raise ValueError(
+            f"There are {len(X):,} rows of features, but {file} has {len(table):,} labels. Its first line is taken for "
+            "a name if it is a word that is no label below. Otherwise say what it is, with --header or --no-header."
+        )
+    table = table.set_axis(X.index)
+    name = table.columns[0] if table.shape[1] == 1 else column_named(list(table), target)
+    for shared in table.columns.intersection(X.columns).drop(name, errors="ignore"):
+        if not shared.isdecimal() and (table[shared].astype(str) != X[shared].astype(str)).any():
+            raise ValueError(
+                f"Column {shared!r} differs in {file}, so its rows are not the features'. Sort both alike."
+            )
+    y = columns.with_whole_numbers(table[name]).rename(LIBSVM_LABEL if name.isdecimal() else name)
+    return replace(features, table=pd.concat([X, y], axis=1), from_arrays=True)

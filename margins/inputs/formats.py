@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +27,43 @@ _BY_EXTENSION = {each: name for name, others in _EXTENSIONS.items() for each in 
 _PACKED = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
 
 FORMATS = tuple(_EXTENSIONS)
+LIBSVM_LABEL = "label"
 OTHER_FORMAT = f"If it is in another format, name that with --format: {', '.join(FORMATS)}."
+
+
+class FileError(ValueError):
+    """What keeps a file from being read: one or more `causes`, each a sentence or an error.
+
+    `remedy` holds the options that get past them, such as ignore=["id"]. It is empty if the file has to be edited.
+    """
+
+    def __init__(self, *causes: object, **remedy: Any) -> None:
+        message = str(causes[0])
+        if len(causes) > 1:
+            message = f"The file has {len(causes)} problems." + "".join(f"\n- {cause}" for cause in causes)
+        super().__init__(message)
+        self.causes = causes
+        self.remedy = remedy
+
+
+class FileLimitError(FileError, LimitError):
+    """A file's problems, one of which is a limit."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A file's table. A column of objects is as it was typed, so `NA` in it is a missing cell; in any other, a value.
+    """A file's table. A column of objects is as typed, so `NA` in it is a missing cell; in any other, a value."""
 
-    `why_missing` explains missing cells that the user cannot see. `from_arrays` says that the labels were stored apart.
-    """
-
-    table: pd.DataFrame
-    notes: tuple[str, ...] = ()
-    why_missing: str = ""
-    from_arrays: bool = False
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    rows: Rows = field(
+        default_factory=dict
+    )  # of text or a sheet, from which the table is made once its header is found
+    notes: tuple[str, ...] = ()  # sentences on how it was read
+    why_missing: str = ""  # explains missing cells that the user cannot see
+    from_arrays: bool = False  # the labels were stored apart
+    is_libsvm: bool = False  # so the labels are in LIBSVM_LABEL, and a column that is absent is zero
+    dates: tuple[str, ...] = ()  # the columns that the file declares to be dates
+    separator: str = ","
 
 
 def format_of(file: Path, given: str | None) -> str | None:

@@ -10,14 +10,47 @@ import pandas as pd
 from margins.convex.arrays import listed
 from margins.inputs import limits
 from margins.inputs.columns import MISSING, each_name, is_numeral
-from margins.inputs.formats import Rows, place_of
+from margins.inputs.formats import FileError, Rows, place_of
+
+
+def without_title(rows: Rows, target: str | None, header: bool | None) -> tuple[Rows, list[str]]:
+    """The rows from the table's first, and a note on any above it.
+
+    The table starts lower down if a later row names the target, or if the first has only one cell. What is above is
+    surely no data if the table starts with names, and each row above has fewer cells than they.
+    """
+    line, first = next(iter(rows.items()))
+    is_alone = _filled(first) == 1
+    if place_of(target, _names(first)) is not None and not is_alone:
+        return rows, []
+    wide = {k: cells for k, cells in islice(rows.items(), 1, 51) if _filled(cells) > 1}
+
+    def is_header(k: int) -> bool:
+        return _are_names(_names(wide[k]), [cells for other, cells in wide.items() if other != k], target)
+
+    starts = [k for k in wide if place_of(target, wide[k]) is not None and not is_numeral(target) and is_header(k)]
+    if not starts and is_alone:
+        starts = list(wide)
+    if not starts:
+        return rows, []
+    start = starts[0]
+    above = {k: cells for k, cells in rows.items() if k < start}
+    if header is False or not is_header(start) or max(map(_filled, above.values())) >= _filled(rows[start]):
+        raise FileError(
+            f"The table seems to start at line {start}, but line {line} could be a title or a row of data. "
+            f"If all that is above the table is a title, add --skip {start - 1}.",
+            skip=start - 1,
+        )
+    passed = listed((" ".join(map(str, cells)).strip()[:40] for cells in above.values()), 3)
+    note = f"Read line {start} as the header, and passed over what is above it: {passed}."
+    return {k: cells for k, cells in rows.items() if k >= start}, [note]
 
 
 def with_header(rows: Rows, target: str | None, header: bool | None, ignored: list[str]) -> pd.DataFrame:
+    """The table whose first row is its header; or, if `header` is False, whose columns are named 1, 2, …."""
     line, first = next(iter(rows.items()))
     names, below = _names(first), dict(islice(rows.items(), 1, None))
     if header is False:
-        _refuse_title(line, names, below, None)
         table = as_cells(rows, [str(j + 1) for j in range(max(map(len, islice(rows.values(), 50))))])
         return table.loc[:, (table != "").any()]
     if not below:
@@ -30,12 +63,13 @@ def with_header(rows: Rows, target: str | None, header: bool | None, ignored: li
         [cells[0] for cells in below.values()]
     ):
         names.insert(0, "")  # R's write.table gives them no place in the header
-    _refuse_title(line, names, below, target)
     if header is None and not _are_names(names, below.values(), target):
         absent = f"{_no_column(names, target)} " if target is not None and place_of(target, names) is None else ""
-        raise ValueError(
+        remedy = {"header": False} if target is None or target.isdecimal() else {}
+        raise FileError(
             f"{absent}Line {line} could be data ({listed(first, 4)}), or the names of the columns. If they are names, "
-            "add --header. If the file has none, add --no-header, and give any --target as a column's number, from 1."
+            "add --header. If the file has none, add --no-header, and give any --target as a column's number, from 1.",
+            **remedy,
         )
     width = max(map(len, below.values()))
     if unused := [name for name in names[width:] if name not in each_name(ignored, names)]:
@@ -49,16 +83,27 @@ def with_header(rows: Rows, target: str | None, header: bool | None, ignored: li
     return table
 
 
+def label_cells(rows: Rows, count: int, header: bool | None) -> pd.DataFrame:
+    """One column that should hold `count` labels. Its first cell is a name if it is a word that no other cell is."""
+    first, *others = (str(cells[0]) for cells in rows.values())
+    is_name = not (is_numeral(first) or first in MISSING or first in others)
+    if header is not None and len(rows) == count + header:
+        is_name = header
+    if is_name:
+        return as_cells(dict(islice(rows.items(), 1, None)), [first])
+    return as_cells(rows, ["1"])
+
+
 def as_cells(rows: Rows, names: list[str]) -> pd.DataFrame:
     """A short row ends in empty cells."""
     width = len(names)
     limits.check_file_table(len(rows), width)
-    for line, cells in rows.items():
-        if any(cell != "" for cell in cells[width:]):
-            raise ValueError(
-                f"Line {line} has more cells than the table's {width} columns. "
-                "A cell that holds the separator, as a decimal comma may, needs quotes."
-            )
+    if long := [line for line, cells in rows.items() if _filled(cells[width:])]:
+        others = f" So have the lines {listed(long[1:])}." if long[1:] else ""
+        raise ValueError(
+            f"Line {long[0]} has more cells than the table's {width} columns.{others} "
+            "A cell that holds the separator, as a decimal comma may, needs quotes."
+        )
     padded = [cells[:width] + [""] * (width - len(cells)) for cells in rows.values()]
     return pd.DataFrame(padded, pd.Index(list(rows), name="line"), names, dtype=object)
 
@@ -106,23 +151,8 @@ def _are_names(first: list[str], below: Collection[list[Any]], target: str | Non
     return not levels and whole and all(a < b for a, b in pairwise(map(int, numbers.values())))
 
 
-def _refuse_title(line: int, names: list[str], below: Rows, target: str | None) -> None:
-    alone = sum(map(bool, names)) == 1
-    if place_of(target, names) is not None and not alone:
-        return
-    wide = {k: cells for k, cells in islice(below.items(), 50) if sum(cell != "" for cell in cells) > 1}
-    found = [
-        k
-        for k, cells in wide.items()
-        if place_of(target, cells) is not None
-        and not is_numeral(target)
-        and _are_names(_names(cells), [row for row in wide.values() if row is not cells], target)
-    ] or list(wide) * alone
-    if found:
-        raise ValueError(
-            f"Line {line} looks like a title or a note, and the table seems to start at line {found[0]}. "
-            f"Add --skip {found[0] - 1}."
-        )
+def _filled(cells: list[Any]) -> int:
+    return len(cells) - cells.count("")
 
 
 def _are_row_names(cells: list[Any]) -> bool:

@@ -7,17 +7,24 @@ from margins.convex.arrays import listed
 from margins.inputs import limits
 from margins.inputs.arrays import not_finite_error, row_word
 from margins.inputs.columns import is_numeral
+from margins.inputs.formats import FileError
 from margins.inputs.sample import as_labels
 
 _TO_REGRESSION = "To predict a number, add --task regression, or in Python use SupportVectorRegressor."
 
 
 def require_classes(y: pd.Series) -> None:
+    """Refuse a target of measurements: fractions, very many numbers, or numbers of which most occur once."""
     count = y.nunique()
     if y.dtype.kind in "iuf":
         require_numbers(y)
-        if (y % 1 != 0).any() or count > min(max(20, len(y) / 2), limits.CLASSES):
-            raise ValueError(_not_classes(y))
+        lone = (y.value_counts() == 1).sum()
+        if (y % 1 != 0).any() or count > min(max(20, len(y) / 2), limits.CLASSES) or lone > max(3, count / 2):
+            raise FileError(
+                f"The target {y.name!r} has {count:,} different numbers in {len(y):,} rows, from {y.min():g} to "
+                f"{y.max():g}. They look like measurements, not classes. {_TO_REGRESSION}",
+                task="regression",
+            )
     elif count > max(20, len(y) / 2) and _mostly_numbers(y):
         require_numbers(y)
     as_labels(y, y.index)
@@ -25,13 +32,13 @@ def require_classes(y: pd.Series) -> None:
 
 def require_two_of_each(y: pd.Series) -> None:
     counts = y.value_counts().sort_index()
-    if (counts == 1).sum() > 1 and len(counts) > 20 and y.dtype.kind in "iuf":
-        raise ValueError(_not_classes(y))
     if (counts == 1).any():
         label = counts.idxmin()
+        otherwise = f" {_TO_REGRESSION}" if y.dtype.kind in "iuf" else ""
         raise ValueError(
             f"The class {listed([label])} has only one row, at {row_word(y.index)} {y.index[y == label][0]}, so it "
             "cannot be cross-validated. Correct it if it is misspelt, or delete the row if it is a total or a note."
+            f"{otherwise}"
         )
 
 
@@ -49,10 +56,3 @@ def require_numbers(y: pd.Series) -> None:
 
 def _mostly_numbers(y: pd.Series) -> bool:
     return bool(y.map(is_numeral).mean() > 0.5)
-
-
-def _not_classes(y: pd.Series) -> str:
-    return (
-        f"The target {y.name!r} has {y.nunique():,} different numbers in {len(y):,} rows, from {y.min():g} to "
-        f"{y.max():g}. They look like measurements, not classes. {_TO_REGRESSION}"
-    )

@@ -10,9 +10,7 @@ from sklearn.datasets import load_svmlight_file
 
 from margins.inputs import limits
 from margins.inputs.columns import with_whole_numbers
-from margins.inputs.formats import OTHER_FORMAT, Cells, parsing
-
-LIBSVM_LABEL = "label"
+from margins.inputs.formats import LIBSVM_LABEL, OTHER_FORMAT, Cells, parsing
 
 _QUOTED = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|(?:numeric|real|integer|string|date)\b.*)")
@@ -43,7 +41,9 @@ def arff_cells(file: Path, text: str) -> Cells:
         if kind.startswith(("{", "string")):
             dtype = "string" if levels == "STRING" else pd.CategoricalDtype(sorted(set(levels) - {None}))
             table[name] = table[name].astype(dtype)
-    return Cells(table, ("The file gives its rows weights, which are not used.",) * bool(weights - {"1", "1.0"}))
+    notes = ("The file gives its rows weights, which are not used.",) if weights - {"1", "1.0"} else ()
+    dates = tuple(name for name, kind in zip(table, kinds, strict=True) if kind.startswith("date"))
+    return Cells(table, notes=notes, dates=dates)
 
 
 def _declaration(line: str) -> str:
@@ -78,8 +78,14 @@ def libsvm_cells(file: Path, text: str) -> Cells:
         X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     if not X.nnz:
         raise ValueError(f"{file} has no pairs such as 1:0.5, so it is not LIBSVM's format. {OTHER_FORMAT}")
+    serials = set(X[:, 0].data)
+    if len(serials) == X.shape[0] > 2 and all(k % 1 == 0 and 0 < k < X.shape[1] for k in serials):
+        raise ValueError(
+            f"{file} holds a precomputed kernel: each line has its own number as 0:i, and then a row of the Gram "
+            'matrix. Give the features instead or, in Python, fit the matrix with kernel="precomputed".'
+        )
     first = min(1, X.indices.min())
     limits.check_file_table(X.shape[0], X.shape[1] - first)
     lines = pd.Index([k for k, line in enumerate(text.split("\n"), 1) if line.partition("#")[0].strip()], name="line")
     table = pd.DataFrame(X[:, first:].toarray(), lines, [str(j) for j in range(first, X.shape[1])], copy=False)
-    return Cells(table.assign(**{LIBSVM_LABEL: with_whole_numbers(pd.Series(y, lines))}))
+    return Cells(table.assign(**{LIBSVM_LABEL: with_whole_numbers(pd.Series(y, lines))}), is_libsvm=True)

@@ -20,16 +20,16 @@ _STREAMS: dict[str, Any] = {".gz": gzip.open, ".tgz": gzip.open, ".bz2": bz2.ope
 _BINARY = re.compile(rb"[\x01-\x08\x0e-\x19]|\0{8}|\AMATLAB \d\.\d MAT")
 
 
-def bytes_of(file: Path) -> bytes:
-    """The content, out of whatever the file's extensions say that it is packed in."""
+def unpacked(file: Path) -> tuple[Path, bytes]:
+    """The content, out of whatever the file's extensions say that it is packed in, and the name that it has there."""
     with file.open("rb") as stream:
         data = _within_limit(file, stream)
     suffixes = [suffix.lower() for suffix in file.suffixes[-2:]] or [""]
     if suffixes[-1] in _STREAMS:
         data = decompressed(file, data, suffixes[-1])
     if suffixes[-1] in (".zip", ".tar", ".tgz") or (suffixes[0] == ".tar" and suffixes[-1] in _STREAMS):
-        data = _only_member(file, data, zipped=suffixes[-1] == ".zip")
-    return data
+        return _only_member(file, data, zipped=suffixes[-1] == ".zip")
+    return file, data
 
 
 def decompressed(file: Path, data: bytes, suffix: str) -> bytes:
@@ -37,13 +37,13 @@ def decompressed(file: Path, data: bytes, suffix: str) -> bytes:
         return _within_limit(file, stream)
 
 
-def _only_member(file: Path, data: bytes, zipped: bool) -> bytes:
+def _only_member(file: Path, data: bytes, zipped: bool) -> tuple[Path, bytes]:
     with parsing(file, "an archive"):
         archive: Any = zipfile.ZipFile(io.BytesIO(data)) if zipped else tarfile.TarFile(fileobj=io.BytesIO(data))
         names = archive.namelist() if zipped else [member.name for member in archive if member.isfile()]
         names = [name for name in names if not re.search(r"^__MACOSX/|(^|/)\._|/$", name)]  # macOS adds these
         if len(names) == 1:
-            return _within_limit(file, (archive.open if zipped else archive.extractfile)(names[0]))
+            return Path(names[0]), _within_limit(file, (archive.open if zipped else archive.extractfile)(names[0]))
     raise ValueError(f"{file} holds {len(names)} files ({listed(names)}). Unpack it, and name the table.")
 
 

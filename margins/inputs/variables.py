@@ -33,7 +33,7 @@ def variable_cells(file: Path, variables: Variables, target: str | None, sheet: 
         choices = chosen or with_target or frames or list(arrays)
         if len(choices) == 1 or chosen:
             table = _joined({name: arrays[name] for name in choices}, holds, numbered=labelled or target is not None)
-            return Cells(table, notes)
+            return Cells(table, notes=notes)
         if frames or not labelled or str(target).isdecimal():
             raise ValueError(f"{holds} Choose the table with --sheet.")
         raise ValueError(
@@ -55,7 +55,7 @@ def variable_cells(file: Path, variables: Variables, target: str | None, sheet: 
     X, y = _joined({name: arrays[name] for name in choices}, holds, numbered=False), _frame(arrays[labels]).iloc[:, 0]
     if len(X) != rows:
         raise ValueError(f"The features have {len(X):,} rows, but {labels!r} has {rows:,}. {holds}")
-    return Cells(pd.concat([X, with_whole_numbers(y).rename(labels)], axis=1), notes, from_arrays=True)
+    return Cells(pd.concat([X, with_whole_numbers(y).rename(labels)], axis=1), notes=notes, from_arrays=True)
 
 
 def _described(name: str, value: Any) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.io import loadmat
 from scipy.io.matlab import matfile_version
 
@@ -22,13 +23,32 @@ Variables = dict[str, Any]  # each is an array, a sparse matrix or a data frame;
 _R_COMPRESSION = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}
 
 
+def variables_of(file: Path, data: bytes, format: str, encoding: str) -> Variables:
+    """The variables in a file of the format "matlab", "numpy" or "r"."""
+    if format == "r":
+        return r_variables(file, data, encoding)
+    return (matlab_variables if format == "matlab" else numpy_variables)(file, data)
+
+
 def matlab_variables(file: Path, data: bytes) -> Variables:
     with parsing(file, "a MATLAB file"):
         version = matfile_version(io.BytesIO(data))[0]
         if version < 2:
             limits.check_file(file, _matlab_size(data) if version == 1 else len(data))
-            return _flattened({name: _from_matlab(each) for name, each in loadmat(io.BytesIO(data)).items()})
+            variables = _loaded(data, mat_dtype=False)
+            # A logical array is stored as bytes. mat_dtype restores it, but would also cut a complex array to real.
+            if stored := [name for name, each in variables.items() if getattr(each, "dtype", None) == np.uint8]:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    restored = _loaded(data, mat_dtype=True)
+                variables |= {name: restored[name] for name in stored if restored[name].dtype == bool}
+            return variables
     raise ValueError(f"{file} is in MATLAB's format 7.3. Save it again with save(…, '-v7').")
+
+
+def _loaded(data: bytes, mat_dtype: bool) -> Variables:
+    content = loadmat(io.BytesIO(data), mat_dtype=mat_dtype)
+    return _flattened({name: _from_matlab(each) for name, each in content.items()})
 
 
 def _matlab_size(data: bytes) -> int:
@@ -93,10 +113,20 @@ def r_variables(file: Path, data: bytes, encoding: str) -> Variables:
         name: partial(sequence, expand) if name.startswith(b"compact") else expand
         for name, expand in rdata.parser.DEFAULT_ALTREP_MAP.items()
     }
+    usual = rdata.conversion.DEFAULT_CLASS_MAP
+    classes = {
+        **usual,
+        "data.frame": partial(_r_frame, usual["data.frame"]),
+        "factor": _r_factor,
+        "ordered": _r_factor,
+        "integer64": lambda bits, _: np.ma.masked_equal(bits.view(np.int64), np.iinfo(np.int64).min),
+    }
     with parsing(file, "R's .rda or .rds"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about classes, such as a tibble's, that add nothing to the values
         parsed = rdata.parser.parse_data(data, altrep_constructor_dict=compact)
-        convert = partial(rdata.conversion.convert, default_encoding=parsed.extra.encoding or encoding)
+        convert = partial(
+            rdata.conversion.convert, constructor_dict=classes, default_encoding=parsed.extra.encoding or encoding
+        )
         if parsed.object.info.type.name != "LIST":  # an .rds file holds one object, with no name
             return _flattened({file.stem: convert(parsed.object)})
         variables, pair = {}, parsed.object
@@ -107,6 +137,23 @@ def r_variables(file: Path, data: bytes, encoding: str) -> Variables:
             except Exception:
                 variables[name] = "an object that only R reads"
     return _flattened(variables)
+
+
+def _r_frame(construct: Any, columns: Any, attributes: Any) -> pd.DataFrame:
+    """A data frame that keeps a repeated name, for the reader to refuse. A matrix z in it is z, or z.1, z.2, …."""
+    names, vectors = [], []
+    for name in attributes["names"]:
+        column = columns[name]
+        parts = list(pd.DataFrame(column).to_numpy().T) if getattr(column, "ndim", 1) == 2 else [column]
+        names += [name] if len(parts) == 1 else [f"{name}.{j + 1}" for j in range(len(parts))]
+        vectors += parts
+    return construct(dict(enumerate(vectors)), attributes).set_axis(names, axis=1)
+
+
+def _r_factor(codes: Any, attributes: Any) -> pd.Categorical:
+    """A factor. If addNA has made NA one of its levels, that is named as R prints it."""
+    levels = ["<NA>" if level is None else level for level in attributes["levels"]]
+    return pd.Categorical.from_codes(np.ma.filled(codes, 0) - 1, levels)
 
 
 def _flattened(variables: Variables) -> Variables:

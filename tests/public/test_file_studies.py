@@ -160,7 +160,7 @@ def test_each_file_has_its_own_lines_to_skip(run, tmp_path):
     (tmp_path / "titled.data").write_text(f"|Shell survey\n{rows}")
     assert "of 24 rows)" in run("compare titled.data --no-header --target 3 --skip 1 --test plain.data")
     command = "compare plain.data --no-header --target 3 --test titled.data"
-    assert "Add --test-skip 1." in run(command, 2)
+    assert "add --test-skip 1." in run(command, 2)
     assert "of 24 rows)" in run(f"{command} --test-skip 1")
     assert "applies to test rows" in run("compare clean.csv --target kind --test-skip 1", 2)
 

@@ -70,14 +70,14 @@ def test_the_command_gives_the_clean_fit(arguments, capsys, monkeypatch):
     assert out.startswith("24 rows, 2 columns") and "0.67070407" in out
 
 
-def test_the_skip_that_is_advised():
-    with pytest.raises(ValueError, match=r"Add --skip 2\. In datasets.read, --skip is skip=…"):
-        read(INPUTS / "wrapped_title.csv", "kind")
+def test_a_title_on_two_lines():
+    with pytest.warns(UserWarning, match="Read line 3 as the header"):
+        assert is_clean(*read(INPUTS / "wrapped_title.csv", "kind"))
 
 
 @pytest.mark.parametrize("target", ["3", "b"])
 def test_the_skip_that_is_advised_passes_over_no_data(saved, target):
-    with pytest.raises(ValueError, match=r"--skip 1\."):
+    with pytest.raises(ValueError, match=r"--skip 1\. In datasets.read, --skip is skip=…"):
         read(saved("data.csv", "My data\n1.5,2,a\n2,3,b\n4,4,a\n5,1,b"), target)
 
 
@@ -185,6 +185,12 @@ def test_workbooks_as_people_lay_them_out(workbook, sheets, options):
     assert is_clean(*read(workbook(**sheets), **{"target": "kind"} | options))
 
 
+@pytest.mark.parametrize("above", [[["Shell survey"], []], [["size", None, "class"]]])
+def test_a_title_in_a_workbook(workbook, above):
+    with pytest.warns(UserWarning, match="passed over what is above it"):
+        assert is_clean(*read(workbook(data=[*above, *ROWS]), "kind"))
+
+
 def test_a_workbooks_numbers_have_no_thousands_marks(workbook):
     close(read(workbook(data=[["x", "y"], [1.125, 0], [800, 0], [2.375, 1], [5, 1]]), "y")[0]["x"][0], 1.125)
 
@@ -193,8 +199,7 @@ def test_a_workbooks_numbers_have_no_thousands_marks(workbook):
     ("sheets", "words"),
     [
         ({"old": ROWS, "new": ROWS}, "'old', 'new'. Choose one with --sheet"),
-        ({"data": [["Shell survey"], [], *ROWS]}, "--skip 2"),
-        ({"data": [["size", None, "class"], *ROWS]}, "--skip 1"),
+        ({"data": [["size", "size", "class"], *ROWS]}, "--skip 1"),
         ({"data": ROWS[1:]}, "--no-header"),
         ({"data": [*ROWS, ["#DIV/0!", 1, 1]]}, "'length' at line 26"),
         ({"data": [*ROWS, ["=A2*2", 1, 1]]}, "'length' at line 26"),
@@ -220,7 +225,7 @@ BAD = {
     "last quote.csv": (CSV.replace(b"2.58,-1", b'2.58,"-1'), "Line 4 opens a quote"),
     "names.txt": (CSV.replace(b",", b" ").replace(b"length", b"shell length"), "such as a space, needs quotes"),
     "page.csv": (b"<!DOCTYPE html>\n<html>", "web page"),
-    "zeros first.txt": (b"-1\n" + LIBSVM, "--format libsvm"),
+    "zeros first.libsvm.csv": (b"-1\n" + LIBSVM, "--format libsvm"),
     "cut.arff": (ARFF[:60], "no @data"),
     "bare.arff": (ARFF.partition(b"5.66")[0], "no rows"),
     "type.arff": (ARFF.replace(b"numeric", b"nomeric"), "damaged"),
@@ -245,7 +250,7 @@ def test_a_damaged_or_oversized_file_gets_one_message(saved, capsys, name):
     target = [] if "libsvm" in name else ["--target", "kind"]
     assert main(["compare", str(saved(name, BAD[name][0])), *target]) == 2
     out, err = capsys.readouterr()
-    assert out == "" and err.count("\n") == 1 and BAD[name][1] in err
+    assert out == "" and err.partition("\nIf these choices")[0].strip().count("\n") == 0 and BAD[name][1] in err
 
 
 def with_notes(notes, place):

@@ -1,0 +1,252 @@
+"""A file that is not in doubt is read, with a line on how. Any other gets all its problems, and a command."""
+
+import io
+import os
+import shlex
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import rdata
+from scipy.io import savemat
+from scipy.sparse import csc_matrix
+from support import ROOT, close
+
+import margins as mg
+from margins.cli import main
+from margins.datasets import read
+
+INPUTS = ROOT / "tests/inputs"
+CLEAN = pd.read_csv(INPUTS / "clean.csv")
+SPLIT_X, SPLIT_Y = pd.read_csv(INPUTS / "split_x.csv"), pd.read_csv(INPUTS / "split_y.csv")["label"]
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    monkeypatch.chdir(INPUTS)
+
+    def run(command, status=0):
+        words = [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
+        assert main(words) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(text, name="in.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return saved
+
+
+def advised(message):
+    program, _, command = message.splitlines()[-1].strip().partition(" ")
+    assert program == "margins"
+    return command
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("title.csv", "Read line 4 as the header, and passed over what is above it: 'Field survey', 'Spring'."),
+        ("sep_line.csv", "Read line 2 as the header, and passed over what is above it: 'sep='."),
+        ("european.csv", "Read the commas in numbers as decimal marks."),
+    ],
+)
+def test_a_file_that_is_not_in_doubt_is_read(run, name, how):
+    out = run(f"compare {name} --target kind")
+    assert out.startswith(f"{how}\n24 rows, 2 columns") and "0.67070407" in out
+
+
+def test_a_declared_separator_is_believed(saved):
+    with pytest.warns(UserWarning, match="sep="):
+        X, y = read(saved("sep=:\nx:y\n1.5:a,b\n2:c,d\n"), "y")
+    assert y.tolist() == ["a,b", "c,d"] and X["x"].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("rows", ["1,200;1;a\n3,400;2;b", "1,5;2.5;a\n3,5;1.5;b"])
+def test_commas_that_may_be_no_decimal_marks_are_not_guessed(saved, rows):
+    with pytest.raises(ValueError, match="Column 'u'.*line 2"):
+        read(saved(f"u;v;y\n{rows}"), "y")
+
+
+def test_a_kept_column_of_lists_stays_text(saved):
+    assert read(saved("u;y\n1,2;a\n2,3;b"), "y", keep="u")[0]["u"].tolist() == ["1,2", "2,3"]
+
+
+def test_all_the_problems_come_with_a_command_that_works(run):
+    message = run("compare three_faults.csv --target kind", 2)
+    assert "3 problems" in message and "'age' at line 6" in message
+    assert "'id' looks like identifiers" in message and "'seen' holds dates" in message
+    out = run(advised(message))
+    assert "Dropped 1 of 24 rows" in out and "23 rows, 3 columns" in out
+
+
+def test_a_passenger_list(run, saved):
+    table = CLEAN.assign(
+        **{"Passenger Id": range(24), "-name": [f"Smith, {chr(65 + k)}" for k in range(24)]},
+        cabin=["C85"] * 3 + [None] * 21,
+        ticket=["A/5", *range(100, 123)],
+        age=[None, *np.arange(23) % 7],
+    )
+    message = run(f'compare "{saved(table.to_csv(index=False))}" --target kind', 2)
+    assert all(repr(name) in message for name in ("Passenger Id", "-name", "cabin", "age"))
+    assert "23 rows" in run(advised(message))
+
+
+def test_the_arguments_that_work_in_python():
+    with pytest.raises(ValueError, match=r"read it with drop_missing=True, ignore=\['width', 'id', 'seen'\]\.$"):
+        read(INPUTS / "three_faults.csv", "kind", ignore="width")
+
+
+def test_no_command_is_given_if_the_file_has_to_be_edited(run, saved):
+    text = CLEAN.assign(id=range(24), kind=["oak", "Oak", "elm"] * 8).to_csv(index=False)
+    message = run(f'compare "{saved(text)}" --target kind', 2)
+    assert "identifiers" in message and "letter case" in message and "this command" not in message
+
+
+def test_too_many_levels_are_one_problem_among_others(saved):
+    text = pd.DataFrame({"id": range(5000), "word": [f"w{k // 2}" for k in range(5000)], "x": 0.5, "y": 1})
+    with pytest.raises(mg.LimitError, match=r"(?s)identifiers.*2,500 levels.*ignore=\['id', 'word'\]"):
+        read(saved(text.to_csv(index=False)), "y")
+
+
+def test_a_test_files_problems_have_a_command_too(run, saved):
+    test = saved(CLEAN.assign(width=CLEAN["width"].mask(CLEAN.index == 3)).to_csv(index=False))
+    message = run(f'compare clean.csv --target kind --test "{test}"', 2)
+    assert "Dropped 1 of 24 test rows" in run(advised(message))
+
+
+def test_a_small_regression_is_pointed_to_its_task(run):
+    message = run("compare small_regression.csv --target price", 2)
+    assert "delete the row" not in message and advised(message).endswith("--task regression")
+    assert "13 rows" in run(advised(message))
+
+
+def test_single_quotes(run):
+    message = run("compare single_quotes.csv --target 3", 2)
+    assert advised(message).endswith("--no-header") and "Read the single quotes" in run(advised(message))
+    with pytest.warns(UserWarning, match="single quotes"):
+        X, y = read(INPUTS / "single_quotes.csv", 3, header=False)
+    assert X.iloc[1].tolist() == ["mid", 4] and set(y) == {"no", "yes"}
+
+
+def test_apostrophes_are_no_quotes(saved):
+    assert read(saved("x,y\n1.5,'s Gravenhage\n2,'t Zand'\n"), "y")[1].tolist() == ["'s Gravenhage", "'t Zand'"]
+
+
+def test_labels_in_another_file(run):
+    X, y = read(INPUTS / "split_x.csv", labels=INPUTS / "split_y.csv")
+    assert X.equals(SPLIT_X) and y.equals(SPLIT_Y) and y.name == "label"
+    command = "compare split_x.csv --labels split_y.csv --test split_x.csv"
+    wrong = np.sum(mg.SupportVectorClassifier(scale=True).fit(X, y).predict(X) != y)
+    assert f"({wrong} of {len(y)} rows)" in run(f"{command} --test-labels split_y.csv").rpartition("est error")[2]
+    assert "--test-labels" in run(command, 2)
+
+
+def test_labels_as_people_save_them(saved, tmp_path):
+    np.save(tmp_path / "y.npy", SPLIT_Y.to_numpy(float))
+    SPLIT_Y.to_excel(tmp_path / "y.xlsx", index=False)
+    for labels, options in [
+        (tmp_path / "y.npy", {}),
+        (tmp_path / "y.xlsx", {}),
+        (saved(SPLIT_Y.to_csv(index=False, header=False), "bare.txt"), {}),
+        (saved(SPLIT_Y.to_csv(), "indexed.csv"), {}),
+        (saved(SPLIT_Y.rename(0).to_csv(index=False), "numbered.csv"), {"header": True}),
+        (saved(SPLIT_X[["a"]].join(SPLIT_Y).to_csv(index=False), "wide.csv"), {"target": "label"}),
+    ]:
+        X, y = read(INPUTS / "split_x.csv", labels=labels, **options)
+        assert X.equals(SPLIT_X) and y.equals(SPLIT_Y)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (SPLIT_Y[1:].to_csv(index=False), "rows of features, but"),
+        (SPLIT_Y.rename(0).to_csv(index=False), "--header or --no-header"),
+        (SPLIT_X[["a"]].join(SPLIT_Y)[::-1].to_csv(index=False), "Column 'a' differs"),
+        ("label\n" + "".join(f"{k},5\n" for k in range(len(SPLIT_Y))), "decimal comma"),
+    ],
+    ids=["short", "numbered", "reversed", "decimal commas"],
+)
+def test_labels_that_may_not_be_these_rows(saved, text, words):
+    with pytest.raises(ValueError, match=words):
+        read(INPUTS / "split_x.csv", "label", labels=saved(text))
+
+
+@pytest.mark.parametrize(("name", "column"), [("timestamps.csv", "when"), ("dates.arff", "d"), ("durations.xlsx", "c")])
+def test_dates_and_durations_in_any_format(name, column):
+    with pytest.raises(ValueError, match=f"Column '{column}' holds dates or times"):
+        read(INPUTS / name, "y")
+    assert read(INPUTS / name, "y", keep=column)[0][column].dtype == "category"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["5 Mar 2024", "March 5, 2024", "Mar-24", "5-Mar", "2024-03", "20240305T1000", "0 days 06:00:00", "2024年3月5日"],
+)
+def test_other_spellings_of_dates(saved, cell):
+    with pytest.raises(ValueError, match="dates or times"):
+        read(saved(CLEAN.assign(when=cell).to_csv(index=False)), "kind")
+
+
+@pytest.mark.parametrize("cell", ["May", "10-19", "market 24", "Mar1", "7 days"])
+def test_levels_that_are_no_dates(saved, cell):
+    assert set(read(saved(CLEAN.assign(when=cell).to_csv(index=False)), "kind")[0]["when"]) == {cell}
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "words"),
+    [
+        ("repeated_name.rds", "y", "More than one column is named 'x'"),
+        ("pandas_na.csv", "y", r"missing cells: 'c' at lines? 4.*written '<NA>'"),
+        ("precomputed.svm", None, "precomputed kernel"),
+    ],
+)
+def test_what_would_be_misread_is_refused(name, target, words):
+    with pytest.raises(ValueError, match=words):
+        read(INPUTS / name, target)
+
+
+def test_matlabs_logical_arrays_are_booleans(tmp_path):
+    X, y = read(INPUTS / "logical.mat", "y")
+    assert set(X.dtypes) == {np.dtype(bool)}
+    savemat(tmp_path / "in.mat", {"data": {"X": csc_matrix(X.to_numpy()), "y": y.to_numpy(np.uint8), "z": 1j}})
+    again, labels = read(tmp_path / "in.mat", "y")
+    assert again.equals(X) and labels.tolist() == y.tolist() and labels.dtype.kind == "u"
+
+
+@pytest.mark.parametrize("name", ["scaled_column.rds", "scaled_column.rda"])
+def test_a_column_that_r_has_scaled(name):
+    X, y = read(INPUTS / name, "y")
+    assert list(X) == ["x", "z"] and y.tolist() == ["a", "b"] * 6
+    close(X["z"][:2], [1.12366254, -1.0026582], 1e-7)
+
+
+def test_na_as_a_level_in_r():
+    X, _ = read(INPUTS / "na_level.rds", "y")
+    assert len(X) == 12 and X["f"][0] == "<NA>" and X["f"].nunique() == 3
+
+
+def test_a_missing_cell_in_an_r_factor(tmp_path):
+    rdata.write_rds(tmp_path / "in.rds", pd.DataFrame({"f": pd.Categorical(["u", None, "v"]), "y": [1.0, 2, 1]}))
+    with pytest.raises(ValueError, match="'f' at row 2"):
+        read(tmp_path / "in.rds", "y")
+
+
+def test_a_workbook_in_a_zip():
+    table = pd.read_excel(io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")))
+    X, y = read(INPUTS / "workbook.zip", "y")
+    assert X.join(y).to_dict() == table.to_dict()
+
+
+@pytest.mark.slow
+def test_the_readers_libraries_wait_for_a_file():
+    code = "import sys, margins; print(*{'python_calamine', 'arff', 'rdata', 'xml.etree'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
