@@ -11,7 +11,7 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from margins.cli import compare, figures, playground, reproduce, tune, tutorials
-from margins.cli.advice import with_flags
+from margins.cli.advice import mended_command, with_flags
 from margins.errors import SolveError
 
 
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except (ValueError, OSError, SolveError) as error:
         reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        print(f"margins {arguments.command}: {with_flags(reason)}", file=sys.stderr)
+        print(f"margins {arguments.command}: {with_flags(reason)}{mended_command(error, words)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)

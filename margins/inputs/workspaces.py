@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 from scipy.io.matlab import matfile_version
 
 from margins.inputs import limits
@@ -41,7 +41,9 @@ def matlab_variables(file: Path, data: bytes) -> Variables:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     restored = _loaded(data, mat_dtype=True)
-                variables |= {name: restored[name] for name in stored if restored[name].dtype == bool}
+                logical = {name for name in stored if restored[name].dtype == bool}
+                logical |= {name for name, _, kind in whosmat(io.BytesIO(data)) if kind == "logical"}  # if sparse
+                variables |= {name: variables[name].astype(bool) for name in stored if name in logical}
             return variables
     raise ValueError(f"{file} is in MATLAB's format 7.3. Save it again with save(…, '-v7').")
 

@@ -129,6 +129,7 @@ def test_a_small_regression_is_pointed_to_its_task(run):
     assert "13 rows" in run(advised(message))
 
 
+@pytest.mark.filterwarnings("default::margins.NoMarginWarning")
 def test_single_quotes(run):
     message = run("compare single_quotes.csv --target 3", 2)
     assert advised(message).endswith("--no-header") and "Read the single quotes" in run(advised(message))
@@ -217,9 +218,10 @@ def test_what_would_be_misread_is_refused(name, target, words):
 def test_matlabs_logical_arrays_are_booleans(tmp_path):
     X, y = read(INPUTS / "logical.mat", "y")
     assert set(X.dtypes) == {np.dtype(bool)}
-    savemat(tmp_path / "in.mat", {"data": {"X": csc_matrix(X.to_numpy()), "y": y.to_numpy(np.uint8), "z": 1j}})
-    again, labels = read(tmp_path / "in.mat", "y")
-    assert again.equals(X) and labels.tolist() == y.tolist() and labels.dtype.kind == "u"
+    savemat(tmp_path / "in.mat", {"X": csc_matrix(X.to_numpy()), "y": y.to_numpy(np.uint8), "s": {"X": X.to_numpy()}})
+    for sheet in ("X", "s.X"):
+        again, labels = read(tmp_path / "in.mat", "y", sheet=sheet)
+        assert again.equals(X) and labels.tolist() == y.tolist() and labels.dtype.kind == "u"
 
 
 @pytest.mark.parametrize("name", ["scaled_column.rds", "scaled_column.rda"])
@@ -241,7 +243,7 @@ def test_a_missing_cell_in_an_r_factor(tmp_path):
 
 
 def test_a_workbook_in_a_zip():
-    table = pd.read_excel(io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")))
+    table = pd.read_excel(io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")), index_col=0)
     X, y = read(INPUTS / "workbook.zip", "y")
     assert X.join(y).to_dict() == table.to_dict()
 
