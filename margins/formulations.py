@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from margins.convex.statement import Setting
-from margins.inputs.arrays import as_sample
+from margins.inputs.arrays import as_sample, dense
 from margins.kernels.quadratic import Expansion, second_order
 from margins.learning.formulation import Formulation, dual_data, one_setting
 
@@ -77,6 +77,7 @@ def quadratic_margin(
     X, y, s = as_sample(X, y, weights)
     C, _ = one_setting(budget)
     X2, p = second_order(X, cross_terms), X.shape[1]
+    X = dense(X)
     beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(p + X2.shape[1], name="beta"), cp.Variable(name="M")
     beta1, beta2 = beta[:p], beta[p:]
     xi = cp.Variable(len(y), name="xi")

@@ -6,6 +6,7 @@ and mᵢ = yᵢ(b + w·xᵢ). In a regression rᵢ = yᵢ − b − w·xᵢ. A j
 
 import cvxpy as cp
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array
 from margins.learning.formulation import Formulation, require_share
@@ -180,7 +181,7 @@ def one_class(X: Array, nu: float = 0.5, weights: Array | float = 1.0) -> Formul
     """
     require_share("nu", nu, "(0, 1]")
     w, rho = cp.Variable(X.shape[1], name="w"), cp.Variable(name="rho")
-    n = cp.Constant(np.sum(weights * np.ones(len(X))), name="n")
+    n = cp.Constant(np.sum(weights * np.ones(X.shape[0])), name="n")
     loss = cp.multiply(weights, cp.pos(rho - X @ w))
     return Formulation("one_class", cp.Minimize(cp.sum_squares(w) / 2 - rho + cp.sum(loss) / (nu * n)), X=X)
 
@@ -192,11 +193,12 @@ def svdd(X: Array, nu: float = 0.1, weights: Array | float = 1.0) -> Formulation
     The points and a are measured from the points' mean, because far from the origin the squares would lose digits.
     """
     require_share("nu", nu, "(0, 1]", highest=np.inf)
-    a, R, xi = cp.Variable(X.shape[1], name="a"), cp.Variable(name="R"), cp.Variable(len(X), name="xi")
-    n = cp.Constant(np.sum(weights * np.ones(len(X))), name="n")
+    a, R, xi = cp.Variable(X.shape[1], name="a"), cp.Variable(name="R"), cp.Variable(X.shape[0], name="xi")
+    n = cp.Constant(np.sum(weights * np.ones(X.shape[0])), name="n")
 
     def squared_distances(Z: Array) -> cp.Expression:
-        Z = Z - X.mean(axis=0)
+        if not issparse(X):  # centring would fill sparse rows in
+            Z = Z - X.mean(axis=0)
         return np.sum(Z**2, axis=1) - 2 * (Z @ a) + cp.sum_squares(a)  # multiplied out, so that it takes a kernel
 
     objective = R + cp.sum(cp.multiply(weights, xi)) / (nu * n)

@@ -7,7 +7,7 @@ Take the margins y ∘ (Xw + b) − 1 of two rows, with w in the columns 0 and 1
 
 The `constant` is (−1, −1). The coefficients of b are listed one by one, as in a sparse matrix in coordinate form:
 `entries` (0, 1), `columns` (2, 2) and `values` (1, −1). Those of w are a block, which holds X itself, with the `scale`
-y for its rows. So the margins take no copy of X.
+y for its rows. So the margins take no copy of X. If X is sparse, so is its block.
 
 A vector is called flat if it has no blocks. One coefficient is known by its place in the three lists.
 """
@@ -27,11 +27,11 @@ _NO_INDICES = np.zeros(0, dtype=np.intp)
 
 @dataclass(eq=False, slots=True)
 class Block:
-    """Dense coefficients: entry `entries[k]` has `scale[k] * matrix[k]` on `columns`. Neither list has repeats."""
+    """Entry `entries[k]` has the coefficients `scale[k] * matrix[k]` on `columns`. Neither list has repeats."""
 
     entries: Indices
     scale: Array
-    matrix: Array
+    matrix: Array | sp.csr_array
     columns: Indices
 
 
@@ -101,30 +101,39 @@ class Affine:
             return Affine(constant, blocks=blocks)
         columns, places = np.unique(self.columns, return_inverse=True)
         is_diagonal = np.array_equal(self.entries, np.arange(len(self))) and np.array_equal(self.columns, columns)
-        if is_diagonal and not sp.issparse(A):  # as in X @ w, where X itself becomes the block
-            product = A if (self.values == 1).all() else A * self.values
+        if is_diagonal and (self.values == 1).all():  # as in X @ w, where X itself becomes the block
+            product = A
+        elif is_diagonal and not sp.issparse(A):
+            product = A * self.values
         else:
             product = A @ sp.csr_array((self.values, (self.entries, places)), (len(self), len(columns)))
         if sp.issparse(product):
-            product = product.tocoo()
-            return Affine(constant, product.row.astype(np.intp), columns[product.col], product.data, blocks)
+            if not is_diagonal:
+                product = product.tocoo()
+                return Affine(constant, product.row.astype(np.intp), columns[product.col], product.data, blocks)
+            product = product.tocsr()
         blocks.append(Block(np.arange(height), np.ones(height), product, columns))
         return Affine(constant, blocks=blocks)
 
-    def on(self, columns: Indices, entries: Indices, width: int) -> tuple[Array, Array]:
+    def on(self, columns: Indices, entries: Indices, width: int, is_sparse: bool = False) -> tuple[Array, Any]:
         """The coefficients of some entries on some of `width` columns, as a factor for each entry and a matrix.
 
-        If they are exactly one block, that block's matrix comes back, and not a copy.
+        The matrix is dense unless it `is_sparse`. If it is exactly one block's, that comes back, and not a copy.
         """
         across, down = np.full(width, -1), np.full(len(self), -1)  # where each goes in the matrix, or −1
         across[columns] = np.arange(len(columns))
         down[entries] = np.arange(len(entries))
         listed = self.only((across[self.columns] >= 0) & (down[self.entries] >= 0))
         blocks = [each for each in self.blocks if (across[each.columns] >= 0).any() and (down[each.entries] >= 0).any()]
-        if len(blocks) == 1 and not len(listed.entries):
+        if len(blocks) == 1 and not len(listed.entries) and sp.issparse(blocks[0].matrix) == is_sparse:
             (block,) = blocks
             if np.array_equal(block.entries, entries) and np.array_equal(block.columns, columns):
                 return block.scale, block.matrix
+        if is_sparse or any(sp.issparse(block.matrix) for block in blocks):
+            flat = replace(listed, blocks=blocks).taken(entries).flattened()
+            flat = flat.only(across[flat.columns] >= 0)
+            found = sp.csr_array((flat.values, (flat.entries, across[flat.columns])), (len(entries), len(columns)))
+            return np.ones(len(entries)), found if is_sparse else found.toarray()
         matrix = np.zeros((len(entries), len(columns)))
         np.add.at(matrix, (down[listed.entries], across[listed.columns]), listed.values)
         for block in blocks:
@@ -149,8 +158,9 @@ class Affine:
                 pieces = [(~is_marked, slice(None)), (is_marked, ~without[1][block.columns])]
             for rows, own in pieces:
                 piece = block.matrix[:, own][rows]
-                i, j = np.nonzero(piece)
-                found.append((block.entries[rows][i], block.columns[own][j], block.scale[rows][i] * piece[i, j]))
+                i, j = piece.nonzero()
+                numbers = piece.data[piece.data != 0] if sp.issparse(piece) else piece[i, j]
+                found.append((block.entries[rows][i], block.columns[own][j], block.scale[rows][i] * numbers))
         entries, columns, values = map(np.concatenate, zip(*found, strict=True))
         keys = entries * (columns.max(initial=0) + 1) + columns
         order = keys.argsort(kind="stable")
@@ -211,7 +221,7 @@ def stacked(parts: Sequence[Affine]) -> Affine:
         rows = np.concatenate([block.entries for block in run])
         if len(run) > 1 and (np.diff(rows) > 0).all():
             scale = np.concatenate([block.scale for block in run])
-            run = [Block(rows, scale, np.vstack([block.matrix for block in run]), run[0].columns)]
+            run = [Block(rows, scale, stacked_rows([block.matrix for block in run]), run[0].columns)]
         blocks += run
     return Affine(
         np.concatenate([part.constant for part in parts]),
@@ -220,6 +230,11 @@ def stacked(parts: Sequence[Affine]) -> Affine:
         np.concatenate([part.values for part in parts]),
         blocks,
     )
+
+
+def stacked_rows(matrices: Sequence[Any]) -> Any:
+    """The matrices one under another. That is sparse if any of them is."""
+    return sp.vstack(list(map(sp.csr_array, matrices))) if any(map(sp.issparse, matrices)) else np.vstack(matrices)
 
 
 def _joined(entries: Indices, chosen: Indices, size: int) -> tuple[Indices, Indices]:
@@ -235,5 +250,7 @@ def _joined(entries: Indices, chosen: Indices, size: int) -> tuple[Indices, Indi
 
 
 def _times_block(A: Any, block: Block) -> Block:
-    matrix = (A[:, block.entries] * block.scale) @ block.matrix
-    return Block(np.arange(len(matrix)), np.ones(len(matrix)), matrix, block.columns)
+    factors, height = A[:, block.entries] * block.scale, A.shape[0]
+    if sp.issparse(block.matrix):
+        factors = sp.csr_array(factors)  # so that the product is sparse too
+    return Block(np.arange(height), np.ones(height), factors @ block.matrix, block.columns)

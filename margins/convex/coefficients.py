@@ -358,6 +358,8 @@ def _same(a: Any, b: Any) -> bool:
         return all(_same(getattr(a, each.name), getattr(b, each.name)) for each in fields(a))
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(_same, a, b))
+    if sp.issparse(a) and sp.issparse(b):
+        return a.shape == b.shape and not (abs(a - b) > ROUNDING * abs(b)).sum()
     a, b = (each.toarray() if sp.issparse(each) else each for each in (a, b))
     if isinstance(a, np.ndarray | float) or isinstance(b, np.ndarray | float):
         return np.shape(a) == np.shape(b) and (np.array_equal(a, b) or are_close(a * 1.0, b * 1.0))

@@ -18,17 +18,21 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from margins.convex.arrays import EPS, Array, Indices
 from margins.engine.box import ScaledBox
 from margins.engine.programs import balanced
 from margins.engine.spaces import Space
+from margins.inputs.arrays import Matrix, inner_products, squared_lengths
 
 _STAGES, _STEPS, _RETRIES = 30, 60, 2  # several times what a problem needs that is not lost in rounding
 _TIED = 1e-13  # the relative error of f after a step, which has gone through a factorisation
 _ROWS_AT_ONCE = 2_048  # the band is copied in parts, since at first it holds every row
 _FACTORED_ROWS = 1_000  # past this size of band, conjugate gradients are tried before a factorisation
+MOST_FACTORED = 4_500  # a Gram matrix of so many rows takes 160 MB
+_SPARSE_WORK = 10  # a stored entry costs a product as much time as this many entries of a dense matrix
 _INEXACT_STEP = 0.03  # their relative residual: the band changes at each step, so more digits would be wasted
 _GOOD_GUESS = 1e-7  # a guess with this violation needs no less smoothing
 _CHEAP_FEATURES, _MOST_FEATURES = 100, 400  # of a kernel's stand-in: so many cost little, and more cost too much
@@ -49,7 +53,7 @@ class Stage:
 class InFeatures:
     """Points whose features are written out, so that a step solves for the p entries of w."""
 
-    def __init__(self, X: Array) -> None:
+    def __init__(self, X: Matrix) -> None:
         self._X, self.size = X, X.shape[1]
         self.least_h = 0.0
 
@@ -69,9 +73,13 @@ class InFeatures:
         # Centring each group's points on their mean eliminates its intercept. They are first measured from one of them,
         # so that a single pass finds both the mean and the scatter, and loses no digits.
         origins = self._X[band[in_band.argmax(axis=1)]]
+        if issparse(origins):
+            origins = origins.toarray()
         offsets, hessian = np.zeros(origins.shape), np.zeros((self.size, self.size))
         for part in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(band), _ROWS_AT_ONCE)):
             points = self._X[band[part]]
+            if issparse(points):
+                points = points.toarray()
             points -= origins[0] if len(groups) == 1 else in_band[:, part].T @ origins
             offsets += (in_band[:, part] * weights[part] / sizes[:, None]) @ points
             if weights.min() < 1:
@@ -96,7 +104,7 @@ class InGram:
     """Points known by their Gram matrix. w is held as its coefficients, and a step solves for those in the band."""
 
     def __init__(self, K: Array) -> None:
-        self._K, self.size = K, len(K)
+        self._K, self.size, self._work = K, len(K), K.size
         self.least_h = 8 * len(K) * EPS * float(K.diagonal().max())
         self._factored_up_to = _FACTORED_ROWS
 
@@ -117,9 +125,12 @@ class InGram:
         dw[band] += x
         return dw, db
 
+    def _block(self, band: Indices) -> Array:
+        return self._K[np.ix_(band, band)]
+
     def _by_factoring(self, band: Indices, h: Any, right: Array, groups: Array) -> tuple[Array, Array]:
         """x and db, by Cholesky's factorisation."""
-        hessian = self._K[np.ix_(band, band)]
+        hessian = self._block(band)
         hessian.flat[:: len(band) + 1] += h
         solved = _solve(hessian, np.vstack([right, groups]).T)
         sums = groups @ solved
@@ -138,9 +149,9 @@ class InGram:
             return x - groups @ x / sizes @ groups
 
         operator = LinearOperator((len(band), len(band)), lambda x: centred(times(x)), dtype=float)
-        x, failed = cg(operator, centred(right), rtol=_INEXACT_STEP, maxiter=10 + len(band) ** 3 // (40 * self.size**2))
-        if failed:
-            self._factored_up_to = self.size
+        x, failed = cg(operator, centred(right), rtol=_INEXACT_STEP, maxiter=10 + len(band) ** 3 // (40 * self._work))
+        if failed and len(band) <= MOST_FACTORED:
+            self._factored_up_to = MOST_FACTORED
             return None
         return centred(x), groups @ (right - times(x)) / sizes
 
@@ -151,6 +162,21 @@ class InGram:
 
     def is_inexact(self, band: Indices) -> bool:
         return len(band) > self._factored_up_to
+
+
+class InSparseRows(InGram):
+    """The same for sparse rows. Their Gram matrix is never made, for X(Xᵀw) is the quicker way to multiply by it."""
+
+    def __init__(self, X: Matrix) -> None:
+        self._X, self.size, self._work = X, X.shape[0], _SPARSE_WORK * (X.size + X.shape[1])
+        self.least_h = 8 * self.size * EPS * float(squared_lengths(X).max())
+        self._factored_up_to = _FACTORED_ROWS
+
+    def values(self, w: Array) -> Array:
+        return self._X @ (self._X.T @ w)
+
+    def _block(self, band: Indices) -> Array:
+        return inner_products(self._X[band], self._X[band])
 
 
 Points = InFeatures | InGram

@@ -5,13 +5,17 @@ that pays for w = 0. Throughout, the labels y are ±1 and the weights s are posi
 """
 
 from decimal import ROUND_CEILING, Context
+from itertools import pairwise
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from margins.convex.arrays import EPS, Array, Indices
 from margins.convex.solving import backend
+from margins.engine.spaces import compacted
 from margins.errors import SolveError
+from margins.inputs.arrays import Matrix, largest_along, scaled_rows
 from margins.kernels.features import spectrum
 
 SAME_BUDGET = 1e-9  # the linear program's relative accuracy, and so how far below its low end a budget may lie
@@ -25,11 +29,15 @@ def high_budget(y: Array, s: Array) -> float:
     return 2 * float(min(s[y > 0].sum(), s[y < 0].sum()))
 
 
-def least_slack(X: Array, y: Array, s: Array) -> tuple[float, Array]:
+def least_slack(X: Matrix, y: Array, s: Array) -> tuple[float, Array]:
     """min Σsε over all hyperplanes, by its dual: max Σu, with 0 ≤ u ≤ s, Σuy = 0 and Σuyx = 0.
 
     u comes back too. Unless it is 0, it gives both classes the same weighted mean: a point in both hulls.
     """
+    if sparse.issparse(X):  # orthonormal columns would be dense, so each is only scaled
+        X = compacted(X, centred=True)[0]
+        largest = largest_along(abs(X), 0)
+        return _linear_program(scaled_rows(X.T, 1 / np.where(largest > 0, largest, 1)).T, y, s)
     basis, groups = _whitened(X), groups_of_rows(X)
     if basis.shape[1] >= groups.max():  # the distinct rows are affinely independent
         return clashes(groups, y, s)
@@ -53,8 +61,12 @@ def least_slack_of_gram(K: Array, y: Array, s: Array) -> tuple[float, Array]:
     return _linear_program(basis[:, spreads > _FLAT_DIRECTION], y, s)
 
 
-def groups_of_rows(X: Array) -> Indices:
+def groups_of_rows(X: Matrix) -> Indices:
     """A number for each row, shared by identical rows."""
+    if sparse.issparse(X):
+        X, numbers = X.sorted_indices(), dict[bytes, int]()
+        keys = (X.indices[i:j].tobytes() + X.data[i:j].tobytes() for i, j in pairwise(X.indptr))
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     rows = np.ascontiguousarray(X + 0.0)  # adding 0 makes −0 into 0
     return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]
 
@@ -77,15 +89,16 @@ def _whitened(X: Array) -> Array:
     return basis[:, lengths > min(rounding, lengths[0] / 2)]
 
 
-def _linear_program(basis: Array, y: Array, s: Array) -> tuple[float, Array]:
-    """The dual in `least_slack`, on orthonormal columns: its value, and u."""
+def _linear_program(basis: Matrix, y: Array, s: Array) -> tuple[float, Array]:
+    """The dual in `least_slack`, on orthonormal columns or sparse ones: its value, and u."""
     u = cp.Variable(len(y), bounds=[0, s])
-    rows = np.column_stack([np.ones(len(y)), basis * np.sqrt(len(y))]).T * y
-    problem = backend.Program(cp.Maximize(cp.sum(u)), [rows @ u == 0])
+    is_sparse = sparse.issparse(basis)
+    rows = scaled_rows(basis, y if is_sparse else y * np.sqrt(len(y))).T
+    problem = backend.Program(cp.Maximize(cp.sum(u)), [y @ u == 0, *([rows @ u == 0] if rows.size else [])])
     tolerances = {"primal_feasibility_tolerance": SAME_BUDGET, "dual_feasibility_tolerance": SAME_BUDGET}
     try:
-        # These rows are dense and independent, so presolve finds nothing, and takes longer than the solve.
-        backend.run(problem, "HIGHS", rows=len(y), presolve="off", **tolerances)
+        # Dense rows are independent, so presolve finds nothing in them, and takes longer than the solve.
+        backend.run(problem, "HIGHS", rows=len(y), presolve="on" if is_sparse else "off", **tolerances)
     except SolveError:
         backend.run(problem, "CLARABEL", rows=len(y))
     # If any u ≠ 0 is feasible, the best has some uᵢ = sᵢ. Less than that is rounding.

@@ -13,6 +13,7 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import are_close
@@ -24,14 +25,16 @@ from margins.engine.box import SUM_ROUNDING, Box, BoxAnswer, EmptyBox, ScaledBox
 from margins.engine.budget import search_costs
 from margins.engine.kkt import SMALL_ROWS
 from margins.engine.programs import solve_whole
-from margins.engine.spaces import Features, Gram, KernelRows, Repeated, Space
+from margins.engine.spaces import FEW_COLUMNS, Features, Gram, KernelRows, Repeated, Space, SparseFeatures
 from margins.engine.working_sets import Tick
 from margins.errors import SolveError
 from margins.inputs import limits
+from margins.inputs.arrays import Matrix
 from margins.kernels.algebra import Constant, Kernel
 from margins.kernels.check import gram_matrix, require_gram
 
 _GRAM_ROWS = 1_000  # up to here a kernel's Gram matrix is kept
+_MOSTLY_ZERO = 0.05  # a large table with a smaller share of other numbers, as of words, is quicker to work on as sparse
 _SPARSE_COLUMNS = 100  # past this, a program on the features is slower than one on their Gram matrix
 
 # These costs are in the units of a ScaledBox.
@@ -56,7 +59,7 @@ class BoxSolver:
 
     def __init__(
         self,
-        X: Array,
+        X: Matrix,
         kernel: Kernel | Literal["precomputed"] | None = None,
         known_gram: Array | None = None,
         *,
@@ -64,6 +67,9 @@ class BoxSolver:
         tol: float | None = None,
         keeps_gram: bool = False,
     ) -> None:
+        is_large = kernel is None and X.shape[0] > _GRAM_ROWS and X.shape[1] > FEW_COLUMNS
+        if is_large and not issparse(X) and np.count_nonzero(X) < _MOSTLY_ZERO * X.size:
+            X = csr_array(X)
         self.X, self.kernel, self._keeps_gram = X, kernel, keeps_gram
         self._known_gram = X if kernel == "precomputed" else known_gram
         self._solver, self._tol = backend.known_solver(solver), backend.checked_tolerance(tol, kkt.DEFAULT_TOLERANCE)
@@ -72,8 +78,8 @@ class BoxSolver:
         self._certified: ScaledBox | None = None
 
         # For each row, the first with the same point. One column is far quicker to compare than whole rows.
-        self._first_copies = np.arange(len(X))
-        if kernel != "precomputed" and len(np.unique(X[:, 0])) < len(X):
+        self._first_copies = np.arange(X.shape[0])
+        if kernel != "precomputed" and (issparse(X) or len(np.unique(X[:, 0])) < len(X)):
             _, first, inverse = np.unique(ranges.groups_of_rows(X), return_index=True, return_inverse=True)
             self._first_copies = first[inverse]
 
@@ -163,7 +169,7 @@ class BoxSolver:
     def gram(self, rows: Indices) -> Array:
         """The kernel's checked Gram matrix on some rows."""
         if self._known_gram is not None:
-            is_all = np.array_equal(rows, np.arange(len(self.X)))
+            is_all = np.array_equal(rows, np.arange(self.X.shape[0]))
             return self._known_gram if is_all else self._known_gram[np.ix_(rows, rows)]
         assert isinstance(self.kernel, Kernel)
         K = gram_matrix(self.kernel, self.X[rows])
@@ -186,7 +192,7 @@ class BoxSolver:
             self._spaces.clear()
             space: Space
             if self.kernel is None:
-                space = Features(self.X, rows, centred, constant)
+                space = (SparseFeatures if issparse(self.X) else Features)(self.X, rows, centred, constant)
             else:
                 distinct, place = np.unique(rows, return_inverse=True)
                 if self._known_gram is None and not self._keeps_gram and len(distinct) > _GRAM_ROWS:

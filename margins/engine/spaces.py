@@ -1,23 +1,27 @@
 """The training points as the engine sees them: centred, and divided by one number.
 
 Where Σa = 0, neither step changes the problem except in its units, and together they rescue the solver on large offsets
-and scales. The dual needs only inner products, so a `Space` hides where those come from: from features, from a Gram
-matrix, or from a kernel. Throughout, w = Σaᵢxᵢ and g = w·x.
+and scales. The dual needs only inner products, so a `Space` hides where those come from: from dense or sparse
+features, from a Gram matrix, or from a kernel. Throughout, w = Σaᵢxᵢ and g = w·x.
 """
 
 from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from margins.convex.arrays import EPS, Array, Indices
+from margins.inputs.arrays import Matrix, column_ranges, dense, inner_products, squared_lengths
 from margins.kernels.algebra import Kernel
 from margins.kernels.check import require_gram
 from margins.kernels.features import spectrum
 
 Wish = tuple[Array, Array, Array]  # an a to start from, the total of each group, and f at each free point
 
+FEW_COLUMNS = 300  # up to here a matrix of columns by columns is cheap, however sparse the rows are
 _SQUARABLE = 1e200  # a squared length beyond this, or its reciprocal, comes near to overflow
+_CHEAP_ROWS = 1_000  # a Gram matrix of so many rows is quickly made and factored
 _ACCURATE = 1e-9  # the relative error that is accepted in ‖w‖², well within the default tolerance
 
 
@@ -27,6 +31,7 @@ class Space(ABC):
     unit: float  # a squared length of 1 here, in the user's units
     max_squared_norm: float  # the largest squared length here
     rounding_error: float  # the rounding error in one inner product here
+    is_wide = False  # whether it has features, but too many to solve for
     computes_rows = False  # whether each use of a point computes its kernel values afresh
 
     @abstractmethod
@@ -100,15 +105,18 @@ class Features(Space):
         # A constant column must come out as 0 exactly, which its rounded mean would not give.
         self._origin = np.where(np.ptp(X, axis=0) > 0, X.mean(axis=0), X[0]) if centred else np.zeros(X.shape[1])
         X -= self._origin
-        self.X = X
+        self.X: Matrix = X
         self._axes = None
         # n points span at most n dimensions, so use coordinates in their span. Half of those are 0, which saves time.
         if X.shape[1] > min(len(X), max(300, 0.7 * len(X))):
             self._axes, triangle = np.linalg.qr(self.X.T)
             self.X = triangle.T
         with np.errstate(over="ignore"):
-            lengths = np.einsum("ij,ij->i", self.X, self.X)
-        if self.X.any() and not 1 / _SQUARABLE < lengths.max() < _SQUARABLE:
+            self._set_unit(np.einsum("ij,ij->i", self.X, self.X))
+
+    def _set_unit(self, lengths: Array) -> None:
+        """Divide the points by one number, so that these squared lengths have the mean 1."""
+        if not 1 / _SQUARABLE < lengths.max() < _SQUARABLE and (self.X != 0).sum():
             raise ValueError("The numbers in X are too large or too small to square. Change their units.")
         self.unit = float(lengths.mean()) or 1.0
         self.X /= np.sqrt(self.unit)
@@ -117,13 +125,13 @@ class Features(Space):
 
     def block(self, rows: Indices) -> Array:
         points = self.X[rows]
-        return points @ points.T
+        return inner_products(points, points)
 
     def sums(self, rows: Indices, a: Array) -> Array:
         return self.X @ (a @ self.X[rows])
 
     def squared_norms(self) -> Array:
-        return np.einsum("ij,ij->i", self.X, self.X)
+        return squared_lengths(self.X)
 
     def combine(self, a: Array) -> tuple[Array, Array]:
         w = a @ self.X
@@ -138,7 +146,8 @@ class Features(Space):
         """Here w is solved for first, and a from it. That avoids the Gram matrix, which has only half the digits."""
         own, longest = groups[:, free], np.sqrt(self.max_squared_norm)
         means = own / own.sum(axis=1, keepdims=True).clip(1)
-        centred = self.X[free] - own.T @ (means @ self.X[free])
+        points = self.X[free].toarray() if sparse.issparse(self.X) else self.X[free]
+        centred = points - own.T @ (means @ points)
         left, lengths, right = np.linalg.svd(centred, full_matrices=False)
         keep = lengths > 4 * max(centred.shape) * EPS * longest
         left, lengths, right = left[:, keep], lengths[keep], right[keep]
@@ -156,6 +165,47 @@ class Features(Space):
                 a[free] += (totals - groups @ a) @ means
             found.append((a, w))
         return found
+
+
+class SparseFeatures(Features):
+    """The same for a sparse X, which stays sparse. With many columns, only the rows' inner products are solved with."""
+
+    def __init__(self, X: sparse.csr_array, rows: Indices, centred: bool = True, constant: float = 0.0) -> None:
+        X = X[rows]
+        if constant:
+            X = sparse.hstack([X, sparse.csr_array(np.full((len(rows), 1), constant**0.5))], format="csr")
+        self._width = X.shape[1]
+        self.X, self._columns, self._origin = compacted(X, centred)
+        self._axes = None
+        self.is_wide = self.X.shape[1] > FEW_COLUMNS
+        self.computes_rows = self.is_wide and len(rows) > _CHEAP_ROWS
+        with np.errstate(over="ignore"):
+            self._set_unit(squared_lengths(self.X))
+
+    def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array, float, float]:
+        w, shift, rounding = super().restore(a, w, g)
+        return np.bincount(self._columns, w, self._width).astype(float), shift, rounding
+
+    def place_on_edges(self, free: Indices, groups: Array, wishes: list[Wish]) -> list[tuple[Array, Array | None]]:
+        is_small = not self.is_wide or len(free) * self.X.shape[1] <= _CHEAP_ROWS**2
+        return (Features if is_small else Space).place_on_edges(self, free, groups, wishes)
+
+
+def compacted(X: sparse.csr_array, centred: bool) -> tuple[sparse.csr_array, Indices, Array]:
+    """Sparse rows without their empty columns; the columns that are left; and the point that they are measured from.
+
+    Only a column that is more than half full is centred, which at most doubles its entries. Any other has a mean below
+    its deviation, so it loses no digits as it is.
+    """
+    n, counts = X.shape[0], np.bincount(X.indices, minlength=1)
+    columns = np.union1d(np.flatnonzero(counts), [counts.argmax()])  # a matrix of zeros keeps one
+    X = X[:, columns]
+    origin = np.zeros(len(columns))
+    if centred:
+        # A constant column must come out as 0 exactly, which its rounded mean would not give.
+        origin = np.where(column_ranges(X) > 0, X.mean(axis=0), dense(X[:1])[0]) * (2 * counts[columns] > n)
+        X = X - sparse.csr_array(np.ones((n, 1))) @ sparse.csr_array(origin[None])
+    return X, columns, origin
 
 
 class Gram(Space):
@@ -210,7 +260,7 @@ class KernelRows(Space):
         self._kernel, self._X, self._sums = kernel, X, kernel.weighted_sums_at(X)
         self.unit = 1.0
         # A sample gives the unit. It is also the check of a kernel that is not proved definite, so then it is larger.
-        sample = self.block(np.linspace(0, len(X) - 1, 200 if kernel.is_proved_definite else 1000).astype(np.intp))
+        sample = self.block(np.linspace(0, X.shape[0] - 1, 200 if kernel.is_proved_definite else 1000).astype(np.intp))
         self._diagonal = kernel.require_finite(kernel.gram_diagonal(X))
         longest = float(self._diagonal.max())
         self.unit = max(float(np.diag(_centred(sample)).mean()), EPS * longest) or 1.0

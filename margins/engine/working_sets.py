@@ -24,7 +24,8 @@ Tick = Callable[..., object]  # shows that the work goes on, with a note if it i
 _SET, _LARGEST_SET = 160, 600  # a set's solve takes its size cubed, but a small set gains little
 _KEPT_FREE, _KEPT_GUESSED = 0.4, 0.9  # without some free entries of the set before, the steps zigzag
 _SORTED = 0.3  # the KKT violation at which most entries are in their final positions
-_USUALLY_REFINED, _MOST_REFINED = 2_500, 4_500  # their Gram matrices take 50 MB and 160 MB
+_USUALLY_REFINED, _MOST_REFINED = 2_500, newton.MOST_FACTORED  # the first one's Gram matrix takes 50 MB
+_MULTIPLIED_OUT = 2_000  # up to so many sparse rows, making their Gram matrix once saves time
 _MOST_COLUMNS = 2_000  # past this, a Newton step in the features costs more than the working sets do
 _GUESSED_KERNEL = 1e-4  # the error in f, at cost 1, that a guess's features may have
 _NEAR_COST = 0.1  # within this in log cost, the last answer is a better start than features that are yet to be found
@@ -66,7 +67,7 @@ class Iterate:
         distance = np.inf if last is None else abs(np.log(problem.cost / last.price))
         X = None
         if isinstance(space, Features):
-            is_worth_it = n > _SET or problem.is_piecewise_linear
+            is_worth_it = (n > _SET or problem.is_piecewise_linear) and not space.is_wide
             X = space.X if is_worth_it and space.X.shape[1] <= _MOST_COLUMNS else None
         elif space.computes_rows and distance > _NEAR_COST:
             X = newton.few_features(space, _GUESSED_KERNEL / max(problem.cost, 1))
@@ -134,8 +135,10 @@ class Iterate:
         """Solve the dual on these entries by Newton's method. False if that gave nothing."""
         space = self.problem.space
         points: newton.Points
-        if isinstance(space, Features) and space.X.shape[1] < min(len(rows), _MOST_COLUMNS):
-            points = newton.InFeatures(space.X if len(rows) == len(space.X) else space.X[rows])
+        if isinstance(space, Features) and space.is_wide and len(rows) > _MULTIPLIED_OUT:
+            points = newton.InSparseRows(space.X[rows])
+        elif isinstance(space, Features) and not space.is_wide and space.X.shape[1] < min(len(rows), _MOST_COLUMNS):
+            points = newton.InFeatures(space.X if len(rows) == len(self.a) else space.X[rows])
         else:
             points = newton.InGram(space.block(rows))
         size, span = float(np.abs(self.a).max()) or 1.0, self.problem.sizes_of_f(self.g)[1]

@@ -89,7 +89,14 @@ class FittedAttributes:
     @property
     def support_vectors_(self) -> pd.DataFrame | NDArray[Any]:
         """Those rows of the input, as given."""
-        return fit_of(self).sample.given.take(self.support_, axis=0)
+        given = fit_of(self).sample.given
+        return given.iloc[self.support_].copy() if isinstance(given, pd.DataFrame) else given[self.support_]
+
+    @property
+    def n_support_(self) -> NDArray[np.int_]:
+        """How many there are in each of `classes_`. Without classes it has one number, for them all."""
+        fit = fit_of(self)
+        return fit.support_counts if fit.spec.task.has_classes else np.array([len(fit.support)])
 
     @property
     def coef_(self) -> Array:

@@ -1,6 +1,6 @@
 """What a fitted classifier shows, beside what every estimator does."""
 
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -52,9 +52,12 @@ class ClassAttributes(FittedAttributes):
         return solution_of(self, "budget_").budget
 
     @property
-    def n_support_(self) -> NDArray[np.int_]:
-        """How many there are in each of `classes_`."""
-        return fit_of(self).support_counts
+    def predict_proba(self) -> NoReturn:
+        """There is none, since f is no probability. The error says how to get one."""
+        raise UnavailableError(
+            "There is no predict_proba, since a margin is no probability. For Platt's scaling, wrap the classifier: "
+            "sklearn.calibration.CalibratedClassifierCV(classifier, ensemble=False)."
+        )
 
     @property
     def hyperplane_(self) -> Hyperplane:

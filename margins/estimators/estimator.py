@@ -8,11 +8,12 @@ from typing import Any, Self, TypeVar
 
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from margins.convex.arrays import Array, listed
+from margins.convex.arrays import listed
 from margins.errors import ModelError
 from margins.estimators.attributes import FittedAttributes, fit_of
 from margins.estimators.fit import Fit, Machine, Vote
@@ -20,7 +21,8 @@ from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
-from margins.inputs.arrays import as_pandas
+from margins.inputs import limits
+from margins.inputs.arrays import Matrix, as_pandas, dense
 from margins.inputs.sample import as_table
 from margins.kernels.check import is_precomputed
 from margins.learning.model import Model, Params
@@ -89,7 +91,10 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         """The encoded, scaled and expanded numbers. Coefficients and distances are in these units."""
         machine = fit_of(self).any_machine
         index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(machine.expand(encoded_rows(self, X)), index, machine.feature_names)
+        rows = machine.expand(encoded_rows(self, X))
+        if issparse(rows):
+            limits.check_table(*rows.shape)
+        return pd.DataFrame(dense(rows), index, machine.feature_names)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """As in scikit-learn. The model's own parameters are listed too, as params__cost and so on."""
@@ -120,6 +125,7 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = is_precomputed(getattr(self, "kernel", None))
+        tags.input_tags.sparse = not getattr(self, "scale", False)
         return tags
 
 
@@ -133,11 +139,17 @@ def copy_with_fit(estimator: Estimator, fit: Fit) -> Estimator:
     return fitted
 
 
-def encoded_rows(estimator: ConvexEstimator, X: Any) -> Array:
-    """New rows as the numbers that the fit takes."""
-    sample, table = fit_of(estimator).sample, as_table(X := as_pandas(X))
+def encoded_rows(estimator: ConvexEstimator, X: Any) -> Matrix:
+    """New rows as the numbers that the fit takes. They are sparse if they come so, or if the training rows were."""
+    sample = fit_of(estimator).sample
+    if issparse(X):
+        rows = sample.encoding(X)
+        validate_data(estimator, rows, skip_check_array=True, reset=False)
+        return rows
+    table = as_table(X := as_pandas(X))
     validate_data(estimator, X if table is X else table.to_numpy(), skip_check_array=True, reset=False)
     known = sample.encoding.columns
     if table is X and isinstance(sample.given, pd.DataFrame) and list(table.columns) != known:
         raise ValueError(f"X has the columns {listed(table.columns)}, but the fit had {listed(known)}.")
-    return sample.encoding(table)
+    rows = sample.encoding(table)
+    return csr_array(rows) if issparse(sample.rows) else rows

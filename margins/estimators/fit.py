@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array, Indices
 from margins.errors import UnavailableError
 from margins.estimators import voting
 from margins.estimators.specification import Specification
+from margins.inputs.arrays import dense
 from margins.inputs.sample import Encoding, Sample
 from margins.kernels.algebra import Kernel
 from margins.kernels.quadratic import Expansion
@@ -144,7 +146,7 @@ class Machine(Fit):
     def by_original_rows(self) -> "Machine":
         """With an item for each row of the sample, where the solution has one for each of the `copies`."""
         assert self.copies is not None
-        found, n = self.solution, len(self.sample.rows)
+        found, n = self.solution, len(self.sample.index)
         summed: dict[str, Any] = {
             name: np.bincount(self.copies, values, n)
             for name in ("alpha", "coefficients")
@@ -161,10 +163,12 @@ class Machine(Fit):
         if self.has_own_rule:
             return self.rule(self._as_given(rows))
         if found.is_flat:
-            return np.full(len(rows), found.b)
+            return np.full(rows.shape[0], found.b)
         if found.w is not None:
+            if issparse(rows) and self.is_linear and self.expansion is None:
+                return rows @ found.w.T + found.b
             step = max(1, _CELLS_AT_ONCE // found.w.size)
-            pieces = [self._features(rows[i : i + step]) @ found.w.T for i in range(0, len(rows), step)]
+            pieces = [self._features(rows[i : i + step]) @ found.w.T for i in range(0, rows.shape[0], step)]
             return np.concatenate(pieces) + found.b
         assert found.coefficients is not None
         used = np.flatnonzero(found.coefficients)
@@ -181,7 +185,9 @@ class Machine(Fit):
 
     def _as_given(self, rows: Array) -> Array:
         """New rows in the form in which the model was given its own."""
-        if self.spec.model.takes_gram and self.spec.kernel != "precomputed":
+        if self.spec.kernel == "precomputed":
+            rows = dense(rows)
+        elif self.spec.model.takes_gram:
             own = self.sample.rows if self.copies is None else self.sample.rows[self.copies]
             return (self.spec.kernel or Linear())(rows, own)
         return self._features(rows)

@@ -40,7 +40,7 @@ def fit_once(spec: Specification, sample: Sample) -> Fit:
 
 def fit_each(spec: Specification, sample: Sample, choices: Sequence[Params]) -> list[Fit | Exception]:
     """A fit for each choice of the model's parameters, or the reason why it has no answer."""
-    specs = [replace(spec, params=params) for params in choices]
+    specs = [replace(spec, params=params, kernel=sample.kernel or spec.kernel) for params in choices]
     machines: list[dict[Any, Machine]] = [{} for _ in choices]
     failures: dict[int, Exception] = {}
     ranges = cache(partial(budget_ranges, spec, sample))
@@ -68,7 +68,7 @@ def _groups(parts: Iterable[tuple[Any, Sample]]) -> Iterator[dict[Any, Sample]]:
     group, rows = {}, 0
     for key, part in parts:
         group[key] = part
-        rows += len(part.rows) if len(part.rows) <= SMALL_ROWS else _GROUP_ROWS
+        rows += len(part.index) if len(part.index) <= SMALL_ROWS else _GROUP_ROWS
         if rows >= _GROUP_ROWS:
             yield group
             group, rows = {}, 0

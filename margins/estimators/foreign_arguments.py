@@ -13,7 +13,7 @@ _ADVICE = {
     "degree": "It belongs to the kernel: SupportVectorMachine(Polynomial(degree=…)).",
     "coef0": "It belongs to the kernel: SupportVectorMachine(Polynomial(coef0=…)).",
     "kernel": "Kernels belong to SupportVectorMachine: for example, SupportVectorMachine(Radial(gamma=…)).",
-    "probability": "For probabilities, wrap the classifier in scikit-learn's CalibratedClassifierCV.",
+    "probability": "For probabilities, wrap the classifier in sklearn's CalibratedClassifierCV(…, ensemble=False).",
     "decision_function_shape": (
         "Leave it out. In scikit-learn it changes only the shape of decision_function: SVC always fits one versus "
         "one, as this classifier does by default. Here decision_function has a column for each class, and each "

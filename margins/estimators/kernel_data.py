@@ -22,7 +22,7 @@ _FEW_FEATURES = 300  # up to here, the engine is as quick on the features as on 
 def has_few_features(kernel: AnyKernel, X: Array, most: int = _FEW_FEATURES) -> bool:
     """Whether the kernel has explicit features, as a polynomial does, and no more of them than is worth writing out."""
     count = explicit_count(kernel, X.shape[1])
-    return count is not None and count <= min(len(X), limits.PRIMAL_CELLS / len(X), most)
+    return count is not None and count <= min(X.shape[0], limits.PRIMAL_CELLS / X.shape[0], most)
 
 
 class KernelData:
@@ -46,7 +46,7 @@ class KernelData:
 
     def stand_ins(self, count: int) -> Array:
         """So many columns to state a primal on, for a precomputed kernel, which has none of its own."""
-        return count + count * np.random.default_rng(count).normal(size=(len(self._X), count))
+        return count + count * np.random.default_rng(count).normal(size=(self._X.shape[0], count))
 
     def features(self, with_remainder: bool = False) -> tuple[FeatureMap, Array]:
         """A map to features that have the kernel's Gram matrix, and the rows under it.
@@ -58,7 +58,7 @@ class KernelData:
         kernel, X = self._kernel, self._X
         if with_remainder and kernel == "precomputed":
             raise KernelError("This model's f may need K(x, x) at a new point, which a precomputed kernel lacks.")
-        is_explicit = has_few_features(kernel, X, most=len(X))
+        is_explicit = has_few_features(kernel, X, most=X.shape[0])
         found = feature_map(kernel, X) if is_explicit else gram_feature_map(kernel, X, None, with_remainder)
         if not found.names:
             raise KernelError("The kernel is 0 at every pair of these points, so it has no features.")
@@ -72,7 +72,7 @@ class KernelData:
     def least_feature_count(self, most: int) -> int:
         """A lower bound. That there are over `most` shows on a few more rows than that, which is quick."""
         count = most + most // 4 + 20
-        if 2 * count > len(self._X) or has_few_features(self._kernel, self._X, most=len(self._X)):
+        if 2 * count > self._X.shape[0] or has_few_features(self._kernel, self._X, most=self._X.shape[0]):
             return 0
         K = self._X[:count, :count] if self._kernel == "precomputed" else gram_matrix(self._kernel, self._X[:count])
         return len(spectrum(K)[0])

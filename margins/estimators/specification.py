@@ -4,16 +4,18 @@ A fit keeps its specification, so that changing the estimator later changes noth
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import clone
 
 from margins import models
 from margins.errors import KernelError, ModelError
+from margins.inputs import limits
 from margins.inputs.arrays import STRING_KERNELS, is_number
 from margins.inputs.sample import Sample
 from margins.kernels.algebra import FromFunction, Kernel, as_kernel
@@ -84,10 +86,15 @@ class Specification:
         """The user's data as numbers, checked against what this model and kernel can take."""
         sample = Sample.read(X, y, sample_weight, self.class_weight, self.scale, self.task.name, borrows)
         if self.kernel == "precomputed":
+            if issparse(sample.rows):  # a Gram matrix has to be dense
+                limits.check_table(*sample.rows.shape)
+                sample = replace(sample, rows=sample.rows.toarray())
             require_gram(sample.rows, "The precomputed Gram matrix")
+        elif self.kernel is not None and self.kernel.needs_rows:
+            sample = replace(sample, kernel=self.kernel.fixed_on(sample.rows))
         level_counts = [len(levels) for levels in sample.encoding.levels.values()]
         is_one_text_column = level_counts == [len(sample.encoding.names)]
-        if isinstance(self.kernel, FromFunction) and is_one_text_column and 2 * level_counts[0] > len(sample.rows):
+        if isinstance(self.kernel, FromFunction) and is_one_text_column and 2 * level_counts[0] > len(sample.index):
             raise KernelError(f"X is one column of strings, which would become indicators. {STRING_KERNELS}")
         if not self.model.takes_weights and (sample.weights % 1).any():
             raise ModelError(

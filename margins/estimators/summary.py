@@ -45,7 +45,7 @@ def summarise(name: str, fit: Fit) -> Text:
     rows += [("", f"not by the engine for large problems, because {reason}") for reason in reasons]
 
     count = len(fit.any_machine.feature_names)
-    heading = f"{name} on {len(sample.rows):,} rows and {count:,} {'feature' if count == 1 else 'features'}"
+    heading = f"{name} on {len(sample.index):,} rows and {count:,} {'feature' if count == 1 else 'features'}"
     if np.ndim(sample.encoding.spread):
         heading += ", scaled"
     return Text("\n".join([heading, *(f"  {label:<17}{value}" for label, value in rows)]), html_report(heading, rows))

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from margins import formulations
 from margins.convex.arrays import Array
@@ -24,7 +25,7 @@ from margins.estimators.fit import Machine
 from margins.estimators.kernel_data import KernelData, has_few_features, in_terms_of_dual
 from margins.estimators.specification import SETTINGS, Specification
 from margins.inputs import limits
-from margins.inputs.arrays import is_number
+from margins.inputs.arrays import is_number, scaled_rows, squared_lengths
 from margins.inputs.sample import Sample
 from margins.learning import hinge, kernel_trick
 from margins.learning.formulation import Formulation
@@ -47,13 +48,16 @@ class Trainer:
     """
 
     def __init__(self, spec: Specification, sample: Sample, keeps_gram: bool = False, fits_often: bool = True) -> None:
+        if sample.kernel is not None:
+            spec = replace(spec, kernel=sample.kernel)
         self._spec, self._given, self._keeps_gram = spec, sample, keeps_gram
         self._fits_often = fits_often
         self._engines: dict[object, BoxSolver] = {}
         self.copies, self._sample = None, sample
         if not spec.model.takes_weights and (sample.weights != 1).any():  # then whole weights repeat the rows
-            limits.check_table(int(sample.weights.sum()), sample.rows.shape[1])
-            self.copies = np.repeat(np.arange(len(sample.rows)), sample.weights.astype(np.intp))
+            stored = int(sample.weights @ np.diff(sample.rows.indptr)) if issparse(sample.rows) else None
+            limits.check_table(int(sample.weights.sum()), sample.rows.shape[1], stored)
+            self.copies = np.repeat(np.arange(len(sample.index)), sample.weights.astype(np.intp))
             self._sample = sample.repeated(self.copies, spec.kernel == "precomputed")
         self._y = spec.task.targets(self._sample)
 
@@ -145,7 +149,7 @@ class Trainer:
         else:
             if spec.kernel is not None:
                 data = np.asarray(self.read(params, on_features=True).f.X)
-            limits.check_primal(*data.shape)
+            limits.check_primal(*data.shape, data.size)
         labels = spec.task.labels_for_model(self._y, spec.labels)
         return spec.model.state_with_symbols(data, labels, self._sample.weights, params, params)
 
@@ -211,14 +215,14 @@ class Trainer:
     def _read(self, model: Model, data: Array, params: Params) -> Reading:
         spec, y = self._spec, self._y
         if y.ndim == 2:
-            limits.check_joint(len(data), data.shape[1], y.shape[1])
+            limits.check_joint(len(y), data.shape[1], y.shape[1], data.size)
         try:
             reading = read(self._state(model, params, data), spec.task, y, spec.decide)
             if not (model.is_ours or model.takes_gram or isinstance(reading, OwnRuleReading)):
-                squares = np.einsum("ij,ij->i", data, data)
+                squares = squared_lengths(data)
                 if np.ptp(squares) <= _ONE_LENGTH * squares.max():
                     # On rows of one length, ‖xᵢ‖² looks like a constant. On other rows it shows what it is.
-                    stretched = data * np.random.default_rng(0).uniform(1, 2, (len(data), 1))
+                    stretched = scaled_rows(data, np.random.default_rng(0).uniform(1, 2, len(y)))
                     read(self._state(model, params, stretched), spec.task, y)
         except Unreadable as reason:
             raise ModelError(str(reason)) from None

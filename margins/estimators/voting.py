@@ -30,7 +30,7 @@ def machine_samples(sample: Sample, scheme: str, is_gram: bool) -> Iterator[tupl
             sample,
             given=pd.DataFrame(rows, index, names, copy=False) if named else rows,
             index=index,
-            encoding=Encoding(list(names), {}, names, [True] * len(names)),
+            encoding=Encoding.of_numbers(names),
             rows=rows,
             labels=labels,
             classes=np.unique(labels),

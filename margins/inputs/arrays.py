@@ -2,19 +2,24 @@
 
 Each `as_…` function returns its argument in the one form that the package works on, or raises a ValueError that says
 what is wrong with it. Points may come as any library's DataFrame. Columns of text are for `sample.py`.
+
+A sparse matrix has one form too: a `csr_array` of floats with sorted columns, no repeats and no stored zeros. It has no
+`len`, and its `size` counts stored entries. The last functions here do what NumPy and SciPy spell differently.
 """
 
 from collections.abc import Collection, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from margins.convex.arrays import Array, Mask, listed, plain
+
+Matrix: TypeAlias = Array | csr_array
 
 STRING_KERNELS = (
     "A kernel here takes rows of numbers. For one on strings, compute its Gram matrix yourself, "
@@ -44,12 +49,12 @@ def named_rows(rows: pd.Index, most: int = 5) -> str:
     return f"{word} {listed(rows, most)}"
 
 
-def not_finite_error(bad: Mask, columns: Sequence[Any], index: pd.Index, name: str = "X") -> ValueError:
+def not_finite_error(bad: Mask | csr_array, columns: Sequence[Any], index: pd.Index, name: str = "X") -> ValueError:
     """The error that names the columns, and the first rows, in which `bad` marks a cell."""
-    where = [column for column, faulty in zip(columns, bad.T, strict=True) if faulty.any()]
+    where = [columns[j] for j in np.flatnonzero(bad.sum(axis=0))]
     return ValueError(
         f"{name} has missing or infinite values (NaN, inf) in {'column' if len(where) == 1 else 'columns'} "
-        f"{listed(where, 10)}, at {named_rows(index[bad.any(axis=1)])}. Fill them in, or drop those rows first."
+        f"{listed(where, 10)}, at {named_rows(index[bad.sum(axis=1) > 0])}. Fill them in, or drop those rows first."
     )
 
 
@@ -93,12 +98,35 @@ def is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and not np.isnan(float(value))
 
 
-def as_points(X: ArrayLike, name: str = "X") -> Array:
+def needs_dense_error(name: str = "X") -> ValueError:
+    """The error for a sparse matrix, where only a dense one will do."""
+    return ValueError(f"{name} is a sparse matrix, and this takes only dense rows. Use {name}.toarray(), if it fits.")
+
+
+def as_sparse(X: Any, name: str = "X") -> csr_array:
+    """A finite copy of a matrix in any of SciPy's sparse formats."""
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"{name} needs a row per point and at least one column; its shape is {X.shape}.")
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    points = csr_array(X, copy=True)
+    points.sum_duplicates()  # in the matrix's own type, as its dense copy would
+    points.eliminate_zeros()
+    points = points.astype(float, copy=False)
+    if not np.isfinite(points.data).all():
+        bad = csr_array((~np.isfinite(points.data), points.indices, points.indptr), X.shape)
+        raise not_finite_error(bad, column_names(X.shape[1]), pd.RangeIndex(X.shape[0]), name)
+    return points
+
+
+def as_points(X: ArrayLike, name: str = "X", takes_sparse: bool = False) -> Matrix:
     """A finite matrix with a row per point. A flat sequence is one column."""
     if callable(X):
         raise ValueError(f"{name} must hold numbers, not a kernel or a function. A kernel's Gram matrix is kernel(X).")
     if issparse(X):
-        raise ValueError(f"{name} is a sparse matrix, and the problems here are dense. Pass {name}.toarray().")
+        if not takes_sparse:
+            raise needs_dense_error(name)
+        return as_sparse(X, name)
     if np.iscomplexobj(X):
         raise ValueError(f"{name} must hold real numbers, not complex ones.")
     try:
@@ -119,9 +147,9 @@ def as_points(X: ArrayLike, name: str = "X") -> Array:
     return points
 
 
-def as_rows(X: ArrayLike, columns: int) -> Array:
+def as_rows(X: ArrayLike, columns: int) -> Matrix:
     """Points with a known number of columns, so that a flat sequence of that length is one point."""
-    points = as_points(X)
+    points = as_points(X, takes_sparse=True)
     if np.ndim(X) == 1 and columns > 1:
         points = points.T
     if points.shape[1] != columns:
@@ -160,10 +188,10 @@ def as_weights(weights: ArrayLike | None, rows: int, name: str = "weights") -> A
     return s
 
 
-def as_sample(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, Array, Array]:
+def as_sample(X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Matrix, Array, Array]:
     """Copies of the points, their signs and their weights, with both classes present."""
-    points = as_points(X).copy()
-    signs, s = as_signs(y, len(points)), as_weights(weights, len(points))
+    points = as_points(X, takes_sparse=True).copy()
+    signs, s = as_signs(y, points.shape[0]), as_weights(weights, points.shape[0])
     if len(set(signs[s > 0])) < 2:
         raise ValueError("y has only one class. A margin needs points labelled −1 and points labelled +1.")
     return points, signs, s
@@ -194,3 +222,37 @@ def as_positive(name: str, value: Any, or_zero: bool = False) -> float:
             f"{name} must be a finite number, {'at least' if or_zero else 'above'} 0, not {plain(value)!r}."
         )
     return float(value)
+
+
+# For a matrix that may be sparse.
+
+
+def dense(X: Any) -> Array:
+    """X as a NumPy array. The caller knows that there is room for it."""
+    return np.asarray(X.toarray() if issparse(X) else X)
+
+
+def inner_products(A: Matrix, B: Matrix) -> Array:
+    """The dense matrix of aᵢ·bⱼ."""
+    return dense(A @ B.T)
+
+
+def squared_lengths(X: Matrix) -> Array:
+    """‖x‖² for each row."""
+    return np.asarray((X * X).sum(axis=1) if issparse(X) else np.einsum("ij,ij->i", X, X))
+
+
+def largest_along(X: Matrix, axis: int) -> Array:
+    """The largest number in each column (axis 0) or row (axis 1)."""
+    return dense(X.max(axis=axis)).ravel()
+
+
+def column_ranges(X: Matrix) -> Array:
+    """Each column's largest number less its smallest."""
+    return largest_along(X, 0) + largest_along(-X, 0) if issparse(X) else np.ptp(X, axis=0)
+
+
+def scaled_rows(X: Matrix, factors: Array) -> Matrix:
+    """Each row times its factor."""
+    product = X * factors[:, None]
+    return csr_array(product) if issparse(X) else product

@@ -8,6 +8,8 @@ from margins.errors import LimitError
 
 ROWS = 500_000
 CELLS = 200_000_000
+STORED_ENTRIES = 50_000_000
+SPARSE_COLUMNS = 5_000_000
 EXPANDED_FEATURES = 50_000
 CLASSES = 200
 LEVELS = 2_000
@@ -22,10 +24,17 @@ WORKBOOK_BYTES = 40_000_000
 SHEET_CELLS = 20_000_000
 
 
-def check_table(rows: int, columns: int) -> None:
+def check_table(rows: int, columns: int, stored: int | None = None) -> None:
+    """`stored` is the number of stored entries, if the table is sparse."""
     if rows > ROWS:
         raise LimitError(f"{rows:,} rows are past the limit of {ROWS:,} for a fit. Fit a random sample.")
-    if rows * columns > CELLS:
+    if stored is not None and (stored > STORED_ENTRIES or columns > SPARSE_COLUMNS):
+        raise LimitError(
+            f"A sparse matrix with {stored:,} stored entries in {columns:,} columns is past the limit of "
+            f"{STORED_ENTRIES:,} stored entries and {SPARSE_COLUMNS:,} columns. "
+            "Fit a random sample of the rows, or keep fewer columns."
+        )
+    if stored is None and rows * columns > CELLS:
         raise LimitError(
             f"{rows:,} rows of {columns:,} features are past the limit of {CELLS:,} numbers. "
             "Fit a random sample of the rows, or keep fewer columns or levels."
@@ -90,20 +99,22 @@ def check_kernel_values(rows: int, columns: int) -> None:
         )
 
 
-def check_primal(rows: int, features: int) -> None:
-    if rows * features > PRIMAL_CELLS:
+def check_primal(rows: int, features: int, stored: int | None = None) -> None:
+    """`stored` is how many numbers the rows hold, which is fewer than rows × features if they are sparse."""
+    if (rows * features if stored is None else stored) > PRIMAL_CELLS:
         raise LimitError(
             f"A primal problem on {rows:,} rows of {features:,} features is past the limit of "
-            f"{PRIMAL_CELLS:,} numbers. Use a random sample of the rows. "
+            f"{PRIMAL_CELLS:,} numbers, or stored entries of a sparse matrix. Use a random sample of the rows. "
             "A fit whose dual is a box dual, as the text's are, is solved in pieces, and takes them all."
         )
 
 
-def check_joint(rows: int, features: int, classes: int) -> None:
-    if rows * features * classes > JOINT_CELLS:
+def check_joint(rows: int, features: int, classes: int, stored: int | None = None) -> None:
+    if (rows * features if stored is None else max(stored, features)) * classes > JOINT_CELLS:
         raise LimitError(
             f"A joint machine is solved whole, and {rows:,} rows × {features:,} features × {classes} classes are "
-            f"past its limit of {JOINT_CELLS:,}. A kernel has up to a feature for each row. "
+            f"past its limit of {JOINT_CELLS:,}. Of sparse rows only the stored entries count. "
+            "A kernel has up to a feature for each row. "
             'Use multiclass="ovo", or fewer rows.'
         )
 
@@ -116,13 +127,13 @@ def check_levels(column: object, levels: int) -> None:
         )
 
 
-def check_comparison(rows: int, features: int) -> None:
+def check_comparison(rows: int, features: int, stored: int | None = None) -> None:
     if rows > COMPARED_ROWS:
         raise LimitError(
             f"Solving every formulation whole takes at most {COMPARED_ROWS:,} rows, and these are {rows:,}. "
             "Compare on a random sample. A classifier's fit takes them all, and its certificate covers the dual."
         )
-    check_primal(rows, features)
+    check_primal(rows, features, stored)
 
 
 def check_path(rows: int) -> None:

@@ -3,6 +3,8 @@
 `Sample.read` does it all, in this order. X becomes a DataFrame. Its `Encoding` turns each column of text into
 indicators, one for each level. The labels and weights are checked. Last, if asked, each measured column is
 standardised to (x − mean)/deviation. The fit keeps the encoding, so that new rows become numbers in the same way.
+
+A sparse X is numbers already, and stays sparse.
 """
 
 import re
@@ -16,6 +18,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array, column_or_1d
 
 from margins.convex.arrays import Array, Indices, Mask, listed, plain
@@ -23,11 +26,14 @@ from margins.errors import LimitError
 from margins.inputs import limits
 from margins.inputs.arrays import (
     STRING_KERNELS,
+    Matrix,
     as_pandas,
+    as_sparse,
     as_weights,
     column_names,
     is_number,
     named_rows,
+    needs_dense_error,
     not_finite_error,
     row_word,
 )
@@ -36,6 +42,10 @@ from margins.inputs.arrays import (
 _NUMBER_LIKE = re.compile(r"[^\w<>≤≥]*\d[\d\s.,']*(?:[eE][-+]?\d+)?[^\w+]*")
 # A column whose range is within this many steps between floats is constant. Scaling it would only magnify rounding.
 _ROUNDING_STEPS = 4
+_NO_CENTRING = (
+    "scale=True centres each column, which would make a sparse X dense. Use scale=False, and put scikit-learn's "
+    "MaxAbsScaler before the estimator in a pipeline."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +54,18 @@ class Sample:
 
     `given` is X as it came, and `rows` its encoded and scaled numbers. `weights` has each row's weight times that of
     its class. A regression has its y as `labels`, and one class has zeros there. Neither has `classes`.
+
+    If the estimator's kernel takes a number from the training rows, `kernel` is that kernel with the number fixed.
     """
 
-    given: pd.DataFrame | NDArray[Any]
+    given: pd.DataFrame | NDArray[Any] | csr_array
     index: pd.Index
     encoding: "Encoding"
-    rows: Array
+    rows: Matrix
     labels: NDArray[Any]
     classes: NDArray[Any]
     weights: Array
+    kernel: Any = None
 
     @classmethod
     def read(
@@ -66,31 +79,40 @@ class Sample:
         borrows: bool = False,
     ) -> "Sample":
         """The sample of what a user gave to `fit`. If it `borrows`, its rows may be the user's own array."""
-        X = as_pandas(X)
-        table = as_table(X)
-        encoding = Encoding.of(table)
-        rows = encoding(table)
+        if issparse(X):
+            if scale:
+                raise ValueError(_NO_CENTRING)
+            limits.check_table(X.shape[0], X.shape[-1], X.nnz)
+            rows, index = as_sparse(X), pd.RangeIndex(X.shape[0])
+            encoding = Encoding.of_numbers(column_names(X.shape[1]))
+        else:
+            X = as_pandas(X)
+            table = as_table(X)
+            encoding = Encoding.of(table)
+            rows, index = encoding(table), table.index
         has_classes = task not in ("regression", "one-class")
         if has_classes:
-            labels = as_labels(y, table.index)
+            labels = as_labels(y, index)
         elif task == "regression":
-            labels = as_targets(y, table.index)
+            labels = as_targets(y, index)
         else:
-            labels = np.zeros(len(rows))
-        weights = counts = as_weights(sample_weight, len(rows), "sample_weight")
+            labels = np.zeros(len(index))
+        weights = counts = as_weights(sample_weight, len(index), "sample_weight")
         if has_classes and class_weight is not None:
             weights = _with_class_weights(labels, counts, class_weight)
         classes = classes_of(labels, weights) if has_classes else np.zeros(0)
         if scale:
             encoding = encoding.scaled_on(rows, counts * (weights > 0))
             rows = (rows - encoding.centre) / encoding.spread
-        if table is X:
+        if issparse(X):
+            given = rows
+        elif table is X:
             given = table.copy()
         elif scale or not (type(X) is np.ndarray and X.dtype == rows.dtype):
             given = table.to_numpy(copy=True)
         else:  # the rows are what was given
             given = rows = np.ascontiguousarray(X) if borrows else rows
-        return cls(given, table.index, encoding, rows, labels, classes, weights)
+        return cls(given, index, encoding, rows, labels, classes, weights)
 
     @property
     def y(self) -> Array:
@@ -200,6 +222,8 @@ def as_table(X: Any) -> pd.DataFrame:
         if X.empty:
             raise ValueError(f"X needs at least one row and one column; its shape is {X.shape}.")
         return X
+    if issparse(X):
+        raise needs_dense_error()
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     if isinstance(X, list | tuple | np.ndarray | pd.Series) and np.iterable(X) and isinstance(next(iter(X), None), str):
@@ -212,6 +236,8 @@ def as_table(X: Any) -> pd.DataFrame:
 
 def with_declared_levels(X: Any) -> Any:
     """X with its text columns as categoricals, so that every part of it knows all the levels."""
+    if issparse(X):
+        return as_sparse(X)
     table = as_table(X := as_pandas(X))
     levels = Encoding.of(table).levels
     if not levels:
@@ -250,6 +276,11 @@ class Encoding:
         limits.check_table(len(table), len(names))
         return cls(list(table.columns), levels, names, measured)
 
+    @classmethod
+    def of_numbers(cls, names: list[str]) -> "Encoding":
+        """The encoding of columns that are numbers already."""
+        return cls(list(names), {}, names, [True] * len(names))
+
     def scaled_on(self, numbers: Array, weights: Array) -> "Encoding":
         """This encoding, followed by standardising with the mean and the n − 1 deviation of these rows.
 
@@ -264,8 +295,14 @@ class Encoding:
         measured = np.array(self.measured)
         return replace(self, centre=centre * measured, spread=np.where(measured & varies, deviation, 1))
 
-    def __call__(self, table: pd.DataFrame) -> Array:
-        """The encoded and scaled numbers of a table whose columns are in the same order."""
+    def __call__(self, table: pd.DataFrame | csr_array) -> Matrix:
+        """The encoded and scaled numbers of a table, or a sparse matrix, whose columns are in the same order."""
+        if issparse(table):
+            if np.ndim(self.centre):
+                raise ValueError(_NO_CENTRING)
+            if self.levels:
+                raise ValueError("The fit had columns of text, which a sparse matrix cannot hold. Pass a DataFrame.")
+            return as_sparse(table)
         if not self.levels and all(dtype.kind in "biuf" for dtype in table.dtypes):
             numbers = np.array(table.to_numpy(dtype=float), order="C")
             missing = ~np.isfinite(numbers)

@@ -1,18 +1,20 @@
 """What a kernel is, and the closure rules: ways to combine kernels that keep them positive definite."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 
 from margins.convex.arrays import Array
 from margins.errors import KernelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_points, is_number
-from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
+from margins.inputs.arrays import Matrix, as_points, dense, is_number
+from margins.kernels.arguments import function_name, mapped, require_number, require_whole, sparse_failure, superscript
 
 TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache
 
@@ -20,7 +22,7 @@ TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache
 class Kernel(BaseEstimator):
     """K(x, x′). Call it as k(A, B) or k(A) for the Gram matrix; print it for its formula.
 
-    A subclass keeps its arguments as attributes and defines `gram`.
+    A subclass keeps its arguments as attributes and defines `gram`. Sparse rows come to it as a `csr_array`.
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
@@ -31,13 +33,13 @@ class Kernel(BaseEstimator):
         super().__init_subclass__(**options)
         cls._proved = proved
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         """The matrix of K(aᵢ, bⱼ), for points that have been checked."""
         raise NotImplementedError
 
     def __call__(self, A: ArrayLike, B: ArrayLike | None = None) -> Array:
-        left = as_points(A)
-        right = left if B is None else as_points(B)
+        left = as_points(A, takes_sparse=True)
+        right = left if B is None else as_points(B, takes_sparse=True)
         if B is not None and np.ndim(A) == np.ndim(B) == 1 and len(left) == len(right) > 1:
             raise ValueError(
                 "Two flat sequences could be two points or two columns. For two points write k([x], [z]); "
@@ -45,9 +47,9 @@ class Kernel(BaseEstimator):
             )
         if left.shape[1] != right.shape[1]:
             raise ValueError(f"The points have {left.shape[1]} and {right.shape[1]} columns; they must agree.")
-        limits.check_kernel_values(len(left), len(right))
+        limits.check_kernel_values(left.shape[0], right.shape[0])
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.require_finite(self.gram(left, right))
+            return self.require_finite((self.fixed_on(left) if B is None else self).gram(left, right))
 
     def __add__(self, other: Any) -> "Kernel":
         if is_number(other):
@@ -98,6 +100,24 @@ class Kernel(BaseEstimator):
         """K on the columns at these positions. k1.on([0, 1]) * k2.on([2]) is a tensor product."""
         return OnColumns(self, columns)
 
+    def fixed_on(self, X: Matrix) -> "Kernel":
+        """This kernel, with any number that it takes from the training rows, as Radial("scale") does, taken from X."""
+        if not self.needs_rows:
+            return self
+        parts = {name: part for name, part in vars(self).items() if isinstance(part, Kernel)}
+        fixed = copy(self)
+        vars(fixed).update({name: part.fixed_on(self._seen_by_parts(X)) for name, part in parts.items()})
+        return fixed
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether it has a number that is yet to be taken from the training rows."""
+        return any(part.needs_rows for part in vars(self).values() if isinstance(part, Kernel))
+
+    def _seen_by_parts(self, X: Matrix) -> Matrix:
+        """The rows as the kernels inside this one get them."""
+        return X
+
     def set_params(self, **params: Any) -> Self:
         before = self.get_params(deep=False)
         try:
@@ -119,8 +139,8 @@ class Kernel(BaseEstimator):
         return self.write_formula(x, z)
 
     def gram_diagonal(self, A: Array) -> Array:
-        tiles = (A[i : i + 64] for i in range(0, len(A), 64))
-        return np.concatenate([np.diag(self.gram(tile, tile)) for tile in tiles])
+        tiles = (A[i : i + 64] for i in range(0, A.shape[0], 64))
+        return np.concatenate([self.gram(tile, tile).diagonal() for tile in tiles])
 
     def weighted_sums_at(self, X: Array) -> Callable[[Array, Array], Array]:
         """(centres, c) ↦ Σ cⱼK(centreⱼ, x) at every row of X, without holding the whole matrix."""
@@ -146,9 +166,9 @@ class Kernel(BaseEstimator):
 
 
 def tiled_sums(gram: Callable[[Array, Array], Array], centres: Array, c: Array, X: Array) -> Array:
-    sums = np.zeros(len(X))
+    sums = np.zeros(X.shape[0])
     width = TILE * TILE // max(1, min(len(c), TILE))
-    for i in range(0, len(X), width):
+    for i in range(0, len(sums), width):
         for j in range(0, len(c), TILE):
             sums[i : i + width] += c[j : j + TILE] @ gram(centres[j : j + TILE], X[i : i + width])
     return sums
@@ -176,14 +196,18 @@ class FromFunction(Kernel):
     def __init__(self, function: Callable[[Array, Array], ArrayLike]) -> None:
         self.function = function
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         advice = "A kernel function takes two matrices, A and B, and returns one value for each pair of rows"
         try:
-            K = np.asarray(self.function(A, B))
-        except ValueError as error:
+            K = dense(self.function(A, B))
+        except Exception as error:
+            if issparse(A) or issparse(B):
+                raise sparse_failure(self.function, error) from error
+            if not isinstance(error, ValueError):
+                raise
             raise KernelError(f"{advice}, as A @ B.T does. This one failed: {error}") from error
-        if K.shape != (len(A), len(B)):
-            raise KernelError(f"{advice}: shape {(len(A), len(B))} here, but it returned {K.shape}.")
+        if K.shape != (A.shape[0], B.shape[0]):
+            raise KernelError(f"{advice}: shape {(A.shape[0], B.shape[0])} here, but it returned {K.shape}.")
         return K.astype(np.result_type(K, float), copy=False)
 
     def write_formula(self, x: str, z: str) -> str:
@@ -197,8 +221,8 @@ class Constant(Kernel, proved=True):
         require_number(value, "A constant kernel", zero=True, reason="K(x, x) cannot be negative")
         self.value = value
 
-    def gram(self, A: Array, B: Array) -> Array:
-        return np.full((len(A), len(B)), float(self.value))
+    def gram(self, A: Matrix, B: Matrix) -> Array:
+        return np.full((A.shape[0], B.shape[0]), float(self.value))
 
     def write_formula(self, x: str, z: str) -> str:
         return f"{self.value:g}"
@@ -212,7 +236,7 @@ class _Pair(Kernel):
 class Sum(_Pair, proved=True):
     """K₁ + K₂: the two feature maps side by side."""
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return self.left.gram(A, B) + self.right.gram(A, B)
 
     def write_formula(self, x: str, z: str) -> str:
@@ -229,7 +253,7 @@ class Sum(_Pair, proved=True):
 class Product(_Pair, proved=True):
     """K₁·K₂: every feature of one times every feature of the other."""
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return self.left.gram(A, B) * self.right.gram(A, B)
 
     def write_formula(self, x: str, z: str) -> str:
@@ -243,7 +267,7 @@ class Scaled(Kernel, proved=True):
         require_number(factor, "A kernel's multiple", zero=True, reason="a negative one makes K(x, x) < 0")
         self.kernel, self.factor = kernel, factor
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return self.factor * self.kernel.gram(A, B)
 
     def write_formula(self, x: str, z: str) -> str:
@@ -261,7 +285,7 @@ class Power(Kernel, proved=True):
         require_whole(exponent, "A kernel's exponent", 0)
         self.kernel, self.exponent = kernel, exponent
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return self.kernel.gram(A, B) ** int(self.exponent)
 
     def write_formula(self, x: str, z: str) -> str:
@@ -278,7 +302,7 @@ class Series(Kernel, proved=True):
             require_number(a, f"Coefficient {j} of the series", zero=True, reason="a negative one subtracts")
         self.kernel, self.coefficients = kernel, coefficients
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return np.asarray(np.polynomial.polynomial.polyval(self.kernel.gram(A, B), self.coefficients))
 
     def write_formula(self, x: str, z: str) -> str:
@@ -295,7 +319,7 @@ class _Wrapper(Kernel):
 class Exp(_Wrapper, proved=True):
     """exp(K)."""
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return np.exp(self.kernel.gram(A, B))
 
     def write_formula(self, x: str, z: str) -> str:
@@ -305,7 +329,7 @@ class Exp(_Wrapper, proved=True):
 class Normalized(_Wrapper, proved=True):
     """The cosine of the angle between two points' features."""
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         lengths = np.outer(*(np.sqrt(self.require_finite(self.kernel.gram_diagonal(points))) for points in (A, B)))
         K = self.kernel.gram(A, B)
         return np.divide(K, lengths, out=np.zeros_like(K), where=lengths != 0)
@@ -323,8 +347,11 @@ class Composed(Kernel, proved=True):
             raise KernelError("compose takes a function from a matrix of points to a row for each.")
         self.kernel, self.mapping = kernel, mapping
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         return self.kernel.gram(mapped(self.mapping, A), mapped(self.mapping, B))
+
+    def _seen_by_parts(self, X: Matrix) -> Matrix:
+        return mapped(self.mapping, X)
 
     def write_formula(self, x: str, z: str) -> str:
         name = function_name(self.mapping, "φ")
@@ -340,11 +367,14 @@ class OnColumns(Kernel, proved=True):
             raise KernelError(f"on takes a list of column positions, counted from 0, not {columns!r}.")
         self.kernel, self.columns = kernel, columns
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
+        return self.kernel.gram(self._seen_by_parts(A), self._seen_by_parts(B))
+
+    def _seen_by_parts(self, X: Matrix) -> Matrix:
         columns = list(self.columns)
-        if max(columns) >= A.shape[1]:
-            raise KernelError(f"The kernel reads column {max(columns)}, but the last is {A.shape[1] - 1}.")
-        return self.kernel.gram(A[:, columns], B[:, columns])
+        if max(columns) >= X.shape[1]:
+            raise KernelError(f"The kernel reads column {max(columns)}, but the last is {X.shape[1] - 1}.")
+        return X[:, columns]
 
     def write_formula(self, x: str, z: str) -> str:
         columns = f"[{', '.join(str(j) for j in self.columns)}]"

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array, plain
 from margins.errors import KernelError
-from margins.inputs.arrays import as_points, is_number
+from margins.inputs.arrays import Matrix, as_points, is_number
 
 
 def require_number(value: Any, name: str, *, zero: bool, reason: str) -> None:
@@ -25,11 +26,25 @@ def require_whole(value: Any, name: str, least: int) -> None:
         )
 
 
-def mapped(mapping: Callable[[Array], ArrayLike], X: Array) -> Array:
-    values = as_points(mapping(X), "The result of a kernel's map")
-    if len(values) != len(X):
-        raise KernelError(f"A kernel's map must return a row per point; it gave {len(values)} for {len(X)}.")
+def mapped(mapping: Callable[[Array], ArrayLike], X: Matrix) -> Matrix:
+    try:
+        result = mapping(X)
+    except Exception as error:
+        if issparse(X):
+            raise sparse_failure(mapping, error) from error
+        raise
+    values = as_points(result, "The result of a kernel's map", takes_sparse=True)
+    if values.shape[0] != X.shape[0]:
+        raise KernelError(f"A kernel's map must return a row per point; it gave {values.shape[0]} for {X.shape[0]}.")
     return values
+
+
+def sparse_failure(function: Callable[..., Any], error: Exception) -> KernelError:
+    """The error for a user's function in a kernel that has failed on sparse rows."""
+    return KernelError(
+        f"The kernel's function {function_name(function, 'K')} failed on sparse rows, which it gets as a "
+        f"scipy.sparse.csr_array. Write it to take those, or pass X.toarray(). {type(error).__name__}: {error}"
+    )
 
 
 def function_name(function: Callable[..., Any], default: str) -> str:

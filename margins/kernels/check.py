@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from margins.convex.arrays import EPS, Array
 from margins.errors import KernelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_points
+from margins.inputs.arrays import as_points, dense
 from margins.kernels.algebra import as_kernel
 
 
@@ -56,11 +57,12 @@ def gram_matrix(kernel: Any, X: ArrayLike | None) -> NDArray[Any]:
     if callable(X) or (X is None and (callable(kernel) or isinstance(kernel, str))):
         raise ValueError("Give the kernel first and then the points, or a ready Gram matrix alone.")
     if X is None:
-        kernel, X = "precomputed", np.asarray(kernel)
-    limits.check_gram(len(np.atleast_1d(X)))
-    given = np.asarray(X) if np.iscomplexobj(X) else as_points(X)
+        kernel, X = "precomputed", kernel if issparse(kernel) else np.asarray(kernel)
+    limits.check_gram(np.shape(X)[0] if np.ndim(X) else 1)
+    given = dense(X) if np.iscomplexobj(X) else as_points(X, takes_sparse=True)
     if is_precomputed(kernel):
-        return given
+        limits.check_kernel_values(given.shape[0], given.shape[-1])
+        return dense(given)
     kernel = as_kernel(kernel)
     if np.iscomplexobj(given):
         points = given.reshape(len(given), -1)

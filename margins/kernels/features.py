@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from margins.convex.arrays import EPS, Array
 from margins.inputs import limits
-from margins.inputs.arrays import as_points, as_rows, column_names, in_order
+from margins.inputs.arrays import as_points, as_rows, column_names, dense, in_order
 from margins.kernels.algebra import Kernel, as_kernel
 from margins.kernels.arguments import superscript
 from margins.kernels.check import gram_matrix, is_precomputed, require_gram
@@ -38,9 +38,9 @@ class FeatureMap:
         index = X.index if isinstance(X, pd.DataFrame) else None
         points = as_rows(in_order(X, self._inputs), len(self._inputs))
         if self.explicit:
-            limits.check_expansion(len(points), len(self.names))
+            limits.check_expansion(points.shape[0], len(self.names))
         else:
-            limits.check_table(len(points), len(self.names))
+            limits.check_table(points.shape[0], len(self.names))
         return pd.DataFrame(self.apply(points), index=index, columns=self.names)
 
 
@@ -49,14 +49,14 @@ def feature_map(kernel: Any, X: ArrayLike) -> FeatureMap:
 
     It is explicit for Linear and Polynomial. Any other comes from the eigenvectors of the Gram matrix.
     """
-    points = as_points(X)
+    points = as_points(X, takes_sparse=True)
     inputs = [str(name) for name in getattr(X, "columns", column_names(points.shape[1]))]
     count = explicit_count(kernel, len(inputs))
     if count is None:
         return gram_feature_map(kernel, points, inputs)
-    limits.check_expansion(len(points), count)
+    limits.check_expansion(points.shape[0], count)
     if isinstance(kernel, Linear):
-        return FeatureMap(inputs, True, inputs, np.array)
+        return FeatureMap(inputs, True, inputs, _written_out)
     terms = _terms(kernel, len(inputs))
     names = [_name(powers, weight, inputs) for powers, weight in terms]
     return FeatureMap(names, True, inputs, partial(_monomials, terms))
@@ -69,14 +69,14 @@ def gram_feature_map(
 
     `with_remainder` adds one more: the length of the part of φ(x) that the others miss. It is 0 at these points.
     """
-    K = gram_matrix(kernel, points)
+    given = None if is_precomputed(kernel) else as_kernel(kernel).fixed_on(points)
+    K = gram_matrix(given or kernel, points)
     require_gram(K)
     eigenvalues, vectors = spectrum(K)
     names = [f"φ{j + 1}" for j in range(len(eigenvalues))]
-    given = None if is_precomputed(kernel) else as_kernel(kernel)
     project = partial(_projected, given, points.copy(), vectors / np.sqrt(eigenvalues))
     if with_remainder:
-        names, project = [*names, "φ⊥"], partial(_with_remainder, as_kernel(kernel), project)
+        names, project = [*names, "φ⊥"], partial(_with_remainder, as_kernel(given), project)
     return FeatureMap(names, False, inputs or column_names(points.shape[1]), project)
 
 
@@ -95,10 +95,14 @@ def spectrum(K: Array) -> tuple[Array, Array]:
     return eigenvalues[keep], vectors[:, keep]
 
 
+def _written_out(X: Array) -> Array:
+    return dense(X).copy()
+
+
 def _projected(kernel: Kernel | None, centres: Array, projection: Array, X: Array) -> Array:
     if kernel is None:
         return X @ projection
-    return np.vstack([kernel(X[i : i + 1000], centres) @ projection for i in range(0, len(X), 1000)])
+    return np.vstack([kernel(X[i : i + 1000], centres) @ projection for i in range(0, X.shape[0], 1000)])
 
 
 def _with_remainder(kernel: Kernel, project: Callable[[Array], Array], X: Array) -> Array:
@@ -125,7 +129,7 @@ def _name(powers: Counter[int], weight: float, inputs: list[str]) -> str:
 
 
 def _monomials(terms: list[tuple[Counter[int], float]], X: Array) -> Array:
-    features = np.empty((len(X), len(terms)))
+    X, features = dense(X), np.empty((X.shape[0], len(terms)))
     for k, (powers, weight) in enumerate(terms):
         features[:, k] = np.sqrt(weight) * prod(X[:, j] ** power for j, power in powers.items())
     return features

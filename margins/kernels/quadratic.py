@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from margins.convex.arrays import Array, Indices
 from margins.hyperplane import written_sum
 from margins.inputs import limits
-from margins.inputs.arrays import as_rows, in_order
+from margins.inputs.arrays import as_rows, dense, in_order
 
 
 def _pairs(p: int, cross_terms: bool) -> tuple[Indices, Indices]:
@@ -23,7 +23,7 @@ def second_order(X: Array, cross_terms: bool) -> Array:
     """The columns x₁², …, x_p², followed with `cross_terms` by every xⱼxₖ."""
     n, p = X.shape
     limits.check_expansion(n, 2 * p + cross_terms * p * (p - 1) // 2)
-    j, k = _pairs(p, cross_terms)
+    X, (j, k) = dense(X), _pairs(p, cross_terms)
     return X[:, j] * X[:, k]
 
 
@@ -48,7 +48,8 @@ class Expansion:
     cross_terms: bool
 
     def __call__(self, X: Array) -> Array:
-        return np.hstack([X, second_order(X, self.cross_terms)])
+        terms = second_order(X, self.cross_terms)  # which first checks that there is room
+        return np.hstack([dense(X), terms])
 
     def names(self, columns: list[str]) -> list[str]:
         return columns + second_order_names(columns, self.cross_terms)
@@ -77,7 +78,7 @@ class Quadratic:
 
     def __call__(self, X: ArrayLike) -> Array:
         x = as_rows(in_order(X, self.linear.index), len(self.linear))
-        return self.constant + x @ self.linear.to_numpy() + np.sum(x @ self.matrix.to_numpy() * x, axis=1)
+        return self.constant + x @ self.linear.to_numpy() + (x * (x @ self.matrix.to_numpy())).sum(axis=1)
 
     def __str__(self) -> str:
         j, k = _pairs(len(self.linear), cross_terms=True)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from margins.convex.affine import stacked_rows
 from margins.convex.arrays import Array
 from margins.errors import KernelError
-from margins.inputs.arrays import as_points, as_rows, is_number
+from margins.inputs.arrays import Matrix, as_points, as_rows, is_number
 from margins.kernels.algebra import Kernel, as_kernel
 
 
@@ -24,9 +25,9 @@ class KernelFunction:
         self.kernel: Kernel = clone(as_kernel(kernel))
         self.coefficients: Array = np.array(coefficients, dtype=float, ndmin=1)
         one_point = np.ndim(points) == 1 and self.coefficients.size == 1
-        self.points: Array = as_points(np.atleast_2d(points) if one_point else points).copy()
-        if self.coefficients.shape != (len(self.points),) or not np.isfinite(self.coefficients).all():
-            raise ValueError(f"Give one finite coefficient for each of the {len(self.points)} points.")
+        self.points: Matrix = as_points(np.atleast_2d(points) if one_point else points, takes_sparse=True).copy()
+        if self.coefficients.shape != self.points.shape[:1] or not np.isfinite(self.coefficients).all():
+            raise ValueError(f"Give one finite coefficient for each of the {self.points.shape[0]} points.")
 
     def __call__(self, X: ArrayLike) -> Array:
         return self.kernel.weighted_sums_at(as_rows(X, self.points.shape[1]))(self.points, self.coefficients)
@@ -46,7 +47,7 @@ class KernelFunction:
 
     def __add__(self, other: "KernelFunction") -> "KernelFunction":
         self._require_same_space(other)
-        points = np.vstack([self.points, other.points])
+        points = stacked_rows([self.points, other.points])
         return KernelFunction(self.kernel, points, np.concatenate([self.coefficients, other.coefficients]))
 
     def __mul__(self, factor: float) -> "KernelFunction":
@@ -66,7 +67,7 @@ class KernelFunction:
         return self + -other
 
     def __repr__(self) -> str:
-        n = len(self.points)
+        n = len(self.coefficients)
         return f"Σ cᵢK(xᵢ, ·) over {n} point{'s' * (n > 1)}, with K(x, x′) = {self.kernel}"
 
     def _require_same_space(self, other: "KernelFunction") -> None:

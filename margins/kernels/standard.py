@@ -1,24 +1,29 @@
 """The kernels from which the others are built."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from scipy.spatial.distance import cdist
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import EPS, Array
 from margins.errors import KernelError
-from margins.inputs.arrays import as_points
+from margins.inputs.arrays import Matrix, as_points, inner_products, squared_lengths
 from margins.kernels.algebra import TILE, Kernel, tiled_sums
 from margins.kernels.arguments import function_name, mapped, require_number, require_whole, superscript
 from margins.kernels.check import require_gram
+
+_FAR_OUT = 1e3  # past this γ‖x‖², the terms of ‖x‖² − 2x·x′ + ‖x′‖² cancel too many digits
+_VANISHED = 50  # exp(−50) is far below the rounding error of K(x, x) = 1
 
 
 class Linear(Kernel, proved=True):
     """x·x′."""
 
-    def gram(self, A: Array, B: Array) -> Array:
-        return A @ B.T
+    def gram(self, A: Matrix, B: Matrix) -> Array:
+        return inner_products(A, B)
 
     def write_formula(self, x: str, z: str) -> str:
         return f"{x}·{z}"
@@ -36,8 +41,8 @@ class Polynomial(Kernel, proved=True):
         require_number(coef0, "coef0", zero=True, reason="a negative constant is not a kernel")
         self.degree, self.gamma, self.coef0 = degree, gamma, coef0
 
-    def gram(self, A: Array, B: Array) -> Array:
-        base = self.coef0 + self.gamma * (A @ B.T)
+    def gram(self, A: Matrix, B: Matrix) -> Array:
+        base = self.coef0 + self.gamma * inner_products(A, B)
         K = base.copy()
         for _ in range(int(self.degree) - 1):  # many times faster than ** above degree 2
             K *= base
@@ -55,7 +60,9 @@ class _Bell(Kernel):
     def _rate(self, columns: int) -> float:
         raise NotImplementedError
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
+        if issparse(A) or issparse(B):
+            return self._of_sparse(csr_array(A), csr_array(B))
         origin = B.mean(axis=0)
         right = self._lifted(B, origin)
         left = right if A is B else self._lifted(A, origin)
@@ -76,10 +83,14 @@ class _Bell(Kernel):
         return K
 
     def weighted_sums_at(self, X: Array) -> Callable[[Array, Array], Array]:
+        if issparse(X):
+            return super().weighted_sums_at(X)
         origin = X.mean(axis=0)
         right = self._lifted(X, origin)
 
         def sums(centres: Array, c: Array) -> Array:
+            if issparse(centres):
+                return tiled_sums(self.gram, centres, c, X)
             left = self._lifted(centres, origin)
             if left is None or right is None:
                 return tiled_sums(self._by_differences, centres, c, X)
@@ -96,13 +107,23 @@ class _Bell(Kernel):
         u = np.subtract(X, origin, out=lifted[:, :-2])
         u *= np.sqrt(2 * self._rate(X.shape[1]))
         lifted[:, -2] = -np.einsum("ij,ij->i", u, u) / 2
-        return lifted if lifted[:, -2].min(initial=0) > -1e3 else None
+        return lifted if lifted[:, -2].min(initial=0) > -_FAR_OUT else None
 
     def _by_differences(self, A: Array, B: Array) -> Array:
         return np.exp(-self._rate(A.shape[1]) * cdist(A, B, "sqeuclidean"))
 
-    def gram_diagonal(self, A: Array) -> Array:
-        return np.ones(len(A))
+    def _of_sparse(self, A: csr_array, B: csr_array) -> Array:
+        """Centring would fill the rows in, so only the pairs that are close together and far out are subtracted."""
+        rate = self._rate(A.shape[1])
+        lengths = rate * np.add.outer(squared_lengths(A), squared_lengths(B))
+        exponents = lengths - 2 * rate * inner_products(A, B)
+        i, j = np.nonzero((lengths > _FAR_OUT) & (exponents < _VANISHED + A.shape[1] * EPS * lengths))
+        for pairs in (slice(k, k + TILE * TILE) for k in range(0, len(i), TILE * TILE)):
+            exponents[i[pairs], j[pairs]] = rate * squared_lengths(A[i[pairs]] - B[j[pairs]])
+        return np.exp(-exponents.clip(0))
+
+    def gram_diagonal(self, A: Matrix) -> Array:
+        return np.ones(A.shape[0])
 
     @property
     def separates_any_labels(self) -> bool:
@@ -119,17 +140,36 @@ def _exp_of_product(left: Array, right: Array) -> Array:
 
 
 class Radial(_Bell, proved=True):
-    """exp(−γ‖x − x′‖²). By default γ = 1/p for p columns, as in e1071."""
+    """exp(−γ‖x − x′‖²). By default γ = 1/p for p columns, as in e1071.
 
-    def __init__(self, gamma: float | None = None) -> None:
-        if gamma is not None:
-            require_number(gamma, "gamma", zero=False, reason="the kernel must fall with distance")
+    With "scale", γ = 1/(p·variance of all the numbers in X), as in scikit-learn. It is fixed on the training rows.
+    """
+
+    def __init__(self, gamma: float | Literal["scale"] | None = None) -> None:
         self.gamma = gamma
+        if gamma is not None and not self.needs_rows:
+            require_number(gamma, "gamma", zero=False, reason='the kernel must fall with distance; or give "scale"')
+
+    @property
+    def needs_rows(self) -> bool:
+        return isinstance(self.gamma, str) and self.gamma == "scale"
+
+    def fixed_on(self, X: Matrix) -> Kernel:
+        if not self.needs_rows:
+            return self
+        n, p = X.shape
+        stored, mean = X.data if issparse(X) else X, X.sum() / (n * p)
+        variance = (np.sum((stored - mean) ** 2) + (n * p - stored.size) * mean**2) / (n * p)
+        return Radial(float(1 / (p * variance)) if variance else 1.0)
 
     def _rate(self, columns: int) -> float:
-        return 1 / columns if self.gamma is None else self.gamma
+        if self.needs_rows:
+            raise KernelError('Radial("scale") takes its γ from the training rows. Call .fixed_on(X) with those first.')
+        return 1 / columns if self.gamma is None else float(self.gamma)
 
     def write_formula(self, x: str, z: str) -> str:
+        if self.needs_rows:
+            return f"exp(−‖{x} − {z}‖²/(p·var X))"
         factor = "" if self.gamma in (None, 1) else f"{self.gamma:g}"
         return f"exp(−{factor}‖{x} − {z}‖²{'/p' * (self.gamma is None)})"
 
@@ -155,11 +195,11 @@ class Bilinear(Kernel, proved=True):
         require_gram(as_points(matrix, "The matrix A"), "The matrix A of x·Ax′")
         self.matrix = matrix
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         matrix = as_points(self.matrix)
         if len(matrix) != A.shape[1]:
             raise KernelError(f"The matrix of x·Ax′ has {len(matrix)} columns; the points have {A.shape[1]}.")
-        return A @ matrix @ B.T
+        return inner_products(A @ matrix, B)
 
     def write_formula(self, x: str, z: str) -> str:
         return f"({x}·A{z})"
@@ -173,11 +213,11 @@ class RankOne(Kernel, proved=True):
             raise KernelError("RankOne takes a function from a matrix of points to a number for each.")
         self.function = function
 
-    def gram(self, A: Array, B: Array) -> Array:
+    def gram(self, A: Matrix, B: Matrix) -> Array:
         left, right = mapped(self.function, A), mapped(self.function, B)
         if left.shape[1] != 1:
             raise KernelError("f must give one number per point. For several, write Linear().compose(f).")
-        return left @ right.T
+        return inner_products(left, right)
 
     def write_formula(self, x: str, z: str) -> str:
         name = function_name(self.function, "f")

@@ -10,6 +10,7 @@ A diagonal q comes from a squared loss. Then f(x) = b + Σ aᵢK(x, xᵢ), and b
 
 import cvxpy as cp
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array
@@ -17,6 +18,7 @@ from margins.convex.coefficients import CoefficientTable, Place, are_close
 from margins.convex.internals import quad_over_lin
 from margins.convex.quadratic import NotABoxDual, QuadraticProgram, take_squares
 from margins.inputs import limits
+from margins.inputs.arrays import dense, scaled_rows
 from margins.learning.matching import multiples
 from margins.learning.scores import Unreadable, marked
 
@@ -51,7 +53,7 @@ class DualForm:
         in_objective = self.flat.entries == 0
         linear = np.bincount(self.flat.columns[in_objective], self.flat.values[in_objective], table.width)
         alphas = [columns for columns in table.columns_of.values() if len(columns) == n and linear[columns].all()]
-        is_curved = squares.forms or squares.weights.any() or not np.any(X if K is None else K)
+        is_curved = squares.forms or squares.weights.any() or not abs(X if K is None else K).max()
         if len(alphas) != 1 or not is_curved or np.isfinite(squares.reach).any():
             raise Unreadable(_NOT_A_DUAL)
         self.columns, self.is_squared = alphas[0], squares.weights > 0
@@ -97,17 +99,17 @@ class DualForm:
         rest = table.affine.flattened(without=(is_general | self.is_dense, marked(self.columns, table.width)))
         if flat.constant[general].any() or is_general[rest.entries].any():
             raise Unreadable(_NOT_A_DUAL)
-        scale, G = table.affine.on(self.columns, general, table.width)
-        G = G * (scale * np.sqrt(2 * squares.weights[general]))[:, None] / gains
+        scale, G = table.affine.on(self.columns, general, table.width, issparse(X))
+        G = scaled_rows(scaled_rows(G, scale * np.sqrt(2 * squares.weights[general])).T, 1 / gains).T
         if X is not None and not squares.forms and G.shape == X.T.shape:  # ‖Xᵀu‖² needs no Gram matrix
-            ratios = multiples(np.ascontiguousarray(G.T), X, np.arange(n))
+            ratios = multiples(G.T, X, np.arange(n))
             shown = ratios[~np.isinf(ratios)]
             if len(shown) and shown[0] and are_close(shown, shown[0]):
                 return float(shown[0] ** 2), diagonal / shown[0] ** 2
         if not squares.forms and n > limits.GRAM_ROWS:
             raise Unreadable(_NOT_A_DUAL)
 
-        Q = G.T @ G
+        Q = dense(G.T @ G)
         for part, factor, P in squares.forms:
             own = table.part_of[flat.entries] == table.part_of[part.start]
             if not np.array_equal(flat.columns[own], self.columns) or flat.constant[part.entries].any() or len(P) != n:
@@ -117,7 +119,7 @@ class DualForm:
         Q.flat[:: n + 1] += diagonal
         if K is None:
             assert X is not None
-            K = X @ X.T
+            K = dense(X @ X.T)
         return _multiple_of_gram(Q, K, 1 / np.abs(gains).max())
 
 

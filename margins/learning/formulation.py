@@ -7,6 +7,7 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from margins.convex import notation
 from margins.convex.arrays import Array
@@ -17,7 +18,7 @@ from margins.convex.statement import Constraints, Setting, Statement, names_in, 
 from margins.convex.trees import walk
 from margins.errors import ImpossibleParameterError, ModelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_sample, as_setting, is_number
+from margins.inputs.arrays import Matrix, as_sample, as_setting, as_sparse, dense, is_number
 from margins.kernels.check import require_gram
 from margins.kernels.quadratic import Expansion
 
@@ -36,7 +37,7 @@ class Formulation(Statement):
 
     _: KW_ONLY
     y: Array | None = None
-    X: Array | None = None
+    X: Matrix | None = None
     K: Array | None = None
     weights: Array | None = None
     budget: Setting | None = None
@@ -60,7 +61,9 @@ class Formulation(Statement):
         values["names"] = names_in(problem, self.names) if self.names else {}
         for name in ("X", "y", "K", "weights"):
             if (given := getattr(self, name)) is not None:
-                values[name] = np.asarray(given, dtype=float)
+                if issparse(given):
+                    given = as_sparse(given) if name == "X" else dense(given)
+                values[name] = given if issparse(given) else np.asarray(given, dtype=float)
         for name in ("budget", "cost"):
             if isinstance(given := getattr(self, name), cp.Constant):
                 values[name] = value_of(given)
@@ -153,7 +156,7 @@ def as_formulation(
 
 def refuse_broadcasts(f: Formulation) -> None:
     """A column times a flat vector is n × n, in silence. That is nearly always a slip, and can fill the memory."""
-    if f.X is None or f.X.ndim != 2 or (n := len(f.X)) < 3 or f.X.shape[1] == n:
+    if f.X is None or f.X.ndim != 2 or (n := f.X.shape[0]) < 3 or f.X.shape[1] == n:
         return
     for node in walk([f.objective, *f.constraints.values()]):
         if getattr(node, "shape", None) == (n, n) and node.variables():
@@ -212,6 +215,7 @@ def dual_data(K: ArrayLike, y: ArrayLike, weights: ArrayLike | None, check: bool
     """K, y and the weights, checked. K is made exactly symmetric."""
     limits.check_gram(np.size(y))
     gram, signs, s = as_sample(K, y, weights)
+    gram = dense(gram) if issparse(gram) else gram
     if check:
         require_gram(gram)
     return (gram + gram.T) / 2, signs, s

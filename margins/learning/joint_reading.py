@@ -11,6 +11,7 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
@@ -44,7 +45,7 @@ class JointReading(Reading):
         """Try each set of columns that could be W, in both ways. It raises Unreadable if none gives an f."""
         assert f.X is not None
         X, weights = f.X, np.ones(len(Y)) if f.weights is None else f.weights
-        if not X.any():
+        if not abs(X).max():
             raise Unreadable("All the rows are 0, so no term holds a class's w.")
         p, count = X.shape[1], Y.shape[1]
         refusals = [Unreadable(f"It has no matrix W with a w of {p} entries for each of the {count} classes.")]
@@ -71,7 +72,7 @@ class JointReading(Reading):
         point = self.table.point(by_id(self.f, values))
         totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
         W, b = point[self.W] / self.edge, np.array(totals, dtype=float) / self.edge
-        f = np.asarray(self.f.X) @ W.T + b
+        f = self.f.X @ W.T + b
         return self.solution(f, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
 
 
@@ -103,7 +104,7 @@ def _against_the_rest(
 
 def _differences(table: CoefficientTable, W: Indices, X: Array, classes: Indices, counted: Mask) -> _Pairs:
     """For each ordered pair of classes, the entries that hold the first one's rows above the second one's score."""
-    flat, count, is_row = table.affine.flattened(), len(W), X.any(axis=1)
+    flat, count, is_row = table.affine.flattened(), len(W), (X != 0).sum(axis=1) > 0
     class_of = np.full(table.width, -1)
     class_of[W] = np.arange(count)[:, None]
     is_w = class_of[flat.columns] >= 0
@@ -118,8 +119,8 @@ def _differences(table: CoefficientTable, W: Indices, X: Array, classes: Indices
         if not len(wanted):
             continue
         entries = np.flatnonzero(holds_two & holds_class[:, own] & holds_class[:, other])
-        V, opposite = (flat.on(W[k], entries, table.width)[1] for k in (own, other))
-        is_difference = (np.abs(V + opposite) <= ROUNDING * np.abs(V)).all(axis=1)
+        V, opposite = (flat.on(W[k], entries, table.width, issparse(X))[1] for k in (own, other))
+        is_difference = (abs(V + opposite) > ROUNDING * abs(V)).sum(axis=1) == 0
         entries, V = entries[is_difference], V[is_difference]
         rows = np.flatnonzero(((classes == own) | (classes == other)) & is_row)
         for chosen in assignments(V, X[rows], classes[rows] == own, counted[rows]) if len(entries) else ():

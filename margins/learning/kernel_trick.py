@@ -21,6 +21,7 @@ from margins.convex.coefficients import CoefficientTable, Part, are_close
 from margins.convex.notation import term_text
 from margins.convex.trees import Node, declared_attributes
 from margins.errors import KernelError
+from margins.inputs.arrays import squared_lengths
 from margins.learning.dual_reading import DualReading
 from margins.learning.formulation import Formulation
 from margins.learning.invariance import first_term, obstacle, outside_lengths
@@ -90,7 +91,7 @@ def _choices_of_w(reading: Reading) -> tuple[CoefficientTable, list[list[Indices
     if normals := reading.normals():
         return reading.table, [normals]  # type: ignore[attr-defined]
     table = CoefficientTable(reading.f)
-    return table, [[w] for w in islice(proposed_columns(table, np.asarray(reading.f.X)), _MOST_CHOICES)] or [[]]
+    return table, [[w] for w in islice(proposed_columns(table, reading.f.X), _MOST_CHOICES)] or [[]]
 
 
 def _mapped(X: Array) -> Array:
@@ -129,6 +130,10 @@ def _other_numbers(table: CoefficientTable, normals: list[Indices], is_ball: boo
     flat = table.affine.flattened()
     is_w = marked(np.concatenate([np.zeros(0, np.intp), *normals]), table.width)
     holds_rows = np.any([np.zeros(len(flat), bool), *(outside_lengths(table, flat, w) for w in normals)], axis=0)
+    X = table.statement.X  # type: ignore[attr-defined]
+    for part in table.parts if is_ball else ():
+        if part.size == X.shape[0] and holds_rows[part.entries].any():  # a row of zeros has no coefficient to show it
+            holds_rows[part.entries] |= squared_lengths(X) == 0
     lists_w = marked(flat.entries[is_w[flat.columns]], len(flat)) & ~holds_rows
 
     # An atom such as square(w) has a column for each entry of w. Like w's own, those count only by their values.

@@ -4,16 +4,20 @@ An entry holds row i's score if its coefficients on w are a multiple of xᵢ. Tr
 row would be far too slow, so both are *proposed* by cheap signs: the size of a variable, the order of the entries, the
 direction of a row. A proposal proves nothing. It stands only where `multiples` finds that every one of the entry's
 coefficients is that multiple of the row's.
+
+X may be sparse. Then so is V, the matrix of the entries' coefficients on w.
 """
 
 from collections.abc import Iterator
 from itertools import islice, product
 
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
 from margins.convex.coefficients import ROUNDING, CoefficientTable, Place, are_close
+from margins.inputs.arrays import Matrix, column_ranges, largest_along, scaled_rows
 from margins.learning.scores import Scores, marked
 
 _MOST_PROPOSALS = 40  # of parts of variables. Models as people write them need two or three
@@ -22,37 +26,37 @@ _TRIAL_ROWS = 8  # a proposal is tried on these first, since most fail at once
 _CELLS_AT_ONCE = 100_000  # rows are compared in pieces of this size, which stay in the processor's cache
 
 
-def proposed_columns(table: CoefficientTable, X: Array) -> Iterator[Indices]:
+def proposed_columns(table: CoefficientTable, X: Matrix) -> Iterator[Indices]:
     """Sets of p columns that could be w: whole variables first, and then evenly spaced parts of the variables."""
     multiplied = {int(block.columns[0]) for block in table.affine.blocks if len(block.columns)}
     whole = [columns for columns in table.columns_of.values() if len(columns) == X.shape[1]]
     yield from sorted(whole, key=lambda columns: columns[0] not in multiplied)
     counts = np.bincount(table.affine.columns, minlength=table.width)
     for block in table.affine.blocks:
-        counts[block.columns] += np.count_nonzero(block.matrix, axis=0)
+        counts[block.columns] += (block.matrix != 0).sum(axis=0)
     for run in _runs(table, counts, X[:_COUNTED_ROWS]):
         if not any(np.array_equal(run, columns) for columns in whole):
             yield run
 
 
 def proposed_scores(
-    table: CoefficientTable, w: Indices, X: Array, classes: Array | None, counted: Mask
+    table: CoefficientTable, w: Indices, X: Matrix, classes: Array | None, counted: Mask
 ) -> Iterator[Scores]:
     """Each way to read entries as rows, with these columns as w. There is more than one only if rows are parallel.
 
     `classes` has the labels ±1, if there are any, and `counted` marks the rows of positive weight.
     """
-    entries = _entries_that_combine(table, w, np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 0)
+    entries = _entries_that_combine(table, w, (X[:_COUNTED_ROWS] != 0).sum(axis=0) > 0)
     if not len(entries):
         return
     is_w = marked(w, table.width)
     rest = table.affine.flattened(without=(marked(entries, len(table.affine)), is_w))
-    scale, V = table.affine.on(w, entries, table.width)
-    if V.shape == X.shape and np.array_equal(V, X) and not has_class_at_origin(X, classes, counted):
-        yield _scores(table, w, X, classes, rest, entries, np.arange(len(X)), scale)  # the usual X @ w
+    scale, V = table.affine.on(w, entries, table.width, issparse(X))
+    if V.shape == X.shape and not (V != X).max() and not has_class_at_origin(X, classes, counted):
+        yield _scores(table, w, X, classes, rest, entries, np.arange(X.shape[0]), scale)  # the usual X @ w
         return
 
-    kept = _could_be_rows(table, entries, V, rest, len(X))
+    kept = _could_be_rows(table, entries, V, rest, X.shape[0])
     if not kept.any():
         return
     if not kept.all():
@@ -72,11 +76,13 @@ def proposed_scores(
             yield _scores(table, w, X, classes, own_rest, entries[fits], rows[fits], (scale * ratios)[fits])
 
 
-def multiples(V: Array, X: Array, rows: Indices, if_zero: float = np.inf) -> Array:
+def multiples(V: Matrix, X: Matrix, rows: Indices, if_zero: float = np.inf) -> Array:
     """For each line k of V, the number r with V[k] = r·X[rows[k]]. It is NaN if there is none, or if rows[k] is −1.
 
     Where both are 0 any number will do, and it is `if_zero`.
     """
+    if issparse(X):
+        return np.where(rows >= 0, _sparse_multiples(V, X[rows], if_zero), np.nan)
     ratios = np.empty(len(V))
     step = max(1, _CELLS_AT_ONCE // V.shape[1])
     for start in range(0, len(V), step):
@@ -93,25 +99,35 @@ def multiples(V: Array, X: Array, rows: Indices, if_zero: float = np.inf) -> Arr
     return np.where(rows >= 0, ratios, np.nan)
 
 
-def assignments(V: Array, X: Array, classes: Array | None, counted: Mask) -> Iterator[Indices]:
+def _sparse_multiples(lines: Matrix, points: Matrix, if_zero: float) -> Array:
+    """As `multiples`, for each line and the point beside it."""
+    largest, signs = largest_along(abs(points), 1), np.sign((lines * points.sign()).sum(axis=1))
+    ratios = signs * largest_along(abs(lines), 1) / np.where(largest > 0, largest, 1)
+    expected = scaled_rows(points, ratios)
+    agrees = (abs(lines - expected) > ROUNDING * abs(expected)).sum(axis=1) == 0
+    return np.where(agrees, np.where(largest > 0, ratios, if_zero), np.nan)
+
+
+def assignments(V: Matrix, X: Matrix, classes: Array | None, counted: Mask) -> Iterator[Indices]:
     """Proposals, each of which gives every line of V a row of X that may be parallel to it, or −1.
 
     The first is the rows' own order. The others sort lines and rows into rays through the origin, by their angle to one
     fixed direction. The rows on one ray then take turns, in each order in which a model is likely to have stated them.
     """
-    m, n = len(V), len(X)
+    m, n = V.shape[0], X.shape[0]
     in_order = np.arange(m) % n
     if m % n == 0 and np.isfinite(multiples(V[:_TRIAL_ROWS], X, in_order[:_TRIAL_ROWS], if_zero=1.0)).all():
         yield in_order
 
-    largest = np.abs(X).max(axis=0)
+    largest = largest_along(abs(X), 0)
     units = 1 / np.where(largest > 0, largest, 1)
     direction = np.random.default_rng(0).normal(size=len(units)) / len(units) ** 0.5
 
-    def cosines(lines: Array) -> Array:
-        lengths = np.sqrt(np.einsum("ij,ij,j->i", lines, lines, units**2))
+    def cosines(lines: Matrix) -> Array:
+        squares = (lines * lines) @ units**2 if issparse(lines) else np.einsum("ij,ij,j->i", lines, lines, units**2)
+        lengths = np.sqrt(squares)
         along = np.abs(lines @ (units * direction))
-        return np.divide(along, lengths, out=np.full(len(lines), -1.0), where=lengths > 0)
+        return np.divide(along, lengths, out=np.full(len(lengths), -1.0), where=lengths > 0)
 
     keys = np.concatenate([cosines(X), cosines(V)])
     order, ray = keys.argsort(), np.empty(n + m, dtype=np.intp)
@@ -134,31 +150,31 @@ def assignments(V: Array, X: Array, classes: Array | None, counted: Mask) -> Ite
         yield np.where(count > 0, rows[(first + place).clip(max=len(rows) - 1)], -1)
 
 
-def has_class_at_origin(X: Array, classes: Array | None, counted: Mask) -> bool:
+def has_class_at_origin(X: Matrix, classes: Array | None, counted: Mask) -> bool:
     """Whether all the rows of one class are 0. Then nothing shows the sign of their factors."""
     if classes is None:
         return False
     sides = (np.flatnonzero((side * classes > 0) & counted) for side in (-1, 1))
-    return not all(any(X[i].any() for i in rows) for rows in sides)
+    return not all(any(abs(X[i : i + 1]).max() for i in rows) for rows in sides)
 
 
-def shows_w(X: Array, classes: Array | None) -> bool:
+def shows_w(X: Matrix, classes: Array | None) -> bool:
     """Whether some column of X tells a part of w from every other kind of variable.
 
     Beside a column with one number, that part of w looks just like a slack. Beside one that is constant in each class,
     it looks like the intercept or the edge.
     """
     groups = [X] if classes is None else [X[classes > 0], X[classes < 0]]
-    varies = np.any([(rows != rows[:1]).any(axis=0) for rows in groups], axis=0)
-    return bool((varies & (np.count_nonzero(X, axis=0) > 1)).any())
+    varies = np.any([column_ranges(rows) > 0 for rows in groups if rows.shape[0]], axis=0)
+    return bool((varies & ((X != 0).sum(axis=0) > 1)).any())
 
 
-def _runs(table: CoefficientTable, counts: Indices, X: Array) -> Iterator[Indices]:
+def _runs(table: CoefficientTable, counts: Indices, X: Matrix) -> Iterator[Indices]:
     """Evenly spaced runs of p columns, each of which stands in about as many entries as its column of X has numbers.
 
     `counts` says in how many entries each column stands. Runs inside one variable come first.
     """
-    numbers = np.count_nonzero(X, axis=0)
+    numbers = (X != 0).sum(axis=0)
     needed = numbers // 2  # rows of weight 0 may be left out
     fullest, p = int(numbers.argmax()), len(numbers)
     within: list[Indices] = []
@@ -200,14 +216,14 @@ def _entries_that_combine(table: CoefficientTable, w: Indices, is_used: Mask) ->
     return np.concatenate([entries[~is_alone], entries[is_alone]])
 
 
-def _could_be_rows(table: CoefficientTable, entries: Indices, V: Array, rest: Affine, n: int) -> Mask:
+def _could_be_rows(table: CoefficientTable, entries: Indices, V: Matrix, rest: Affine, n: int) -> Mask:
     """All but two kinds of entry: a slack's bound in a padded matrix, and w picked out of a longer variable."""
     part = table.part_of[entries]
     sizes = np.bincount(part)[part]
     other_terms = np.bincount(rest.entries, minlength=len(rest))[entries]
     if (sizes == n).all():
         return np.ones(len(entries), dtype=bool)
-    is_bare = (np.count_nonzero(V, axis=1) + other_terms <= 1) & (rest.constant[entries] == 0)
+    is_bare = ((V != 0).sum(axis=1) + other_terms <= 1) & (rest.constant[entries] == 0)
     picks_w = (np.bincount(part, ~is_bare)[part] == 0) & (table.direction[entries] == 0)
     bounds_slack = is_bare & (other_terms > 0) & (sizes > n)
     return (sizes == n) | ~(picks_w | bounds_slack)
@@ -246,7 +262,7 @@ def _with_factors_for_zero_rows(ratios: Array, rows: Indices, classes: Array | N
 def _scores(
     table: CoefficientTable,
     w: Indices,
-    X: Array,
+    X: Matrix,
     classes: Array | None,
     rest: Affine,
     entries: Indices,
@@ -262,14 +278,15 @@ def _scores(
     entries, rows, d = entries[order], rows[order], d[order]
     blocks, is_score = [(w, 1.0)], marked(entries, len(rest))
     counts = np.bincount(rest.columns[is_score[rest.entries]], minlength=table.width)
-    full_columns = np.count_nonzero(np.count_nonzero(X[:_COUNTED_ROWS], axis=0) > 1)
+    full_columns = np.count_nonzero((X[:_COUNTED_ROWS] != 0).sum(axis=0) > 1)
     has_room = 2 * np.count_nonzero(counts > 1) >= full_columns
     for other in _runs(table, counts, X[rows[:_COUNTED_ROWS]]) if has_room else ():
         if any(np.isin(other, columns).any() for columns, _ in blocks):
             continue
-        if np.isnan(multiples(rest.on(other, entries[:_TRIAL_ROWS], table.width)[1], X, rows[:_TRIAL_ROWS])).any():
+        trial = rest.on(other, entries[:_TRIAL_ROWS], table.width, issparse(X))[1]
+        if np.isnan(multiples(trial, X, rows[:_TRIAL_ROWS])).any():
             continue
-        ratios = multiples(rest.on(other, entries, table.width)[1], X, rows) / d
+        ratios = multiples(rest.on(other, entries, table.width, issparse(X))[1], X, rows) / d
         shown = ratios[~np.isinf(ratios)]
         if not (len(shown) and shown[0] and are_close(shown, shown[0])):
             continue

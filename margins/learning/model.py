@@ -28,6 +28,10 @@ Params = Mapping[str, Any]
 
 _OUR_MODULES = ("margins.formulations", "margins.models", "margins.estimators.presets")
 _ROUNDING = 1e-12  # of a sum of many products, beside the largest of such sums
+_ON_SPARSE_ROWS = (
+    "\nX is sparse, so the model gets it as a scipy.sparse.csr_array. That has X @ w and X.shape[0], but no len(X), "
+    "and most of NumPy's functions do not take it. Write the model for that, or fit on X.toarray()."
+)
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _EXPLAINED_ALREADY = (BudgetError, ImpossibleParameterError, KernelError, LimitError, ModelError, NotSeparableError)
 
@@ -93,12 +97,14 @@ class Model:
         arrays = [data, y] if self.takes_y else [data]
         extra = {"weights": weights.copy()} if self.takes_weights else {}
         try:
-            stated = self.function(*(arrays if self.is_ours else map(np.copy, arrays)), **params, **extra)
+            stated = self.function(*(arrays if self.is_ours else (each.copy() for each in arrays)), **params, **extra)
         except _EXPLAINED_ALREADY:
             raise
         except Exception as error:
             called = traceback.extract_tb(error.__traceback__)[1:2]
             finding = failure_in(error, called[0].filename if called else None)
+            if sp.issparse(data):
+                finding += _ON_SPARSE_ROWS
             raise ModelError(f"The model {self.name} failed. {finding}") from error
         if isinstance(stated, cp.Problem):
             stated = Formulation.from_problem(stated, self.name)

@@ -7,6 +7,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array
 from margins.convex.quadratic import NotABoxDual
@@ -52,7 +53,8 @@ class OwnRule:
         self._decide: Any = reading.decide or f.decide
         self._classes = reading.y.shape[1:]  # a joint model has a score for each
 
-        rows, rng = np.asarray(f.X if f.K is None else f.K), np.random.default_rng(0)
+        rows: Any = f.X if f.K is None else f.K
+        rng = np.random.default_rng(0)
         moved = self._at(rows, [value * (1 + _STEP * rng.uniform(-1, 1)) for value in values])
         self.fitted = self._at(rows, values)
         self.size_of_terms = float(max(np.abs(self.fitted).max(), np.abs(moved - self.fitted).max() / _STEP))
@@ -61,7 +63,7 @@ class OwnRule:
     def __call__(self, X: ArrayLike) -> Array:
         now = self._at(self._checked, self._values)
         require_same_f(now, self.fitted[:CHECKED_ROWS], _SAME_F * self.size_of_terms, "decide")
-        return self._at(as_points(X), self._values)
+        return self._at(as_points(X, takes_sparse=True), self._values)
 
     def _at(self, rows: Array, values: list[Any]) -> Array:
         """An estimator's `decide` is given the named values. A formulation's uses its own variables."""
@@ -79,13 +81,15 @@ class OwnRule:
                     " It is given the value of each variable that was made with a name=, and no other,"
                     " so end its arguments with **_ to ignore some."
                 )
+            if issparse(rows):
+                message += " X is sparse, so it gets a scipy.sparse.csr_array."
             raise ModelError(message) from error
-        shape = (len(rows), *self._classes)
+        shape = (rows.shape[0], *self._classes)
         if f.shape == (*shape, 1):
             f = f[:, 0]
         if f.shape != shape or not np.isfinite(f).all():
             what = f"{self._classes[0]} finite numbers" if self._classes else "a finite number"
-            raise ModelError(f"decide must return {what} for each of {len(rows)} rows; its shape is {f.shape}.")
+            raise ModelError(f"decide must return {what} for each of {rows.shape[0]} rows; its shape is {f.shape}.")
         return f
 
     def _with_values_set(self, rows: Array, pairs: list[tuple[cp.Variable, Any]]) -> Any:

@@ -24,6 +24,7 @@ from margins.convex.solving.certificate import Answer
 from margins.convex.statement import by_id, value_of
 from margins.engine.box import Box, BoxAnswer
 from margins.errors import UnavailableError
+from margins.inputs.arrays import column_ranges
 from margins.kernels.features import FeatureMap
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
@@ -320,7 +321,7 @@ class PrimalReading(Reading):
         normal = form.scores.normal(point)
         if self.maximises_edge:
             height = _total(form.edge, point)
-            if not height * (form.sign or np.sign(height)) > _NO_MARGIN * np.ptp(X, axis=0).max():
+            if not height * (form.sign or np.sign(height)) > _NO_MARGIN * column_ranges(X).max():
                 raise ZeroMargin
         b, edge, tube = self._terms_at(point, has_w=bool(normal.any()))
         w = normal / edge + 0.0
@@ -420,7 +421,7 @@ def _form_with(
         forms.append(form)
         if not has_class_at_origin(X, classes, counted):  # otherwise that class is tried with both signs
             break
-    if forms and task.has_classes and all(np.array_equal(row, X[0]) for row in X):
+    if forms and task.has_classes and not any((X[i : i + 1] != X[:1]).max() for i in range(len(y))):
         finding = "All the rows are the same, so only the names w and b could show the sign of f."
         refusals.append(Unreadable(finding, np.inf))
         named = ({"b": 1}, {"beta0": 1})
@@ -452,4 +453,4 @@ def _could_be_no_w(table: CoefficientTable, w: Indices, X: Array, classes: Array
     sizes = {table.owner_of(int(column)).size for column in w}
     if shows_w(X, classes) or (sizes == {len(w)} and {name_of(table, int(column)) for column in w} <= {"w", "beta"}):
         return False
-    return len(X) in sizes or max(sizes) > len(w) + 1 or bool((X[0] == X).all())
+    return X.shape[0] in sizes or max(sizes) > len(w) + 1 or not column_ranges(X).any()

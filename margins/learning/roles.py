@@ -70,7 +70,7 @@ def unstated_sample(f: Formulation) -> dict[str, Array]:
 def _reading(f: Formulation) -> Reading | None:
     """The problem as the first task that it can be read as."""
     data = f.X if f.K is None else f.K
-    if data is None or data.ndim != 2 or (f.y is not None and f.y.size != len(data)):
+    if data is None or data.ndim != 2 or (f.y is not None and f.y.size != data.shape[0]):
         return None
     # A parameter with no value has no part in the roles, so any value serves.
     unset = [each for each in f.problem.parameters() if each.value is None]
@@ -78,7 +78,7 @@ def _reading(f: Formulation) -> Reading | None:
     stated = with_leaves(f, stand_ins) if unset else f
     f = Formulation(f.name, stated.objective, stated.constraints, X=f.X, y=f.y, K=f.K, weights=f.weights, added=f.added)
 
-    y = np.zeros(len(data)) if f.y is None else f.y.ravel()
+    y = np.zeros(data.shape[0]) if f.y is None else f.y.ravel()
     tasks: list[tuple[Task, Array]] = [(OneClass() if f.y is None else Regression(), y)]
     if len(np.unique(y)) == 2:
         tasks.insert(0, (TwoClasses(), np.where(y == y.max(), 1.0, -1.0)))

@@ -99,7 +99,7 @@ def solve_model(
     f = reading.f
     if as_stated not in (None, f) or reading.reduction is None:
         return _as_written(as_stated or f, reading, solver, tol, reading.why_no_box)
-    data = np.asarray(f.X if f.K is None else f.K)
+    data: Any = f.X if f.K is None else f.K
     new_engine = partial(BoxSolver, data, None if f.K is None else "precomputed", solver=solver, tol=tol)
     wants_own_solve = as_stated is not None and reading.is_hinge and hinge.has_margin_constraints(reading)
     if wants_own_solve and (polished := hinge.polished_own_solve(reading, engine or new_engine(), solver)) is not None:
@@ -127,7 +127,7 @@ def solve_model(
             return replace(found, method=f"{found.method}; as it is stated, it was beyond the solver")
         if as_stated is not None:  # the engine has only shown that there is an answer
             return _as_written(f, reading, solver, tol)
-        cells = data.size if on_features is None else len(data) ** 2
+        cells = data.size if on_features is None else data.shape[0] ** 2
         if found.certificate.ok or reading.is_hinge or cells > _WHOLE_CELLS:
             return found
     try:
@@ -201,7 +201,7 @@ def _as_written(
 ) -> Solution:
     """By a cone solver. `f` is the problem that was read, or a dual derived from it."""
     if f.X is not None and f.X.ndim == 2:
-        limits.check_primal(*f.X.shape)
+        limits.check_primal(*f.X.shape, f.X.size)
     try:
         answer = solve_as_written(f, solver, tol)
     except SolveError as error:

@@ -9,6 +9,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array
 from margins.convex.internals import AddExpression, QuadForm
@@ -27,7 +28,7 @@ def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
 def row_in(node: Node, X: Array) -> int | None:
     """The number of the one row of X that an expression holds, as a line of a loop over the rows does."""
     vectors = [part.value for part in walk([node]) if isinstance(part, cp.Constant) and part.shape == X.shape[1:]]
-    matches = [(vector == X).all(axis=1) for vector in vectors if vector.size > 1]
+    matches = [(vector == X).all(axis=1) for vector in vectors if vector.size > 1 and not issparse(X)]
     rows = {int(each.argmax()) for each in matches if each.any()}
     return rows.pop() if len(rows) == 1 else None
 

@@ -68,7 +68,7 @@ def _as_classifier(f: Formulation) -> Reading:
     data, task, no_rows = f.X if f.K is None else f.K, TwoClasses(), np.zeros(0)
     if data is None or f.y is None:
         return Reading(f, task, no_rows, why_no_f=_NO_ROWS)
-    has_two_classes = data.ndim == 2 and f.y.size == len(data) and len(np.unique(f.y)) == 2
+    has_two_classes = data.ndim == 2 and f.y.size == data.shape[0] and len(np.unique(f.y)) == 2
     y = np.where(f.y.ravel() == f.y.max(), 1.0, -1.0) if has_two_classes else f.y
     if not has_two_classes and f.decide is None:
         return Reading(f, task, no_rows, why_no_f=_NOT_A_CLASSIFIER)

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 import cvxpy as cp
 import numpy as np
+from scipy.sparse import issparse
 
 from margins.convex.duality.linear import split
 from margins.convex.internals import AffAtom, MulExpression
@@ -32,6 +33,7 @@ from margins.convex.notation.terms import (
     words,
 )
 from margins.convex.notation.vocabulary import Vocabulary, WriteNode, vocabulary_of
+from margins.convex.statement import fingerprint, numbers_of
 from margins.convex.trees import Node, Shape, constant_value, matrix_times
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
@@ -57,7 +59,7 @@ class SampleVocabulary(Vocabulary):
     @property
     def _n(self) -> int | None:
         """The number of rows."""
-        return next((len(data) for data in (self.f.y, self.f.X, self.f.K) if data is not None), None)
+        return next((data.shape[0] for data in (self.f.y, self.f.X, self.f.K) if data is not None), None)
 
     @property
     def _own_columns(self) -> int | None:
@@ -88,7 +90,7 @@ class SampleVocabulary(Vocabulary):
         return "".join(letters for letters, is_used in uses.items() if is_used)
 
     def tables(self) -> Iterator[tuple[np.ndarray, Symbol]]:
-        if self.f.X is not None and self.f.X.ndim == 2:
+        if self.f.X is not None and self.f.X.ndim == 2 and not issparse(self.f.X):
             yield self.f.X[:, : self._own_columns], named("X")
 
     def arrays(self, shape: Shape) -> Iterator[tuple[np.ndarray, Symbol]]:
@@ -98,7 +100,9 @@ class SampleVocabulary(Vocabulary):
             yield y, named("y")
         if s is not None and self._has_weights:
             yield s, named("s")
-        if X is not None and len(shape) == 2:
+        if issparse(X):
+            yield X, _ROWS
+        elif X is not None and len(shape) == 2:
             if (p := self._own_columns) is not None:
                 yield X[:, p:], _SECOND_ORDER if self._has_cross_terms else _SQUARES
                 X = X[:, :p]
@@ -131,7 +135,7 @@ class SampleVocabulary(Vocabulary):
     def indices(self, length: int) -> str:
         """i runs over the rows, and j over the features."""
         X = self.f.X
-        return "jklmrt" if X is not None and length == X.shape[1] != len(X) else "ijklmrt"
+        return "jklmrt" if X is not None and length == X.shape[1] != X.shape[0] else "ijklmrt"
 
     # The variables
 
@@ -187,10 +191,12 @@ class SampleVocabulary(Vocabulary):
 
     def _is_sample(self, node: Node) -> bool:
         """Whether this is a matrix of the sample's rows, or a loop's row of one."""
+        if isinstance(node, cp.Constant) and issparse(self.f.X):  # it is too large to be made dense
+            return fingerprint(numbers_of(node)) in map(fingerprint, (self.f.X, self.f.X.T))
         values = constant_value(node.args[0] if isinstance(node, Member) else node)
         if values is None or values.ndim != 2:
             return False
-        known = (array for array, symbol in self.arrays(values.shape) if symbol.row)
+        known = (array for array, symbol in self.arrays(values.shape) if symbol.row and not issparse(array))
         return any(np.array_equal(array, view) for array in known for view in (values, -values, values.T))
 
     # What is said of the problem
@@ -243,6 +249,8 @@ class SampleVocabulary(Vocabulary):
 @vocabulary_of.register(Formulation)
 def _vocabulary(f: Formulation) -> Vocabulary:
     sample, legend = _unstated_sample(f)
+    if issparse(f.X):  # the printer sees a small one as dense
+        sample = {"X": numbers_of(cp.Constant(f.X))}
     return SampleVocabulary(replace(f, **sample) if sample else f, legend)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array, Indices, listed
 from margins.estimators import voting
@@ -100,7 +101,7 @@ def plane_of_fit(
     is_detector = not fit.spec.task.has_classes
     if not is_detector and (X is None) != (y is None):
         raise ValueError("Give both X and y to draw other points, or neither for the training points.")
-    table = as_table(sample.given if encoded is None else X)
+    table = as_table(sample.given if encoded is None or issparse(sample.given) else X)  # which refuses a sparse fit
     if is_detector:
         labels, classes = sides(fit.predict(sample.rows if encoded is None else encoded)), SIDES
     else:
@@ -175,6 +176,7 @@ def _column(names: list[Any], column: Any) -> Any:
 def two_by_two(X: Any, y: Any, picture: str) -> Sample:
     """The data of a picture that needs two columns of numbers and two classes."""
     sample = Sample.read(X, y, None, None, False)
+    as_table(sample.given)  # which refuses a sparse matrix
     if text := [sample.encoding.columns[j] for j in sample.encoding.levels]:
         raise ValueError(f"{picture} draws two columns of numbers, and X has levels in {listed(text)}.")
     columns, classes = sample.rows.shape[1], len(sample.classes)

@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from margins import formulations
 from margins.convex.arrays import Array
@@ -54,7 +55,8 @@ def compare(
     sample = spec.read(X, y, sample_weight)
     parts = dict(parts_of(spec, sample))
     for part in parts.values():
-        limits.check_comparison(len(part.rows), _feature_count(spec, part))
+        stored = part.rows.size if spec.kernel is None else None
+        limits.check_comparison(len(part.index), _feature_count(spec, part), stored)
     is_named_classifier = "model" not in classifier.get_params(deep=False) and spec.task.name == "classification"
     solve = _three_forms if is_named_classifier else _model_and_dual
     found = {}
@@ -203,5 +205,5 @@ def _from_alpha(solution: ModelSolution, features: Array, y: Array) -> Array:
     """The dual's f from its own variables. A linear fit also keeps a w, which would flatter the agreement."""
     if solution.w is None:
         return solution.decision_values
-    centred = features - features.mean(axis=0)
+    centred = features if issparse(features) else features - features.mean(axis=0)
     return solution.decision_values + centred @ ((np.array(solution.alpha) * y) @ centred - solution.w)

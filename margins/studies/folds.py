@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.model_selection import StratifiedGroupKFold
 
 from margins.convex.arrays import Array, Indices, listed
@@ -82,10 +83,13 @@ def read_fold(spec: Specification, X: Any, labels: NDArray[Any], weights: Array,
         raise ValueError("Holding out one of the folds leaves only one class to fit. Each class needs two rows.")
     columns = train if spec.kernel == "precomputed" else None
     sample = spec.read(part_of(X, train, columns), labels[train], weights[train])
-    return sample, sample.encoding(as_table(part_of(X, test, columns)))
+    held_out = part_of(X, test, columns)
+    return sample, sample.encoding(held_out if issparse(X) else as_table(held_out))
 
 
 def part_of(X: Any, rows: Indices, columns: Indices | None = None) -> Any:
     """Those rows of a table; of a Gram matrix, also those `columns`."""
+    if issparse(X):
+        return X[rows] if columns is None else X[rows][:, columns]
     part = X.take(rows, axis=0)
     return part if columns is None else part.take(columns, axis=1)

@@ -38,7 +38,7 @@ class PathTracer:
     """
 
     def __init__(self, spec: Specification, sample: Sample) -> None:
-        limits.check_path(len(sample.rows))
+        limits.check_path(len(sample.index))
         self._spec, self._trainer = spec, Trainer(spec, sample, keeps_gram=True)
         self.settings: list[str] = []
         for name in (name for name in SETTINGS if name in spec.params):

@@ -73,7 +73,7 @@ def _fold_steps(spec: Specification, X: Any, labels: NDArray[Any], weights: Arra
     for key, part in parts_of(spec, sample):
         rows = held_out[:, voting.rows_of(sample, key)] if spec.kernel == "precomputed" else held_out
         # At cost 0, w = 0 and b is the label of the heavier class, or 0 if neither is.
-        knots, f = [0.0], [np.full(len(rows), np.sign(round(part.y @ part.weights / part.weights.sum(), 12)))]
+        knots, f = [0.0], [np.full(rows.shape[0], np.sign(round(part.y @ part.weights / part.weights.sum(), 12)))]
         for knot, machine in PathTracer(spec, part).follow():
             knots.append(knot.cost)
             f.append(machine.decide(rows).round(10))  # a row that stays on the boundary must not flicker

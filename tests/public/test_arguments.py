@@ -88,8 +88,8 @@ def test_recursive_elimination_keeps_the_column_that_decides(model, classes):
 
 
 def test_a_sparse_matrix():
-    with pytest.raises(ValueError, match=r"X\.toarray\(\)"):
-        mg.formulations.soft_margin(csr_array(SEPARATE), Y, 1)
+    sparse, dense = (mg.solve(mg.formulations.soft_margin(X, Y, 1)) for X in (csr_array(SEPARATE), SEPARATE))
+    assert sparse.margin == pytest.approx(dense.margin)
 
 
 WORDS = ["cat", "cap", "dog", "dig"]

@@ -174,7 +174,7 @@ class Symbols:
         """An array that has a symbol already, perhaps transposed or negated. With `parts`, a row or column of one."""
         if not values.shape:
             return None
-        known = [] if issparse(values) else list(self.vocabulary.arrays(values.shape))
+        known = [each for each in self.vocabulary.arrays(values.shape) if issparse(each[0]) == issparse(values)]
         for sign in (1, -1):
             for is_turned, view in enumerate(_both_ways(sign * values)):
                 if found := self._exactly(view, known) or (parts and self._line(view)):
@@ -184,7 +184,8 @@ class Symbols:
 
     def _exactly(self, values: Any, known: list[tuple[np.ndarray, Symbol]]) -> _Found | None:
         for array, symbol in sorted(known, key=lambda each: each[0].shape != values.shape):  # X before y as a column
-            if np.array_equal(array, values) or (array.ndim == 1 and np.array_equal(array[:, None], values)):
+            is_same = fingerprint(array) == fingerprint(values) if issparse(array) else np.array_equal(array, values)
+            if is_same or (array.ndim == 1 and np.array_equal(array[:, None], values)):
                 return _Found(symbol)
         name = self._arrays.get(fingerprint(values)) if self._arrays else None
         return _Found(named(name), name) if name else None

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpstrf
+from scipy.sparse import issparse
 
 from margins.convex.arrays import EPS, Array, Indices
+from margins.engine.spaces import compacted
+from margins.inputs.arrays import Matrix, inner_products
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +31,11 @@ class Points:
     rounding_error: float
 
     @classmethod
-    def of(cls, data: Array, y: Array, s: Array, is_gram: bool) -> "Points":
+    def of(cls, data: Matrix, y: Array, s: Array, is_gram: bool) -> "Points":
         """The points of a sample. `data` holds the rows' features, or their Gram matrix."""
+        if issparse(data):
+            data = compacted(data, centred=True)[0]
+            data, is_gram = inner_products(data, data), True
         rows = np.flatnonzero(s)
         _, first, place = np.unique(data[rows], axis=0, return_index=True, return_inverse=True)
         place = place.ravel()  # NumPy 2.0.0 gives it a second axis

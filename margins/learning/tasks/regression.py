@@ -37,7 +37,7 @@ class Regression(Task):
     def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm:
         counted = weights > 0
         scores = Scores.of(scores.table, scores.blocks, scores.flat, splits_abs=True).of_rows(counted)
-        if not X.any() and len(shared := list(scores.shared().values())) == 1 and shared[0].all():
+        if not abs(X).max() and len(shared := list(scores.shared().values())) == 1 and shared[0].all():
             # Rows of zeros show no factor, so the intercept's stands for it.
             scores = replace(
                 scores, beside=scores.beside.scaled(1 / shared[0]), reward=scores.reward * np.sign(shared[0])
