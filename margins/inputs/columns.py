@@ -84,11 +84,11 @@ def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str)
     )
 
 
-def has_decimal_commas(cells: pd.DataFrame) -> bool:
+def has_decimal_commas(cells: pd.DataFrame, kept: list[str]) -> bool:
     """Whether a column of numbers has a comma that cannot mark thousands, as in 5,66, and none has a point."""
     has_comma = False
-    for _, column in cells.items():
-        if all(map(is_numeral, column)):
+    for name, column in cells.items():
+        if name not in kept and all(map(is_numeral, column)):
             if any("." in cell for cell in column):
                 return False
             has_comma = has_comma or any("," in cell and not _GROUPED.fullmatch(cell) for cell in column)
@@ -184,9 +184,10 @@ def _values(written: pd.Series, decimal: str) -> pd.Series:
         return column.str.lower() == "true"
     if decimal == ",":
         pointed = column[column.str.fullmatch(r"[-+]?[\d,]*\.[\d.,]+") & (column == written)]
+        pointed = pointed[~pointed.str.match(_DATE_OR_TIME)]  # as 05.03.2024 is
         if len(pointed):
             raise ValueError(
-                f"With --decimal , the point in {pointed.iloc[0]!r} (column {column.name!r}, line "
+                f"Among decimal commas, the point in {pointed.iloc[0]!r} (column {column.name!r}, line "
                 f"{pointed.index[0]}) is ambiguous. Save the file with one decimal mark and no thousands mark."
             )
         column = column.str.replace(r"^([-+−]?\d*),(\d+(?:[eE][-+]?\d+)?)$", r"\1.\2", regex=True)

@@ -63,6 +63,7 @@ class Table:
     notes: list[str]
     aside: dict[str, pd.Series]
     from_arrays: bool
+    decimal: str = "."
 
 
 def read_table(
@@ -79,7 +80,7 @@ def read_table(
     With `training`, the file holds test rows, which must have that table's columns and levels. Unless it is
     `labelled`, the file needs no target. With a `task`, "classification" or "regression", the target must suit it.
     """
-    causes: dict[str, object] = {}
+    causes: dict[str, object] = {}  # by their words, since a problem may be met twice
     remedy: dict[str, Any] = {}
     while True:
         try:
@@ -92,7 +93,7 @@ def read_table(
         is_new = any(str(cause) not in causes for cause in failure.causes)
         causes |= {str(cause): cause for cause in failure.causes}
         change = dict(failure.remedy)
-        if not (change and is_new) or (training is not None and "ignore" in change):
+        if not (change and is_new) or (training is not None and "ignore" in change):  # the fit needs its columns
             remedy = {}
             break
         ignored = change.pop("ignore", [])
@@ -151,13 +152,9 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         kind = "rows" if training is None else "test rows"
         notes.append(f"Dropped {dropped:,} of {len(rows):,} {kind}, which have missing cells.{found.why_missing}")
 
-    decimal, as_written = options.decimal, columns.each_name(keep, list(cells))
-    # Where commas also separate the columns, "1,2" may as well be a list.
-    if (
-        decimal == "."
-        and found.separator != ","
-        and columns.has_decimal_commas(cells.drop(columns=as_written, errors="ignore"))
-    ):
+    decimal = "," if training is not None and training.decimal == "," else options.decimal
+    may_be_commas = decimal == "." and found.separator != ","  # between commas, "1,2" may as well be a list
+    if may_be_commas and columns.has_decimal_commas(cells, columns.each_name(keep, list(cells))):
         decimal = ","
         notes.append("Read the commas in numbers as decimal marks.")
     if training is None:
@@ -166,7 +163,7 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         X, y = columns.typed_like(cells, target, decimal, training.X, training.y)
     Encoding.of(X if training is None else training.X)(X)  # so that a stray cell is reported with its line
     others = {name: cells[column].astype(object) for name, column in apart.items()}
-    return Table(X, y, rows[X.index], notes, others, found.from_arrays)
+    return Table(X, y, rows[X.index], notes, others, found.from_arrays, decimal)
 
 
 def _cells(file: Path, options: FileOptions, labelled: bool) -> Cells:

@@ -76,6 +76,16 @@ def test_commas_that_may_be_no_decimal_marks_are_not_guessed(saved, rows):
         read(saved(f"u;v;y\n{rows}"), "y")
 
 
+def test_dates_beside_decimal_commas_are_dates(saved):
+    with pytest.raises(ValueError, match="'day' holds dates"):
+        read(saved("u;day;y\n1,5;05.03.2024;a\n2,5;06.03.2024;b"), "y")
+
+
+def test_test_rows_have_the_training_rows_decimal_mark(run, saved):
+    test = saved("length;width;kind\n1.200;3;1")
+    assert "'1.200'" in run(f'compare european.csv --target kind --test "{test}"', 2)
+
+
 def test_a_kept_column_of_lists_stays_text(saved):
     assert read(saved("u;y\n1,2;a\n2,3;b"), "y", keep="u")[0]["u"].tolist() == ["1,2", "2,3"]
 
