@@ -33,6 +33,7 @@ from margins.learning.solution import Solution
 from margins.learning.solve import solve
 from margins.marking.check_dual import check_dual
 from margins.printing import transliterate_on_narrow_streams
+from margins.saving import load, save
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
 from margins.studies.duality_tools import dual_function, sensitivity, slater
@@ -71,8 +72,10 @@ __all__ = [
     "exact_path",
     "formulations",
     "kernels",
+    "load",
     "models",
     "path",
+    "save",
     "sensitivity",
     "slater",
     "solve",

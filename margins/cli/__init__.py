@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib.metadata import version
 
-from margins.cli import compare, figures, playground, reproduce, tune, tutorials
 from margins.cli.advice import mended_command, with_flags
+from margins.cli import compare, figures, fit, playground, predict, reproduce, tune, tutorials
 from margins.errors import SolveError
 
 
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="margins", description="Support vector machines as convex models.")
     parser.add_argument("--version", action="version", version=f"margins {version('margins-svm')}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for module in (compare, tune, reproduce, figures, playground, tutorials):
+    for module in (compare, tune, fit, predict, reproduce, figures, playground, tutorials):
         summary = str(module.__doc__).splitlines()[0]
         command = commands.add_parser(module.__name__.rpartition(".")[2], help=summary, description=module.__doc__)
         module.add_arguments(command)

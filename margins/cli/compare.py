@@ -13,25 +13,29 @@ import pandas as pd
 
 from margins import datasets
 from margins.cli import duals, files, models, outputs, tasks
-from margins.cli.advice import with_flags
 from margins.cli.handout import handout
-from margins.cli.reports import describe_model, heart_report, table_report
+from margins.cli.reports import (
+    describe_heart,
+    describe_model,
+    describe_table,
+    heart_report,
+    print_sections,
+    table_report,
+)
 from margins.estimators.attributes import fit_of, machines_of
-from margins.estimators.classifier import ConvexClassifier
-from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.voting import describe
+from margins.inputs.targets import require_two_of_each
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
-    )
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=outputs.FILE_HELP)
     tasks.add_arguments(parser)
     models.add_arguments(parser)
     models.add_class_weight(parser)
     files.add_arguments(parser)
     files.add_test_arguments(parser)
     output = parser.add_argument_group("writing")
+    output.add_argument("--full", action="store_true", help="on a large table too, give the budgets, primal and dual")
     output.add_argument("--derivation", action="store_true", help="also print the steps from the primal to the dual")
     output.add_argument(
         "--handout", type=Path, metavar="FILE.tex", help="the primal, the derivation, the answer and its KKT table"
@@ -41,30 +45,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outputs.check(
-        [arguments.file, arguments.test], plot=arguments.plot, points=arguments.points, handout=arguments.handout
-    )
+    outputs.check(arguments)
     task = tasks.chosen_task(arguments)
     on_heart = arguments.file is None and task == "classification" and not tasks.has_several_classes(arguments)
     kind, model = tasks.chosen_estimator(arguments, 60 if on_heart else None)
     if arguments.file is None:
         files.refuse_flags(arguments, *files.TEST_FLAGS)
-    fitted: ConvexEstimator
+    test = None
     if on_heart:
-        assert isinstance(model, ConvexClassifier)
-        models.weigh_classes(model, arguments, datasets.heart().train[1])
-        report, fitted = heart_report(model, kind)
+        X, y = datasets.heart().train
     elif arguments.file is None:
         title, X, y = tasks.built_in(task)
-        models.weigh_classes(model, arguments, y)
-        report, fitted = table_report(model, kind, X, y, None)
-        report = f"{title}\n{report}"
+        print(title)
     else:
         table = files.read(arguments.file, files.options_of(arguments), task=task)
-        test = files.read_test(arguments, table, task)
-        models.weigh_classes(model, arguments, table.y)
-        report, fitted = table_report(model, kind, table.X, table.y, test)
-    print(with_flags(report))
+        X, y, test = table.X, table.y, files.read_test(arguments, table, task)
+    models.weigh_classes(model, arguments, y)
+    if task == "classification":
+        require_two_of_each(y)
+    fitted: Any = model.fit(X, y)
+    print(describe_heart(fitted) if on_heart else describe_table(X, y, fitted))
+    print_sections(heart_report(fitted, kind) if on_heart else table_report(fitted, kind, X, y, test, arguments.full))
     if arguments.derivation:
         print(f"\n{duals.derivation(fitted)}")
     if arguments.handout:
@@ -75,7 +76,6 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.file is not None:
             points.index = pd.Index(table.rows[points.index], name="row")
         outputs.write_csv(points, arguments.points, arguments.decimal or ".")
-        print(f"\nWrote {arguments.points}")
     if arguments.plot:
         from margins.plots.comparing import overview
 

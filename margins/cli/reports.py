@@ -1,5 +1,6 @@
 """What `margins compare` prints, for Heart and for a user's table."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from textwrap import fill
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from margins import datasets
+from margins.cli.advice import with_flags
 from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
 from margins.convex.arrays import listed
 from margins.engine.ranges import written_range
@@ -28,28 +30,34 @@ from margins.estimators.estimator import ConvexEstimator
 from margins.estimators.summary import written_params
 from margins.estimators.voting import describe
 from margins.inputs.arrays import tallied
-from margins.inputs.targets import require_two_of_each
 from margins.kernels import Radial
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
-from margins.studies.tune import tune
+from margins.studies.scoring import Scoring
+from margins.studies.tune import cross_validate
 
 _COEFFICIENTS_SHOWN = 20
 _TERMS_SHOWN = 60
+_LARGE_CELLS = 250_000  # up to here, a primal problem is solved whole in a few seconds
 NO_ERROR = "One class has no y, so there is no error to cross-validate."
 
 
-def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassifier]:
-    """The report, and the model fitted on the training rows."""
+def describe_heart(model: ConvexClassifier) -> str:
     heart = datasets.heart()
     assert heart.test is not None
     X, y = heart.train
-    fitted = clone(model).fit(X, y)
     counts = ", ".join(f"{count} {label}" for label, count in y.value_counts().sort_index().items())
-    opening = (
+    return _paragraph(
         f"Heart: does a patient have heart disease? {len(y)} training rows ({counts}), {len(heart.test[1])} test "
         f"rows, {X.shape[1]} columns{', scaled' * model.scale}.{_weighting(model)}"
     )
+
+
+def heart_report(model: ConvexClassifier, kind: str) -> Iterator[tuple[str, str]]:
+    """The sections by title, for a model that is fitted to the training rows."""
+    heart = datasets.heart()
+    assert heart.test is not None
+    X, y = heart.train
     if _is_preset(model):
         shared = {name: model.get_params()[name] for name in ("budget", "cost", "scale", "class_weight")}
         rivals: dict[str, ConvexClassifier] = {
@@ -57,33 +65,55 @@ def heart_report(model: ConvexClassifier, kind: str) -> tuple[str, ConvexClassif
             "quadratic": QuadraticClassifier(**shared),
             "radial": SupportVectorMachine(Radial(), **shared),
         } | {kind: model}
-        sections = {"The hard margin: can a hyperplane separate the classes?": _hard_margin(X, y, model.scale)}
+        yield "The hard margin: can a hyperplane separate the classes?", _hard_margin(X, y, model.scale)
         last = f"Other boundaries at {_setting(model)}, and their errors"
     else:
         standard = SupportVectorMachine(model.kernel, scale=model.scale, class_weight=model.class_weight)
-        rivals, sections = {model.specification().model.name: model, "SVM, cost 1": standard}, {}
+        rivals = {model.specification().model.name: model, "SVM, cost 1": standard}
         last = "Its errors, beside those of the standard SVM"
-    sections |= _about_the_model(fitted, kind, X, y) | {last: _rivals(rivals, heart.train, heart.test)}
-    return _joined(opening, sections), fitted
+    if not _has_budgets(model):
+        yield _the_fit(model, kind)
+    yield from _about_the_model(model, kind, X, y)
+    yield last, _rivals(rivals, heart.train, heart.test)
+
+
+def _the_fit(fitted: ConvexEstimator, kind: str) -> tuple[str, str]:
+    """A named classifier's coefficients follow as an equation, so they are listed only for other models."""
+    coefficients = "" if _has_budgets(fitted) else _coefficients(fitted)
+    return f"The fit: {describe_model(fitted, kind)}", fitted.summary() + coefficients
 
 
 def table_report(
-    model: ConvexEstimator, kind: str, X: pd.DataFrame, y: pd.Series, test: tuple[pd.DataFrame, pd.Series] | None
-) -> tuple[str, ConvexEstimator]:
-    """The report, and the model fitted on all the rows of X."""
-    if isinstance(model, ConvexClassifier):
-        require_two_of_each(y)
-    fitted = clone(model).fit(X, y)
-    sections = _about_the_model(fitted, kind, X, y)
+    fitted: ConvexEstimator, kind: str, X: pd.DataFrame, y: pd.Series, test: Any, in_full: bool
+) -> Iterator[tuple[str, str]]:
+    """The sections by title, the fit first. Each is worked out only when it is asked for, so it can be read at once."""
+    yield _the_fit(fitted, kind)
     if equations := _equations(fitted):
-        sections["The answer, in the file's own units"] = equations
-    if isinstance(fitted, ConvexDetector):
-        sections["Outliers"] = f"{_outside('Training', fitted, X)}\n{NO_ERROR}"
+        yield "The answer, in the file's own units", equations
+    if in_full or not _is_large(fitted):
+        yield from _about_the_model(fitted, kind, X, y)
     else:
-        sections["Cross-validation"] = _cross_validation(fitted, X, y)
+        budgets = "the range of budgets, and " if _has_budgets(fitted) else ""
+        extras = f"{budgets}the primal and the dual, each solved whole"
+        yield "Left out", _paragraph(f"On a table this large, {extras}, can take minutes. To see them, add --full.")
+    if isinstance(fitted, ConvexDetector):
+        yield "Outliers", f"{_outside('Training', fitted, X)}\n{NO_ERROR}"
+    else:
+        yield "Cross-validation", _cross_validation(fitted, X, y)
     if test is not None:
-        sections["The test file"] = held_out_errors(fitted, *test)
-    return _joined(describe_table(X, y, model), sections), fitted
+        yield "The test file", held_out_errors(fitted, *test)
+
+
+def _is_large(fitted: ConvexEstimator) -> bool:
+    """By the numbers in its primal problem. A kernel has up to a feature for each row."""
+    fit = fit_of(fitted)
+    rows = len(fit.sample.labels)
+    return rows * (len(fit.any_machine.feature_names) if fit.spec.kernel is None else rows) > _LARGE_CELLS
+
+
+def print_sections(sections: Iterable[tuple[str, str]]) -> None:
+    for k, (title, text) in enumerate(sections, 1):
+        print(with_flags(f"\n{k}. {title}\n\n{text}"), flush=True)
 
 
 def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexEstimator) -> str:
@@ -122,9 +152,11 @@ def _weighting(model: ConvexEstimator) -> str:
 
 
 def held_out_errors(fitted: Any, X: pd.DataFrame, y: pd.Series) -> str:
-    if isinstance(fitted, ConvexDetector):
+    """For an estimator, or a model that has been loaded."""
+    task = fit_of(fitted).spec.task.name
+    if task == "one-class":
         return _outside("Test", fitted, X)
-    if isinstance(fitted, ConvexRegressor):
+    if task == "regression":
         return f"Test mean squared error: {_squared_error(fitted, X, y):.6g} ({len(y):,} rows)"
     predicted = fitted.predict(X)
     wrong = predicted != y.to_numpy()
@@ -132,6 +164,13 @@ def held_out_errors(fitted: Any, X: pd.DataFrame, y: pd.Series) -> str:
         f"Test error: {wrong.mean():.4f} ({wrong.sum():,} of {len(y):,} rows)\n\n"
         f"Confusion table of the test rows:\n{_confusion(y, predicted, fitted)}"
     )
+
+
+def held_out_score(fitted: ConvexEstimator, scorer: Scoring, X: pd.DataFrame, y: pd.Series) -> str:
+    try:
+        return f"Test {scorer.name}: {scorer(fitted, X, y.to_numpy(), np.ones(len(y))):.6g}"
+    except ValueError:
+        return f"The test rows have no {scorer.name}. It may need more of them, or some of every class."
 
 
 def _confusion(y: pd.Series, predicted: Any, fitted: ConvexClassifier) -> str:
@@ -152,19 +191,19 @@ def _is_preset(model: ConvexEstimator) -> bool:
     return "model" not in model.get_params(deep=False)
 
 
-def _about_the_model(fitted: ConvexEstimator, kind: str, X: pd.DataFrame, y: pd.Series) -> dict[str, str]:
-    if isinstance(fitted, ConvexClassifier) and _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge:
-        return {
-            f"The budgets that have an answer, for the {kind} classifier": _budgets(fitted, X, y),
-            f"Primal and dual: {describe_model(fitted, kind)}": _forms(fitted, X, y),
-        }
+def _has_budgets(fitted: ConvexEstimator) -> bool:
+    return isinstance(fitted, ConvexClassifier) and _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge
+
+
+def _about_the_model(fitted: Any, kind: str, X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[str, str]]:
+    if _has_budgets(fitted):
+        yield f"The budgets that have an answer, for the {kind} classifier", _budgets(fitted, X, y)
+        yield f"Primal and dual: {describe_model(fitted, kind)}", _forms(fitted, X, y)
+        return
     key, first = next(iter(machines_of(fitted).items()))
     whose = "" if key is None else f", for {describe(key)}"
-    return {
-        f"As it is written{whose}: {describe_model(fitted, kind)}": str(first.formulation()),
-        "Its fit": fitted.summary() + _coefficients(fitted),
-        "Its dual, derived from it and solved on its own": beside_its_dual(fitted, X, y),
-    }
+    yield f"As it is written{whose}: {describe_model(fitted, kind)}", str(first.formulation())
+    yield "Its dual, derived from it and solved on its own", beside_its_dual(fitted, X, y)
 
 
 def _coefficients(fitted: ConvexEstimator) -> str:
@@ -221,11 +260,6 @@ def _levels(column: pd.Series) -> str:
     return f"{column.name!r} ({len(counts):,} levels{f'; in one row only: {listed(rare, 3)}' if len(rare) else ''})"
 
 
-def _joined(opening: str, sections: dict[str, str]) -> str:
-    numbered = [f"{k}. {title}\n\n{text}" for k, (title, text) in enumerate(sections.items(), 1)]
-    return "\n\n".join([_paragraph(opening), *numbered])
-
-
 def _paragraph(text: str) -> str:
     return fill(text, 90)
 
@@ -269,7 +303,7 @@ def _forms(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
     try:
         comparison = compare(fitted, X, y)
     except (LimitError, BudgetError) as error:
-        return _paragraph(f"Not compared. {error}") + f"\n\n{fitted.summary()}"
+        return _paragraph(f"Not compared. {error}")
     many = len(fit_of(fitted).machines) > MACHINES_SHOWN
     shown = f"Over all {len(fit_of(fitted).machines)} machines:\n{comparison.verdict()}" if many else str(comparison)
     if comparison.uncertified():
@@ -315,7 +349,7 @@ def _cross_validation(fitted: Any, X: pd.DataFrame, y: pd.Series) -> str:
     own_error = _squared_error(fitted, X, y) if is_regression else np.mean(fitted.predict(X) != y)
     training = f"Training {measure}: {own_error:{digits}}"
     try:
-        result = tune(fitted, X, y, folds=folds)
+        result = cross_validate(fitted, X, y, {}, folds)
     except BudgetError as error:
         return f"{training}\n" + _paragraph(f"No cross-validated error. {error}")
     error_rate, dispersion = result.table.loc[0, ["error", "dispersion"]]

@@ -1,4 +1,4 @@
-"""Choose parameters by cross-validation, and print the table of errors.
+"""Choose parameters by cross-validation, and print the table of errors or scores.
 
 Give several values to any of --cost, --budget, --gamma and --degree, or to a model's parameter as
 --set nu=0.2,0.4. With no FILE it uses the text's Heart data, in the text's folds.
@@ -15,11 +15,12 @@ import pandas as pd
 from margins import datasets
 from margins.cli import files, models, outputs, tasks
 from margins.cli.advice import with_flags
-from margins.cli.reports import NO_ERROR, describe_table, held_out_errors
+from margins.cli.reports import NO_ERROR, describe_table, held_out_errors, held_out_score
 from margins.estimators.estimator import ConvexEstimator
 from margins.inputs.targets import require_two_of_each
 from margins.studies.inputs import model_parameter
 from margins.studies.path import path
+from margins.studies.scoring import Scoring
 from margins.studies.tune import Tuning, tune
 
 _TEXT_COSTS = [0.001, 0.01, 0.1, 1, 5, 10, 100, 1000]
@@ -27,26 +28,25 @@ _SHARES = [0.01, 0.05, 0.1, 0.2, 0.3, 0.5]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", nargs="?", type=Path, metavar="FILE", help="a table: CSV, Excel, ARFF, LIBSVM, MATLAB, NumPy or R"
-    )
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=outputs.FILE_HELP)
     tasks.add_arguments(parser)
     models.add_arguments(parser, several=True)
     models.add_class_weight(parser)
     folds = parser.add_argument_group("cross-validation")
+    folds.add_argument("--scoring", metavar="NAME", help="a scikit-learn score, such as balanced_accuracy or roc_auc")
     folds.add_argument("--folds", metavar="NUMBER|COLUMN", help="how many (default 10), or a column of fold labels")
     folds.add_argument("--groups", metavar="COLUMN", help="hold out together the rows that share a value here")
     folds.add_argument("--seed", type=int, default=0, help="for drawing the folds")
     folds.add_argument("--jobs", type=int, help="how many cores to use; -1 for all")
     files.add_arguments(parser)
     files.add_test_arguments(parser)
-    parser.add_argument_group("writing").add_argument(
-        "--plot", type=Path, metavar="FILE", help="a picture of the errors: .png, .svg or .pdf"
-    )
+    output = parser.add_argument_group("writing")
+    output.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the table: .png, .svg or .pdf")
+    outputs.add_save(output)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    outputs.check([arguments.file, arguments.test], plot=arguments.plot)
+    outputs.check(arguments)
     task = tasks.chosen_task(arguments)
     model, grid = _model_and_grid(arguments)
     if task == "one-class":
@@ -54,7 +54,17 @@ def run(arguments: argparse.Namespace) -> int:
     grid = grid or _usual_values(arguments, model, "cost", _TEXT_COSTS)
     X, y, test, folds, groups = (_built_in if arguments.file is None else _from_file)(arguments, task)
     models.weigh_classes(model, arguments, y)
-    result = tune(model, X, y, folds=folds, groups=groups, seed=arguments.seed, n_jobs=arguments.jobs, **grid)
+    result = tune(
+        model,
+        X,
+        y,
+        scoring=arguments.scoring,
+        folds=folds,
+        groups=groups,
+        seed=arguments.seed,
+        n_jobs=arguments.jobs,
+        **grid,
+    )
     drawn = (
         f"{folds} folds drawn with seed {arguments.seed}"
         if isinstance(folds, int)
@@ -64,13 +74,20 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"\nThe best setting, refitted on all the rows:\n{result.best_model.summary()}")
     if test is not None:
         print(f"\n{held_out_errors(result.best_model, *test)}")
+        if arguments.scoring:
+            scorer = Scoring.of(arguments.scoring, y.to_numpy())
+            print(f"\n{held_out_score(result.best_model, scorer, *test)}")
+    if arguments.save:
+        outputs.save(result.best_model, arguments.save, y)
     if arguments.plot:
         _draw(result, arguments.plot)
     return 0
 
 
 def _print_path(arguments: argparse.Namespace, model: ConvexEstimator, grid: dict[str, Any]) -> int:
-    for flag in ("folds", "groups", "jobs", *files.TEST_FLAGS):
+    if arguments.save:
+        raise ValueError(f"{NO_ERROR} So there is no best fit to save. Choose ν, and use margins fit with --save.")
+    for flag in ("scoring", "folds", "groups", "jobs", *files.TEST_FLAGS):
         if getattr(arguments, flag) is not None:
             raise ValueError(f"{NO_ERROR} Leave out --{flag.replace('_', '-')}.")
     varied = {name: values for name, values in grid.items() if len(values) > 1 or isinstance(values, tuple)}

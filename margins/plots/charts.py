@@ -25,34 +25,35 @@ def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
         raise ValueError("tuning draws the result of margins.tune, run over at least one parameter.")
     if "cost_from" in result.table:
         return style.finished(_tuning_steps(style.axes(ax, style.WIDE), result), legend=True)
-    table = result.table.copy()
-    best = table.index[table["error"] == result.best_error][0]
-    names = list(result.best_params)
+    table, best = result.table, result.best_rows[0]
+    names, measure = list(result.best_params), style.literal(result.measure)
     words = table[names].map(lambda value: f"{value:g}" if is_number(value) else style.literal(value))
     varied = [name for name in names if words[name].nunique() > 1] or names[:1]
     ax = style.axes(ax, style.WIDE)
     ax.set_xlabel(varied[0])
     if len(varied) == 1:
-        _tuning_curve(ax, table, varied[0], words[varied[0]], best)
-        ax.set_ylabel(f"cross-validated {result.measure}")
+        _tuning_curve(ax, result, varied[0], words[varied[0]])
+        ax.set_ylabel(f"cross-validated {measure}", wrap=True)
         return style.finished(ax, legend=True)
 
     shown = (words[varied[2:]] == words.loc[best, varied[2:]]).all(axis=1)
     (across, xs), (up, ys) = (pd.factorize(words[name]) for name in varied[:2])
-    errors = np.full((len(ys), len(xs)), np.nan)
-    errors[up[shown], across[shown]] = table["error"][shown]
-    ax.imshow(errors, origin="lower", aspect="auto", cmap="cividis_r")
-    for (i, j), error in np.ndenumerate(errors) if len(xs) <= 12 and len(ys) <= 16 else ():
-        shade = "white" if error > np.nanmin(errors) + 0.45 * (np.nanmax(errors) - np.nanmin(errors)) else "black"
-        figure = format(error, ".3f" if result.measure == "error" else ".4g")  # a squared error has y's own scale
-        ax.text(j, i, "no fit" if np.isnan(error) else figure, ha="center", va="center", color=shade, fontsize=9)
+    values = np.full((len(ys), len(xs)), np.nan)
+    values[up[shown], across[shown]] = table[result.column][shown]
+    # The best cells are the brightest, whether they are the least or the highest.
+    ax.imshow(values, origin="lower", aspect="auto", cmap="cividis" if result.column == "score" else "cividis_r")
+    shortfall = np.abs(values - result.best_value)
+    for (i, j), value in np.ndenumerate(values) if len(xs) <= 12 and len(ys) <= 16 else ():
+        shade = "white" if shortfall[i, j] > 0.45 * np.nanmax(shortfall) else "black"
+        figure = format(value, ".3f" if result.measure == "error" else ".4g")  # a squared error has y's own scale
+        ax.text(j, i, "no fit" if np.isnan(value) else figure, ha="center", va="center", color=shade, fontsize=9)
     corner = across[best] - 0.47, up[best] - 0.47
     ax.add_patch(Rectangle(corner, 0.94, 0.94, fill=False, edgecolor="black", linewidth=2.5, gid="best"))
     ax.set_xticks(range(len(xs)), xs, rotation=45 * (sum(map(len, xs)) > 45))
     ax.set_yticks(range(len(ys)), ys)
     held = "".join(f", {name} = {words.loc[best, name]}" for name in varied[2:])
     ax.set_ylabel(varied[1])
-    ax.set_title(f"Cross-validated {result.measure}{held}; the choice is framed", wrap=True)
+    ax.set_title(f"Cross-validated {measure}{held}; the choice is framed", wrap=True)
     return style.finished(ax)
 
 
@@ -75,14 +76,15 @@ def _tuning_steps(ax: Axes, result: Tuning) -> Axes:
     return ax
 
 
-def _tuning_curve(ax: Axes, table: pd.DataFrame, name: str, words: pd.Series, best: int) -> None:
+def _tuning_curve(ax: Axes, result: Tuning, name: str, words: pd.Series) -> None:
+    table, values, best = result.table, result.table[result.column], result.best_rows[0]
     numeric = all(is_number(value) and np.isfinite(value) for value in table[name])
     x = table[name].astype(float) if numeric else pd.Series(range(len(table)))
     order = x.sort_values().index
-    ax.errorbar(x[order], table["error"][order], table["dispersion"][order], fmt="none", ecolor="#999999", capsize=3)
-    ax.plot(x[order], table["error"][order], "o-", color=style.colour(0), label="mean ± deviation over folds")
-    ax.plot(x[best], table["error"][best], "*", color=style.colour(1), markersize=16, label="least", gid="best")
-    if (failed := table["error"].isna()).any():
+    ax.errorbar(x[order], values[order], table["dispersion"][order], fmt="none", ecolor="#999999", capsize=3)
+    ax.plot(x[order], values[order], "o-", color=style.colour(0), label="mean ± deviation over folds")
+    ax.plot(x[best], values[best], "*", color=style.colour(1), markersize=16, label=result.superlative, gid="best")
+    if (failed := values.isna()).any():
         # A line from bottom to top, because a mark at any one height would read as an error.
         upright = ax.get_xaxis_transform()
         ax.vlines(x[failed], 0, 1, colors=style.INK, linestyles=":", transform=upright, label="no answer")

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import compress, product
 from textwrap import fill
 from typing import Any
 
@@ -15,17 +15,17 @@ from margins.convex.arrays import Array
 from margins.convex.display import html_report
 from margins.convex.progress import parallel, progress
 from margins.engine.ranges import written_range
-from margins.errors import BudgetError, CertificateWarning
-from margins.estimators.estimator import ConvexEstimator
+from margins.errors import BudgetError, CertificateWarning, UnavailableError
+from margins.estimators.estimator import ConvexEstimator, copy_with_fit
 from margins.estimators.fitting import NO_ANSWER, fit_each, parts_of
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
 from margins.inputs.arrays import as_weights
 from margins.inputs.sample import with_declared_levels
-from margins.learning.model import Params
-from margins.studies.folds import Fold, make_folds, read_fold
+from margins.studies.folds import Fold, make_folds, part_of, read_fold
 from margins.studies.inputs import as_values, model_parameter, require_classifier, with_values
 from margins.studies.path_errors import errors_along_path
+from margins.studies.scoring import Scoring
 
 _TIE = 1e-12
 _STEPS_SHOWN = 20
@@ -35,20 +35,47 @@ _STEPS_SHOWN = 20
 class Tuning:
     """`table` has the grid's names, the first varying fastest, then `error` and `dispersion`: the mean
     and standard deviation of the folds' error rates, or for a regression of their mean squared errors.
-    If some row needs one, a `note` column follows.
+    With `scoring`, it has `score` in place of `error`. If some row needs one, a `note` column follows.
 
-    `best_params` is the first row with the least error, and `ties` lists every such row, that one
-    included. `best_model` is refitted on all the rows. `predictions` holds each row's class as
+    `best_params` is the first row with the least error or the highest score, and `ties` lists every such row, that
+    one included. `best_model` is refitted on all the rows. `predictions` holds each row's class as
     predicted while it was held out, or None if the folds do not hold out every row once.
+
+    `measure` names what was measured, `column` is its column in the table, and `best_value` is its best value.
     """
 
     table: pd.DataFrame
     best_params: dict[str, Any]
-    best_error: float
+    best_value: float
     best_model: Any
     ties: list[dict[str, Any]]
     predictions: NDArray[Any] | None
     measure: str = "error"
+    column: str = "error"
+
+    @property
+    def best_error(self) -> float:
+        """The least cross-validated error."""
+        if self.column != "error":
+            raise UnavailableError(f"This tuning measured {self.measure}, and not the error. See best_score.")
+        return self.best_value
+
+    @property
+    def best_score(self) -> float:
+        """With `scoring`, the highest cross-validated score."""
+        if self.column != "score":
+            raise UnavailableError(f"With no scoring=, tune measures the {self.measure}. See best_error.")
+        return self.best_value
+
+    @property
+    def superlative(self) -> str:
+        """What the best value is called."""
+        return "highest" if self.column == "score" else "least"
+
+    @property
+    def best_rows(self) -> list[int]:
+        """The positions in the table of the `ties`."""
+        return _best_rows(self.table[self.column], self.measure)
 
     def __repr__(self) -> str:
         shown = self.table.drop(columns="note", errors="ignore")
@@ -62,16 +89,16 @@ class Tuning:
     def _repr_html_(self) -> str:
         title, *ties = self._findings()
         rows = [
-            [*(row[name] for name in self.best_params), f"{row['error']:.4f}", f"{row['dispersion']:.4f}"]
+            [*(row[name] for name in self.best_params), f"{row[self.column]:.4f}", f"{row['dispersion']:.4f}"]
             for row in self.table.to_dict("records")
         ]
-        best = np.flatnonzero(self.table["error"] <= _tied_with(self.best_error, self.measure == "error")).tolist()
-        header = [*self.best_params, "error", "dispersion"]
-        return html_report(title, rows, header=header, bold=best, notes=[*ties, *self._notes()])
+        header = [*self.best_params, self.column, "dispersion"]
+        return html_report(title, rows, header=header, bold=self.best_rows, notes=[*ties, *self._notes()])
 
     def _findings(self) -> list[str]:
         ties = ["Tied with: " + "; ".join(map(_written, self.ties[1:]))] if len(self.ties) > 1 else []
-        return [f"Least cross-validated {self.measure}: {self.best_error:.7g}, at {_written(self.best_params)}", *ties]
+        best = f"{self.superlative.capitalize()} cross-validated {self.measure}: {self.best_value:.7g}"
+        return [f"{best}, at {_written(self.best_params)}", *ties]
 
     def _notes(self) -> list[str]:
         noted = [row for row in self.table.to_dict("records") if row.get("note")]
@@ -80,9 +107,13 @@ class Tuning:
 
 @dataclass(frozen=True)
 class _Outcome:
-    """One setting in one fold. Without predictions, `note` says why there was no fit."""
+    """One setting in one fold. Without predictions, `note` says why there was no fit.
+
+    `value` is the error or the score of the rows that were held out.
+    """
 
     predictions: NDArray[Any] | None
+    value: float = np.nan
     note: str = ""
 
 
@@ -91,6 +122,7 @@ def tune(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
+    scoring: Any = None,
     folds: Any = 10,
     groups: ArrayLike | None = None,
     seed: int | None = 0,
@@ -101,14 +133,35 @@ def tune(
     """Cross-validate every combination of the values in `grid`, such as cost=[1, 10], gamma=[0.1, 0.01].
     A model's parameters and a kernel's go by their plain names. cost="path" tries every cost, along the exact path.
 
+    `scoring` is a scikit-learn scorer or its name, such as "balanced_accuracy". With None, the least error wins.
     `folds` is a number of folds drawn with `seed`, a fold label for each row, or a scikit-learn splitter.
     `groups` has a label for each row, such as its patient; rows that share one are held out together.
     Scaling is redone in each fold, and a fold gets the budget in proportion to its rows.
     `n_jobs` is joblib's: −1 uses every core.
     """
+    result = cross_validate(classifier, X, y, grid, folds, scoring, groups, seed, n_jobs, sample_weight)
+    result.best_model.fit(X, y, *([] if sample_weight is None else [sample_weight]))
+    return result
+
+
+def cross_validate(
+    classifier: ConvexEstimator,
+    X: ArrayLike,
+    y: ArrayLike | None,
+    grid: dict[str, Any],
+    folds: Any,
+    scoring: Any = None,
+    groups: ArrayLike | None = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Tuning:
+    """All of `tune` but its last step: the best model is not fitted."""
     require_classifier(classifier, "tune")
     values = {name: as_values(name, given, path=name == "cost") for name, given in grid.items()}
     if along_path := values.get("cost") == ["path"]:
+        if scoring is not None:
+            raise ValueError('cost="path" follows only the error rate. To use a score, give a list of costs.')
         values["cost"] = [1.0]  # any cost serves to state the model
     places = [backwards[::-1] for backwards in product(*(range(len(values[name])) for name in reversed(values)))]
     combinations = [{name: values[name][k] for name, k in zip(values, place, strict=True)} for place in places]
@@ -136,13 +189,14 @@ def tune(
         least = min(row["error"] for row in steps)
         ties = [{name: row[name] for name in values} for row in steps if row["error"] <= least + _TIE]
         at_best: Any = {name: [value] for name, value in ties[0].items()}
-        chosen = tune(classifier, X, y, folds=splits, n_jobs=n_jobs, sample_weight=sample_weight, **at_best)
-        return replace(chosen, table=pd.DataFrame(steps), best_error=least, ties=ties)
+        chosen = cross_validate(classifier, X, y, at_best, splits, n_jobs=n_jobs, sample_weight=sample_weight)
+        return replace(chosen, table=pd.DataFrame(steps), best_value=least, ties=ties)
 
+    scorer = None if scoring is None else Scoring.of(scoring, labels)
     caps = [_slack_caps(spec, table, labels, weights) for spec in specs]
     work = [(rows, fold) for rows in batches.values() for fold in splits]
     jobs = (
-        delayed(_run_fold)(specs[rows[0]], table, labels, weights, fold, [(specs[k].params, caps[k]) for k in rows])
+        delayed(_run_fold)(specs[rows[0]], table, labels, weights, fold, [(models[k], caps[k]) for k in rows], scorer)
         for rows, fold in work
     )
     by_row: list[list[_Outcome]] = [[] for _ in places]
@@ -151,18 +205,21 @@ def tune(
             for row, outcome in zip(rows, outcomes, strict=True):
                 by_row[row].append(outcome)
             bar.update()
-    results = _tabulate(combinations, by_row, splits, labels, weights, specs[0].task.has_classes)
 
-    tied = np.flatnonzero(results["error"] <= _tied_with(results["error"].min(), specs[0].task.has_classes))
-    best = combinations[tied[0]]
+    column, measure = "error", "error" if specs[0].task.has_classes else "mean squared error"
+    if scorer is not None:
+        column, measure = "score", scorer.name
+    results = _tabulate(combinations, by_row, [weights[test].any() for _, test in splits], column)
+    tied = _best_rows(results[column], measure)
     return Tuning(
         results,
-        best,
-        float(results["error"].iloc[tied[0]]),
-        models[tied[0]].fit(X, y, *([] if sample_weight is None else [weights])),
+        combinations[tied[0]],
+        float(results[column].iloc[tied[0]]),
+        models[tied[0]],
         [combinations[k] for k in tied],
         _held_out_predictions(by_row[tied[0]], splits, labels),
-        "error" if specs[0].task.has_classes else "mean squared error",
+        measure,
+        column,
     )
 
 
@@ -177,8 +234,11 @@ def _slack_caps(spec: Specification, X: Any, labels: NDArray[Any], weights: Arra
         return []
 
 
-def _tied_with(least: float, is_rate: bool) -> float:
-    return least + _TIE * (1 if is_rate else least)
+def _best_rows(values: pd.Series, measure: str) -> list[int]:
+    """Where a column of scores is highest, or one of errors least. Only a rate has a scale of its own to judge ties."""
+    best = values.max() if values.name == "score" else values.min()
+    rounding = _TIE if measure == "error" else _TIE * abs(best)
+    return np.flatnonzero((values - best).abs() <= rounding).tolist()
 
 
 def _run_fold(
@@ -187,57 +247,58 @@ def _run_fold(
     labels: NDArray[Any],
     weights: Array,
     fold: Fold,
-    choices: list[tuple[Params, list[str]]],
+    choices: list[tuple[ConvexEstimator, list[str]]],
+    scorer: Scoring | None,
 ) -> list[_Outcome]:
     """Every choice of the model's parameters, on one fold. Each comes with the names of those that cap the slack."""
     sample, held_out = read_fold(spec, X, labels, weights, fold)
     share = weights[fold[0]].sum() / weights.sum()
-    shared = [{**params, **{name: params[name] * share for name in caps}} for params, caps in choices]
+    shared = []
+    for model, caps in choices:
+        params = model.specification().params
+        shared.append({**params, **{name: params[name] * share for name in caps}})
+    train, test = fold
     outcomes = []
-    for (_, caps), fit in zip(choices, fit_each(spec, sample, shared), strict=True):
+    for (model, caps), fit in zip(choices, fit_each(spec, sample, shared), strict=True):
         if isinstance(fit, Exception):
             note = f"with {share:.0%} of the rows{' and of the budget' * bool(caps)}: {fit}"
             if caps and isinstance(fit, BudgetError) and fit.low < fit.high:
                 scaled = written_range(fit.low / share, fit.high / share)
                 note += f" In budgets for the whole table, this fold's range is {scaled}."
-            outcomes.append(_Outcome(None, note))
+            outcomes.append(_Outcome(None, note=note))
             continue
         unproved = [each.solution.certificate for each in fit.machines.values() if not each.solution.certificate.ok]
-        outcomes.append(_Outcome(fit.predict(held_out), f"not certified: {unproved[0].one_line()}" if unproved else ""))
+        predictions = fit.predict(held_out)
+        if not weights[test].any():
+            value = np.nan
+        elif scorer is None:
+            losses = predictions != labels[test] if spec.task.has_classes else (predictions - labels[test]) ** 2
+            value = np.average(losses, weights=weights[test])
+        else:
+            as_given = part_of(X, test, train if spec.kernel == "precomputed" else None)
+            value = scorer(copy_with_fit(model, fit), as_given, labels[test], weights[test])
+        outcomes.append(_Outcome(predictions, value, f"not certified: {unproved[0].one_line()}" if unproved else ""))
     return outcomes
 
 
 def _tabulate(
-    combinations: list[dict[str, Any]],
-    by_row: list[list[_Outcome]],
-    splits: list[Fold],
-    labels: NDArray[Any],
-    weights: Array,
-    has_classes: bool,
+    combinations: list[dict[str, Any]], by_row: list[list[_Outcome]], counted: list[Any], column: str
 ) -> pd.DataFrame:
-    def losses(predictions: NDArray[Any], truth: NDArray[Any]) -> NDArray[Any]:
-        return predictions != truth if has_classes else (predictions - truth) ** 2
-
+    """A row for each setting. A fold is `counted` unless the rows that it holds out have no weight."""
     rows = []
     for params, outcomes in zip(combinations, by_row, strict=True):
-        rates = [
-            np.nan
-            if each.predictions is None
-            else np.average(losses(each.predictions, labels[test]), weights=weights[test])
-            for each, (_, test) in zip(outcomes, splits, strict=True)
-            if weights[test].any()
-        ]
+        values = [each.value for each in compress(outcomes, counted)]
         k, worst = max(enumerate(outcomes, 1), key=lambda pair: (pair[1].predictions is None, bool(pair[1].note)))
         note = f"Fold {k}, {' '.join(worst.note.split())}" if worst.note else ""
-        dispersion = np.std(rates, ddof=1) if len(rates) > 1 else np.nan
-        rows.append(params | {"error": np.mean(rates), "dispersion": dispersion, "note": note})
+        dispersion = np.std(values, ddof=1) if len(values) > 1 else np.nan
+        rows.append(params | {column: np.mean(values), "dispersion": dispersion, "note": note})
     table = pd.DataFrame(rows)
-    if table["error"].isna().all():
+    if table[column].isna().all():
         raise BudgetError(f"Nothing tried has an answer in every fold. {table['note'].iloc[0]}")
-    doubtful = table["note"][table["error"].notna() & (table["note"] != "")]
+    doubtful = table["note"][table[column].notna() & (table["note"] != "")]
     if len(doubtful):
-        message = f"The error rests on a doubtful fit at {len(doubtful)} of {len(table)} settings. {doubtful.iloc[0]}"
-        warnings.warn(message, CertificateWarning, stacklevel=3)
+        where = f"at {len(doubtful)} of {len(table)} settings. {doubtful.iloc[0]}"
+        warnings.warn(f"The {column} rests on a doubtful fit {where}", CertificateWarning, stacklevel=4)
     return table if table["note"].any() else table.drop(columns="note")
 
 

@@ -24,7 +24,8 @@ def test_tutorial(tutorial, capsys):
     runpy.run_path(str(tutorial), run_name="__main__")
     out = capsys.readouterr().out
     own = [name for name in EXERCISES if name.startswith(f"{int(tutorial.stem[:2])}.")]
-    assert own and re.findall("Exercise .*", out) == [f"Exercise {name}: not attempted." for name in own]
+    assert bool(own) == ("check(" in tutorial.read_text(encoding="utf-8"))
+    assert re.findall("Exercise .*", out) == [f"Exercise {name}: not attempted." for name in own]
     assert not re.search(r"[-−]0\.0*(?!\d)", out)  # no negative zero
 
 
