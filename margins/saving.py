@@ -62,9 +62,8 @@ _KERNELS: dict[str, type[Kernel]] = {
 _NUMBER_TYPES = ["bool", "float16", "float32", "float64"]
 _NUMBER_TYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 _EXPANSIONS = {None: None, "squares": Expansion(cross_terms=False), "products": Expansion(cross_terms=True)}
-# A few bytes can state a degree or a count of columns, so the file's size does not bound the work that they ask for.
+# A few bytes can state a degree, so the file's size does not bound the work that it asks for.
 _MOST_DEGREE = 1_000
-_MOST_COLUMNS = 5_000_000
 _SAME_F = 1e-5  # f on a kernel's features and f as a sum over the kernel must agree to this share of its largest value
 _CHECKED_ROWS = 200
 
@@ -309,7 +308,8 @@ def _model_from(document: Json) -> SavedModel:
     kernel, rows = None, np.zeros((0, width))
     if document["kernel"] is not None:
         kernel, rows = _kernel_from(document["kernel"]), _rows_from(document["support_vectors"], width)
-        kernel.gram_diagonal(np.zeros((1, width)))  # which fails if the kernel reads other columns than these
+        origin = np.zeros((1, width))
+        kernel.gram(origin, origin)  # which fails if the kernel reads other columns than these
         terms = rows.shape[0]
     expansion = _EXPANSIONS[_choice(document, "expansion", _EXPANSIONS if kernel is None else [None])]
     if expansion is not None:
@@ -372,8 +372,8 @@ def _labels_from(document: Json, name: str) -> pd.Index:
 
 def _encoding_from(document: Json) -> Encoding:
     count = int(_numbers(document, "count"))
-    if not 0 < count <= _MOST_COLUMNS:
-        raise LimitError(f"A saved model has from 1 to {_MOST_COLUMNS:,} columns, not {count:,}.")
+    if not 0 < count <= limits.SPARSE_COLUMNS:
+        raise LimitError(f"A saved model has from 1 to {limits.SPARSE_COLUMNS:,} columns, not {count:,}.")
     columns = column_names(count) if document["names"] is None else list(_labels_from(document["names"], "names"))
     if len(columns) != count:
         raise ValueError(f"it has {len(columns):,} names for {count:,} columns")

@@ -30,7 +30,7 @@ loans = pd.DataFrame(
         "student": rng.choice(["no", "yes"], 1200),
     }
 )
-chance = expit(-4.5 + loans["balance"] / 300 - loans["income"] / 20_000 - 0.5 * (loans["student"] == "yes"))
+chance = expit(-7.5 + loans["balance"] / 180 - loans["income"] / 20_000 - 0.5 * (loans["student"] == "yes"))
 loans["default"] = np.where(rng.random(1200) < chance, "yes", "no")
 
 scratch = tempfile.TemporaryDirectory()

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from importlib.metadata import version
 
-from margins.cli.advice import mended_command, with_flags
 from margins.cli import compare, figures, fit, playground, predict, reproduce, tune, tutorials
+from margins.cli.advice import mended_command, with_flags
 from margins.errors import SolveError
 
 

@@ -293,6 +293,9 @@ def _tabulate(
         dispersion = np.std(values, ddof=1) if len(values) > 1 else np.nan
         rows.append(params | {column: np.mean(values), "dispersion": dispersion, "note": note})
     table = pd.DataFrame(rows)
+    for name in combinations[0]:
+        if table[name].isna().any():  # pandas has turned a None into NaN
+            table[name] = pd.Series([params[name] for params in combinations], dtype=object)
     if table[column].isna().all():
         raise BudgetError(f"Nothing tried has an answer in every fold. {table['note'].iloc[0]}")
     doubtful = table["note"][table[column].notna() & (table["note"] != "")]

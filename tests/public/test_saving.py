@@ -25,7 +25,7 @@ KERNELS = [
     None,
     Radial(),
     Polynomial(3, 0.2),
-    Gaussian(2),
+    Gaussian(2) + Radial("scale"),
     0.5 * Linear() + Radial(0.3) * Polynomial(),
     (Linear() + 1).normalized() ** 2,
     (Radial(0.2).series([1, 0.5, 0.25]) + Constant(2)).on([0, 1]),
@@ -112,7 +112,7 @@ def test_any_saved_model_predicts_as_it_did(name, place, seed, tmp_path):
     rng, kernel, (kind, options, class_count) = np.random.default_rng(seed), KERNELS[place], ESTIMATORS[name]
     n, codes = 24, np.arange(40) % (class_count or 3)
     numbers = rng.normal(size=(40, 3)) + 2 * np.eye(3)[codes] + 0.5
-    form = "gram" if kernel == "precomputed" else rng.choice(["table", "array", "numbered", "table"])
+    form = "gram" if kernel == "precomputed" else rng.choice(["table", "array", "numbered", "sparse"])
     X = {
         "gram": lambda: Radial()(numbers, numbers[:n]),
         "table": lambda: every_kind_of_column(numbers, rng),
