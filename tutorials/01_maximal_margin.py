@@ -87,6 +87,20 @@ print(f"M = {classifier.margin_:.6f}, β = {classifier.beta_}, support vectors: 
 print("from those rows alone, β =", mg.MaximalMarginClassifier().fit(X[rows], y[rows]).beta_)
 
 # %% [markdown]
+# ## Move the points yourself
+#
+# In a notebook, the next cell shows the playground. Drag a point that is far from the line, and nothing changes. Drag
+# a support vector, and the line follows. Then drag a point in among the other class: the next section is about that.
+
+# %%
+try:
+    playground = mg.Playground(table, labels, model="hard_margin")
+except ImportError as missing:  # the widget needs the package anywidget
+    playground = None
+    print(missing)
+playground  # noqa: B018
+
+# %% [markdown]
 # ## When "optimal" means "impossible"
 #
 # The argument above needed $M > 0$. If the classes overlap, every line leaves a point on its wrong side, so on the

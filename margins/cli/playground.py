@@ -26,9 +26,14 @@ from margins.playground.live import ModelFile
 from margins.playground.menu import ESTIMATORS
 from margins.playground.offer import Offer, make_offer, own_points
 from margins.playground.samples import OWN, TOYS, Points, points_of
-from margins.playground.saved import is_saved_state, read_saved_state, reopened, saved_points, with_labels_as_typed
-
-_SAMPLE_NAMES = ["x1", "x2", "y"]  # as the page saves a sample's points
+from margins.playground.saved import (
+    SAMPLE_NAMES,
+    is_saved_state,
+    read_saved_state,
+    reopened,
+    saved_points,
+    with_labels_as_typed,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,9 +81,7 @@ def _source(arguments: argparse.Namespace) -> Offer | ModelFile:
 
 
 def _offer(arguments: argparse.Namespace, points: Points | str, scale: bool) -> Offer:
-    has_no_classes = isinstance(points, Points) and len(set(points.signs)) == 1
-    usual = "regression" if has_no_classes and arguments.model is None else None
-    return make_offer(points, task=_task(arguments) or usual, **_model(arguments, scale))
+    return make_offer(points, task=_task(arguments), **_model(arguments, scale))
 
 
 def _reopened(arguments: argparse.Namespace, file: Path) -> Offer:
@@ -102,9 +105,9 @@ def _points(arguments: argparse.Namespace, file: Path) -> tuple[Points | str, bo
     options = files.options_of(arguments)
     columns = arguments.columns or (arguments.column and [arguments.column])
     if not (columns or arguments.classes) and (saved := saved_points(file)) is not None:
-        is_of_a_sample = [*saved.columns, saved.target] == _SAMPLE_NAMES
+        is_of_a_sample = [*saved.columns, saved.target] == SAMPLE_NAMES
         if options == FileOptions() or (is_of_a_sample and options == FileOptions(target=saved.target)):
-            labels = f"labelled by {saved.target!r}" if len(set(saved.signs)) == 2 else "with no classes"
+            labels = f"labelled by {saved.target!r}" if saved.has_classes else "with no classes"
             print(f"Read {file} as points that the playground saved: in their own units, {labels}.")
             return saved, False
     points = _read(file, options, columns, arguments.classes, _task(arguments) or "classification")

@@ -35,6 +35,16 @@ def per_point(values: Mapping[str, Any], state: State, fit: Fitted) -> tuple[str
     return "α", None
 
 
+def factor_of(alpha: Array | None, state: State, fit: Fitted) -> float | None:
+    """The c for which w = c Σαᵢyᵢxᵢ, if there is one and it is not 1. For the hard margin's α, it is 1/M²."""
+    if alpha is None or fit.w is None or fit.is_flat or state.choice.task != "classification":
+        return None
+    total = (alpha * state.points.signs) @ ((state.points.xy - fit.centre) / fit.spread)
+    ratio = float(total @ fit.w / (fit.w @ fit.w))
+    is_multiple = np.linalg.norm(total - ratio * fit.w) < _CLOSE * np.linalg.norm(total)
+    return 1 / ratio if is_multiple and abs(ratio - 1) > 10 * _CLOSE else None
+
+
 def _order(entries: Array, alpha: Array) -> Indices | None:
     """The order in which the entries are a multiple of α. Sizes alone cannot place entries that have signs."""
     if not (entries.any() and alpha.any()):

@@ -12,6 +12,7 @@ from margins.playground.live import ModelFile
 from margins.playground.mending import mended
 from margins.playground.offer import Json, Offer
 from margins.playground.samples import OWN
+from margins.playground.saved import points_in
 from margins.playground.scene import scene_of
 from margins.playground.state import BadRequest, read_state, read_window
 
@@ -36,6 +37,8 @@ class Answerer:
             return answer
         except (ValueError, SolveError) as error:
             return {"error": str(error)}
+        except SystemExit:  # only the user's code does this, and it would end the thread with no answer
+            return {"error": "The model called exit() as it ran.", "kind": "model"}
         except Exception as error:  # the page must hear of it, or it would wait for ever
             traceback.print_exc()
             return {"error": f"{type(error).__name__}: {error}"}
@@ -51,7 +54,10 @@ class Answerer:
             case {"kind": "path", "state": given, "name": str(name)}:
                 self._film = film_of(read_state(self.offer, given), name)
                 return {} if self._film is None else self._film.describe()
-        raise BadRequest("A request is an object whose kind is offer, scene, path or ping.")
+            case {"kind": "points", "text": str(text)}:
+                points = points_in(text)
+                return {} if points is None else points.describe() | {"hasClasses": points.has_classes}
+        raise BadRequest("A request is an object whose kind is offer, scene, path, points or ping.")
 
     def _revision(self) -> Json:
         """The page asks for the offer again when this changes."""

@@ -58,6 +58,7 @@ def read_fit(state: State, estimator: Any) -> Fitted:
     w, support = getattr(estimator, "coef_", None), np.isin(np.arange(n), solution.support)
     scores, figures = _SCORES[task](state, estimator, solution.decision_values)
     is_flat = solution.is_flat and task != "regression"  # a level line is a regression like any other
+    has_edges = not is_flat and (task != "regression" or "tube" in figures)
     return Fitted(
         solution=solution,
         f=lambda at: machine.decide((at - centre) / spread),
@@ -69,7 +70,7 @@ def read_fit(state: State, estimator: Any) -> Fitted:
         slack=solution.slack,
         alpha=solution.alpha,
         support=support,
-        positions=[None] * n if is_flat else estimator.points()["position"].tolist(),
+        positions=estimator.points()["position"].tolist() if has_edges else [None] * n,
         edge=_edge((scores + solution.slack)[support]) if task == "classification" else 1.0,
         is_flat=is_flat,
         figures=figures,
@@ -83,9 +84,14 @@ def _of_classifier(state: State, estimator: Any, f: Array) -> tuple[Array, Figur
 
 
 def _of_regressor(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:
-    residuals, outside = state.points.xy[:, 1] - f, int((estimator.points()["position"] == "outside").sum())
-    residuals = np.where(abs(residuals) > 1e-9 * np.ptp(state.points.xy[:, 1]), residuals, 0)  # or only rounding error
-    return residuals, {"tube": estimator.tube_, "outside": outside, "error": float(np.mean(residuals**2))}
+    """A loss that charges for every error, such as ridge regression's, has no tube to report."""
+    y = state.points.xy[:, 1]
+    usual = np.median(abs(y - np.median(y)))  # which one far point does not change
+    residuals = np.where(abs(y - f) > 1e-9 * usual, y - f, 0)  # or only rounding error
+    figures: Figures = {"error": float(np.mean(residuals**2))}
+    if estimator.tube_:
+        figures |= {"tube": estimator.tube_, "outside": int((estimator.points()["position"] == "outside").sum())}
+    return residuals, figures
 
 
 def _of_detector(state: State, estimator: Any, f: Array) -> tuple[Array, Figures]:

@@ -21,7 +21,7 @@ def other_intercepts(state: State, fit: Fitted, is_hinge: bool) -> list[float] |
     y, gaps, weights = state.points.signs, fit.edge - fit.scores, fit.weights
     if state.choice.task == "regression":  # each point counts twice: once for each wall of the tube
         y, weights = np.repeat([1, -1], len(y)), np.tile(weights, 2)
-        gaps = y * np.tile(fit.scores, 2) - (fit.figures["tube"] or 0)
+        gaps = y * np.tile(fit.scores, 2) - (fit.figures.get("tube") or 0)
     corners = np.sort(y * gaps)
     # The slope starts at minus the weight of the positive class, and each corner adds that of its point.
     slopes = np.cumsum(weights[np.argsort(y * gaps)]) - weights[y > 0].sum()

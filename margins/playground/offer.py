@@ -27,7 +27,7 @@ from margins.playground.samples import (
 Json = dict[str, Any]
 AnyModel = ConvexEstimator | Callable[..., Any] | str | None
 
-VERSION = 2  # of the state. Release 0.2's addresses name none.
+VERSION = 3  # of the state; docs/playground.md describes each
 HIGHEST_DEGREE = 5
 MOST_ON_A_BLACKBOARD = 10  # points, up to which the page shows fractions and the written-out problem
 _USUAL = {"regression": "svr", "one-class": "one_class"}
@@ -84,7 +84,8 @@ def make_offer(
 ) -> Offer:
     """The arguments are those of `margins.Playground`, and the `task` of a bare function. X may also be `Points`."""
     choices = standard_choices()
-    task = task_of(model, task or ("regression" if isinstance(X, str) and X == "wave" and model is None else None))
+    has_no_classes = not X.has_classes if isinstance(X, Points) else isinstance(X, str) and X == "wave"
+    task = task_of(model, task or ("regression" if has_no_classes and model is None else None))
     key, choice, spec = _chosen(choices, model, params, kernel, scale, task)
     if key == OWN:
         choices = {OWN: choice, **choices}

@@ -1,5 +1,6 @@
 """The points that a playground starts from: two columns and two classes."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -26,6 +27,7 @@ class Points:
     """Each row of `rows` is a point's two coordinates and its sign: −1 for `classes[0]`, and +1 for `classes[1]`.
 
     `class_names` are the classes as they are shown. `source` tells one user's table from another; a toy has none.
+    Points that came without classes have the sign +1, and not `has_classes`.
     """
 
     rows: Array
@@ -34,17 +36,18 @@ class Points:
     classes: NDArray[Any]
     class_names: list[str]
     source: str = ""
-
-    @classmethod
-    def named(cls, rows: Array, columns: list[str], target: str, class_names: list[str], source: str) -> "Points":
-        """Points whose classes are known only as text. That serves as their labels if it sorts as their signs do."""
-        classes = np.array(class_names, dtype=object) if class_names[0] < class_names[1] else np.array([-1, 1])
-        return cls(rows, columns, target, classes, class_names, source)
+    has_classes: bool = True
 
     def describe(self) -> dict[str, Any]:
-        """Their part of a state."""
+        """Their part of a state.
+
+        The labels go as JSON text, which the page only carries: JavaScript would make 1.0 an integer, and round a
+        large one. Labels that are neither numbers nor truth values are left to their names.
+        """
         names = {"columns": [str(name) for name in self.columns], "target": str(self.target)}
-        return {"source": self.source, **names, "classes": self.class_names, "points": self.rows.tolist()}
+        labels = json.dumps(self.classes.tolist()) if self.classes.dtype.kind in "biuf" else ""
+        classes = {"classes": self.class_names, "labels": labels}
+        return {"source": self.source, **names, **classes, "points": self.rows.tolist()}
 
     @property
     def xy(self) -> Array:
@@ -99,7 +102,7 @@ def unlabelled_points(X: Any, y: Any, columns: Sequence[Any] | None = None) -> P
         table[target] = as_targets(y, table.index)
     rows = np.column_stack([_coordinates(table), np.ones(len(table))])
     label = next(name for name in ("y", "class", "label") if name not in table)
-    return Points(rows, list(table.columns), label, np.array([-1, 1]), _SIGNS, source_of(rows, _SIGNS))
+    return Points(rows, list(table.columns), label, np.array([-1, 1]), _SIGNS, source_of(rows, _SIGNS), False)
 
 
 def _coordinates(table: pd.DataFrame) -> Array:

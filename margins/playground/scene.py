@@ -8,7 +8,7 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.errors import SolveError
 from margins.playground import blackboard
-from margins.playground.alphas import per_point
+from margins.playground.alphas import factor_of, per_point
 from margins.playground.convex_hulls import hulls_of_fit, whole_hulls
 from margins.playground.fits import Fitted, fit_state, range_of_budgets
 from margins.playground.formulas import Problems
@@ -70,6 +70,7 @@ def scene_of(state: State, window: Array, spared: Collection[str], fit: Fitted |
     facts = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return scene | {
         "task": state.choice.task,
+        "alphaFactor": factor_of(alpha, state, fit),
         "shapes": shapes,
         "facts": facts,
         "figures": _figures(fit, points.xy[:, : len(fit.centre)], sizes),
@@ -93,7 +94,7 @@ def _without_dust(values: Array | None, count: int) -> list[float | None]:
 def _figures(fit: Fitted, xy: Array, alpha: Array | None) -> Json:
     numbers = fit.figures | {"value": fit.solution.value, "slack": fit.slack.sum(), "edge": fit.edge}
     return {name: _json_number(value) for name, value in numbers.items()} | {
-        **({} if fit.w is None else _rule(fit.w, fit.solution.b, abs((xy - fit.centre) / fit.spread).max(axis=0))),
+        **({} if fit.w is None else _rule(fit.w, fit.solution.b, (xy - fit.centre) / fit.spread)),
         "support": int(fit.support.sum()),
         "certified": fit.solution.certificate.ok,
         # Where points beyond their edge have a say, as in logistic regression, the rest are no support vectors.
@@ -101,10 +102,15 @@ def _figures(fit: Fitted, xy: Array, alpha: Array | None) -> Json:
     }
 
 
-def _rule(w: Array, b: float, reach: Array) -> Json:
-    """f = b + w·x. A term that changes f by no more than rounding error is 0."""
-    terms = _without_dust(np.append(w * reach, b), len(w) + 1)
-    *entries, intercept = np.where(np.array(terms) != 0, np.append(w, b), 0).tolist()
+def _rule(w: Array, b: float, X: Array) -> Json:
+    """f = b + w·x. A term is 0 if it is only rounding error at every point, so that a far point hides nothing.
+
+    Near the origin all terms may be small, so there they are held against the usual size of f, or the margin's 1.
+    """
+    terms = abs(np.column_stack([X * w, np.full(len(X), b)]))
+    largest = terms.max(axis=1, keepdims=True)
+    matters = (terms > 1e-9 * np.maximum(largest, min(np.median(largest), 1))).any(axis=0)
+    *entries, intercept = np.where(matters, np.append(w, b), 0).tolist()
     return {"w": entries, "b": intercept}
 
 

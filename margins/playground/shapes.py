@@ -31,7 +31,7 @@ def margin_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
 def tube_of(fit: Fitted, points: Points, window: Array, quick: bool) -> Json:
     """The same for a regression: its curve, the tube about that, and each point's way to the tube."""
     x = np.linspace(window[0, 0], window[1, 0], 2 if fit.w is not None else _CURVE)
-    f, tube = fit.f(x[:, None]), fit.figures["tube"] or 0.0
+    f, tube = fit.f(x[:, None]), fit.figures.get("tube") or 0.0
     curve, lower, upper = (np.column_stack([x, f + shift]).tolist() for shift in (0, -tube, tube))
     ends = points.xy - np.outer(np.sign(fit.scores) * fit.slack, [0, 1])
     return {

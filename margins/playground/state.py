@@ -1,12 +1,15 @@
 """The page's state, checked. It holds only numbers, and names from the offer, so a request brings no code."""
 
+import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from margins.convex.arrays import Array, listed
@@ -83,12 +86,24 @@ def read_state(offer: Offer, given: Any) -> State:
 def read_points(offer: Offer, given: dict[str, Any]) -> Points:
     """With the user's own columns and labels, if the state is of their table. Any other brings its names as text."""
     rows, source = _rows(given.get("points")), given.get("source")
+    columns, names = _two_names(given, "columns"), _two_names(given, "classes")
     sample = offer.samples.get(_one_of(given, "sample", {OWN, *offer.samples}))
     if sample is not None and sample.source == source:
         return replace(sample, rows=rows)
     if not isinstance(source, str) or not isinstance(target := given.get("target"), str):
         raise BadRequest("The source and the target are text.")
-    return Points.named(rows, _two_names(given, "columns"), target, _two_names(given, "classes"), source)
+    return Points(rows, columns, target, _labels(given.get("labels", ""), names), names, source)
+
+
+def _labels(text: Any, names: list[str]) -> NDArray[Any]:
+    """Two numbers or truth values, from their JSON. With none, the names serve if they sort as their signs do."""
+    if text == "":
+        return np.array(names, dtype=object) if names[0] < names[1] else np.array([-1, 1])
+    with suppress(ValueError, TypeError, RecursionError):
+        match json.loads(text):
+            case [int() | float() as low, int() | float() as high] if low < high:
+                return np.array([low, high])
+    raise BadRequest("The labels are two numbers or truth values, in order, as JSON text.")
 
 
 def read_window(given: Any) -> Array:

@@ -13,7 +13,7 @@ import pandas as pd
 from margins.playground.answers import Answerer
 from margins.playground.files import page_files
 from margins.playground.offer import AnyModel, Json, make_offer
-from margins.playground.saved import is_saved_state, reopened, write_state
+from margins.playground.saved import is_saved_state, reopened, saved_points, write_state
 from margins.playground.state import State, read_state
 
 try:
@@ -32,7 +32,7 @@ class Playground(anywidget.AnyWidget):
     """Points to add, drag and relabel, while the fit follows. `X`, `y` and `classifier` read back what it shows.
 
     X, y       a table and its labels. Or X names a sample: "overlapping", "separable", "curved", "xor", "islr"
-               or "wave". Or it is the path of a .json file that the playground saved, which opens as it was.
+               or "wave". Or it is the path of a .json or .csv file that the playground saved, which opens as it was.
     model      a model's function, the name of one of the package's, or an estimator. Give a regression or a
                one-class model of your own inside a ConvexRegressor or a ConvexDetector.
     params, kernel, scale    as for ConvexClassifier. They are where the controls start.
@@ -66,6 +66,14 @@ class Playground(anywidget.AnyWidget):
                     "A saved playground brings its own points and scaling, so give no y, scale or columns."
                 )
             offer = reopened(make_offer(None, None, model, params, kernel), Path(X).expanduser())
+        elif isinstance(X, str | Path) and Path(X).suffix.lower() == ".csv":
+            points = saved_points(Path(X).expanduser())
+            if points is None or any(given is not None for given in (y, columns, classes)):
+                raise ValueError(
+                    f"{X} opens only if the playground saved it, and with no y, columns or classes. "
+                    "Read any other file with margins.datasets.read, and give its X and y."
+                )
+            offer = make_offer(points, None, model, params, kernel, scale)
         else:
             offer = make_offer(X, y, model, params, kernel, scale, columns, classes)
         state = offer.opening | ({"language": language} if language else {})

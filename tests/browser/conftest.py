@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,7 +11,9 @@ import pytest
 from driving import PATIENCE, Playground, chromium, serving
 from threadpoolctl import threadpool_limits
 
+from margins.cli import main
 from margins.playground.offer import make_offer
+from margins.playground.server import PlaygroundServer
 
 ROOT = Path(__file__).parents[2]
 threadpool_limits(1)
@@ -22,27 +25,45 @@ def browser():
         yield running
 
 
+@pytest.fixture(scope="session")
+def spare_pages():
+    """Blank pages, by their options. A new window costs Chromium more than most tests do, so each is used again."""
+    return defaultdict(list)
+
+
 @pytest.fixture
-def new_page(browser):
+def new_page(browser, spare_pages):
     """A page that fails the test if a script raises an error, or asks for anything that is not on this computer."""
-    faults, contexts = [], []
+    faults, used = [], []
 
     def note(request):
         if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
             faults.append(request.url)
 
+    listeners = {
+        "pageerror": lambda error: faults.append(error.stack),
+        "console": lambda message: "Content Security" in message.text and faults.append(message.text),
+        "request": note,
+    }
+
     def make(width=1400, height=800, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
-        page = contexts[-1].new_page()
+        spare = spare_pages[repr(sorted(options.items()))]
+        page = spare.pop() if spare else browser.new_context(**options).new_page()
+        used.append((page, spare))
+        page.set_viewport_size({"width": width, "height": height})
         page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", note)
+        for event, listener in listeners.items():
+            page.on(event, listener)
         return page
 
     yield make
-    for context in contexts:
-        context.close()
+    for page, spare in used:
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+        page.unroute_all(behavior="ignoreErrors")
+        page.context.set_offline(False)
+        page.goto("about:blank")
+        spare.append(page)
     assert faults == []
 
 
@@ -57,6 +78,20 @@ def open_page(new_page):
             return Playground(page).settled()
 
         yield visit
+
+
+@pytest.fixture
+def offer_of(monkeypatch):
+    """What the command would serve, given these arguments."""
+
+    def run(*arguments):
+        servers = []
+        with monkeypatch.context() as patch:
+            patch.setattr(PlaygroundServer, "serve_forever", lambda self: servers.append(self))
+            assert main(["playground", "--no-browser", *map(str, arguments)]) == 0
+        return servers[0].answerer.offer
+
+    return run
 
 
 @pytest.fixture(scope="session")

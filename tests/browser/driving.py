@@ -14,6 +14,11 @@ PATIENCE = 120_000  # milliseconds; only a failure waits this long
 expect.set_options(timeout=PATIENCE)
 # The address is written after a pause. A longer timer of the page's own comes after that on any computer.
 ADDRESS = "new Promise((done) => setTimeout(() => done(location.href), 150))"
+# While the page is `holding`, its requests wait.
+GATE = """() => {
+    const fetchNow = window.fetch;
+    window.fetch = async (...request) => { await window.gate; return fetchNow(...request); };
+}"""
 SIZES = ("width", "height")
 
 
@@ -110,6 +115,26 @@ class Playground:
         with self.page.expect_download() as download:
             self.button(name).click()
         return download.value.path()
+
+    def open(self, file):
+        self.root.get_by_text("Save", exact=True).click()
+        with self.page.expect_file_chooser() as chooser:
+            self.button("Open a saved file…").click()
+        chooser.value.set_files(file)
+        return self
+
+    @contextmanager
+    def holding(self):
+        """No fit arrives until the block has ended."""
+        if not self.page.evaluate("'gate' in window"):
+            self.page.evaluate(GATE)
+        self.page.evaluate("void (window.gate = new Promise((done) => (window.release = done)))")
+        yield
+        self.page.evaluate("release()")
+
+    def address(self):
+        """The part after the #."""
+        return self.page.evaluate(ADDRESS).partition("#")[2]
 
     def drawing(self):
         """All that the picture shows."""

@@ -33,7 +33,7 @@ def test_a_chosen_model_keeps_what_it_shares_and_starts_with_an_answer(open_page
     assert playground.press("Undo").press("Undo").box("mix").input_value() == "0.9"
 
     playground.choose("Sample", "A curved boundary").choose("Model", "Quadratic margin").choose("Model", "Hinge loss")
-    assert playground.box("cost").input_value() == "2"
+    expect(playground.banner).to_have_text("cost starts at 2.")
     playground.tick("Radial").choose("Model", "L1 norm")
     expect(playground.banner).to_contain_text("so it is now linear")
 

@@ -80,6 +80,12 @@ def test_the_widget_in_jupyterlab(installed, new_page, tmp_path):
         assert second.settled().figure("margin") == 6
         expect(playground.box("budget")).to_be_focused()
 
+        # Esc cancels, though JupyterLab takes the focus away. Undo in the other view takes back one edit.
+        playground.enter("budget", 0.5).box("budget").fill("0.7")
+        page.keyboard.press("Escape")
+        expect(second.box("budget")).to_have_value("0.5")
+        assert second.press("Undo").figure("margin") == 6
+
         # Edits that are made while the kernel is busy all come before a cell that is run after them.
         run(3)
         for budget in ("0.1", "0.2", "0.5"):

@@ -148,7 +148,7 @@ def test_the_state_survives_a_reload(open_page):
 def test_an_address_that_cannot_be_read_says_which_parts(open_page):
     playground = open_page(address="model=__proto__&points=1_2&set.cost=0.1&hulls=1")
     expect(playground.banner).to_contain_text("model, points, hulls")
-    assert playground.figure("margin") == approx(margin_by_libsvm(0.1), rel=1e-3)
+    assert playground.figure("margin") == approx(margin_by_libsvm(1), rel=1e-3)
     playground.page.evaluate("location.hash = 'model=hard_margin&points=0_0_-1*60_80_1'")
     expect(playground.points).to_have_count(2)
     assert playground.settled().figure("margin") == 50

@@ -2,19 +2,15 @@
 
 import json
 import shutil
-from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
-import pytest
-from driving import ADDRESS, Playground, serving
+from driving import Playground, serving
 from playwright.sync_api import expect
 from pytest import approx
 
-from margins.cli import main
 from margins.playground.offer import make_offer
 from margins.playground.saved import reopened
-from margins.playground.server import PlaygroundServer
 
 TEXTS = [
     "01",
@@ -34,24 +30,6 @@ TEXTS = [
 ]
 
 
-@pytest.fixture
-def offer_of(monkeypatch):
-    """What the command would serve, given these arguments."""
-
-    def run(*arguments):
-        servers = []
-        with monkeypatch.context() as patch:
-            patch.setattr(PlaygroundServer, "serve_forever", lambda self: servers.append(self))
-            assert main(["playground", "--no-browser", *map(str, arguments)]) == 0
-        return servers[0].answerer.offer
-
-    return run
-
-
-def address_of(playground):
-    return urlsplit(playground.page.evaluate(ADDRESS)).fragment
-
-
 def random_state(rng, offer):
     def pick(options):
         return list(options)[rng.integers(len(options))]
@@ -64,7 +42,7 @@ def random_state(rng, offer):
 
     sample, model = pick([*offer["samples"], "own", "own"]), pick(offer["models"])
     names = {"source": pick(TEXTS), "columns": two_texts(), "target": pick(TEXTS), "classes": two_texts()}
-    data = offer["samples"].get(sample, names)
+    data = offer["samples"].get(sample, names | {"labels": pick(["", "[0, 1]", "[false, true]", "[0.0, 1.0]"])})
     if sample == "own" or rng.random() < 0.5:
         data = data | {"points": [[number(), number(), pick([-1, 1])] for _ in range(pick([0, 1, 7, 500]))]}
     sliders = [each for each in offer["models"][model]["sliders"] if rng.random() < 0.8]
@@ -101,7 +79,7 @@ def test_any_state_survives_the_address_and_the_file(open_page, tmp_path):
     for state, (by_address, by_menu, text) in zip(states, json.loads(page.evaluate(script, given)), strict=True):
         assert by_address == by_menu == {"state": state, "faults": []}
         (tmp_path / "saved.json").write_text(text, encoding="utf-8")
-        assert reopened(there, tmp_path / "saved.json").opening == state
+        assert reopened(there, tmp_path / "saved.json").opening | {"labels": state["labels"]} == state
 
 
 def test_what_is_saved_opens_exactly(open_page, offer_of, tmp_path):
@@ -112,11 +90,7 @@ def test_what_is_saved_opens_exactly(open_page, offer_of, tmp_path):
     playground.choose("Model", "ν-SVM").enter("nu", 0.4).tick("Radial").tick("Hulls").drag(0, 30, 20).press("Zoom in")
     file = shutil.copy(playground.save("Everything, to open again"), tmp_path / "playground.json")
     by_command, by_menu = open_page(offer_of(file)), open_page(make_offer("xor"))
-    by_menu.root.get_by_text("Save", exact=True).click()
-    with by_menu.page.expect_file_chooser() as chooser:
-        by_menu.button("Open a saved file…").click()
-    chooser.value.set_files(file)
-    expect(by_menu.points).to_have_count(40)
+    expect(by_menu.open(file).points).to_have_count(40)
     for again in (by_command, by_menu.settled()):
         assert (again.drawing(), again.value("primal")) == (playground.drawing(), playground.value("primal"))
 
@@ -140,7 +114,7 @@ def test_saving_needs_no_server_and_shows_no_stale_fit(new_page):
 def test_an_address_opens_the_same_picture_in_another_files_playground(open_page):
     plants = pd.DataFrame({"height": [0.0, 6, 9], "width": [0.0, 8, 9]})
     first = open_page(make_offer(plants, ["fern", "moss", "moss"], "hard_margin"))
-    second = open_page(make_offer(plants * 3, ["a", "a", "b"], "logistic", scale=True), address_of(first))
+    second = open_page(make_offer(plants * 3, ["a", "a", "b"], "logistic", scale=True), first.address())
     assert second.drawing() == first.drawing() and second.banner.inner_text() == ""
     assert second.press("Clear").press("Start again").figure("margin") == 5
     expect(second.choose("Sample", "Your data").picture).not_to_contain_text("fern")
@@ -150,13 +124,13 @@ def test_an_address_says_what_it_cannot_bring(open_page):
     def mine(X, y):
         return make_offer().choices["hinge"].function(X, y)
 
-    playground = open_page(make_offer([[0, 0], [4, 0]], [-1, 1]), address_of(open_page(make_offer(model=mine))))
+    playground = open_page(make_offer([[0, 0], [4, 0]], [-1, 1]), open_page(make_offer(model=mine)).address())
     expect(playground.banner).to_contain_text("the model mine, which this playground lacks")
     messages = {
-        "set.cost=true": "left out: cost",
+        "set.cost=true": "could not be read: cost",
         "set.cost=0.5": "does not say which data",
-        "version=3&model=hinge": "version 3",
-        "version=2&frame=0_0_0_0_1&grid=0&set.budget=true&gamma=1e99": "frame, grid, gamma, budget",
+        "version=4&model=hinge": "version 4",
+        "version=2&frame=0_0_0_0_1&grid=0&set.budget=true&gamma=1e99": "frame, grid, gamma",
     }
     for address, words in messages.items():
         playground.page.evaluate(f"location.hash = '{address}'")

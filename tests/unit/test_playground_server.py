@@ -131,7 +131,10 @@ def test_a_saved_state_opens_as_it_was_in_the_command_and_the_widget(start, tmp_
 @pytest.mark.parametrize(
     ("changes", "flags", "words"),
     [
-        ({"version": 3}, "", "has version 3"),
+        ({"version": 4}, "", "has version 4"),
+        ({"frame": [0, 0, 0, 1, 1]}, "", "is damaged. The frame"),
+        ({"grid": "1"}, "", "is damaged. Its language"),
+        ({"sample": "own", "source": "a", "labels": "[1, 0]"}, "", "is damaged. The labels"),
         ({"points": [[0, 0]]}, "", "is damaged. A point is"),
         ({"model": "own", "ownModel": "mine"}, "", "your own model, mine"),
         ({"kernel": "own", "ownKernel": "Radial(9)"}, "", "your own kernel"),

@@ -2,7 +2,8 @@
 import { DATA, picked, same, without } from "./state.js";
 
 const PARAMETER = "set.";
-const TEXTS = ["sample", "source", "target", "model", "ownModel", "setting", "kernel", "ownKernel", "language"];
+const TEXTS = ["sample", "source", "target", "labels", "model", "ownModel", "setting", "kernel", "ownKernel", "language"];
+const END = "end"; // the last field, without which an address was cut short
 const PAIRS = ["columns", "classes"];
 
 export function toAddress(state, offer) {
@@ -14,6 +15,7 @@ export function toAddress(state, offer) {
   for (const [name, value] of Object.entries(params)) fields.set(PARAMETER + name, value);
   if (frame) fields.set("frame", frame.join("_"));
   if (points) fields.set("points", points.map((row) => row.join("_")).join("*"));
+  fields.set(END, "1");
   return fields.toString();
 }
 
@@ -29,6 +31,11 @@ export function fromAddress(text) {
     else fields.set(key, TEXTS.includes(key) ? value : valueOf(value));
   }
   if (params.size || fields.has("version")) fields.set("params", Object.fromEntries(params));
+  // Version 2 had no such field, but wrote the frame after all else except the points.
+  const isCut = fields.get("version") === 2 ? !fields.has("frame") : fields.has("version") && fields.get(END) !== 1;
+  // No state has this field, so one that keeps it is refused.
+  if (isCut) fields.set(END, null);
+  else fields.delete(END);
   return Object.fromEntries(fields);
 }
 

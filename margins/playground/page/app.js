@@ -8,7 +8,7 @@ import { Picture } from "./picture.js";
 import { PLAYING, Player } from "./player.js";
 import { followPointer } from "./pointer.js";
 import { resultPanel } from "./results.js";
-import { DATA, checked, picked, problemOf, same, suits } from "./state.js";
+import { DATA, checked, isForeign, openingOf, picked, problemOf, same, sourceOf, suits } from "./state.js";
 import { Store } from "./store.js";
 import { toolbar } from "./toolbar.js";
 import { frameOf } from "./view.js";
@@ -20,7 +20,7 @@ const NOTICE_TIME = 10000; // milliseconds
 /**
  * `carrier` is what differs between a tab and a notebook: how to `ask` Python and `remember` the state, the element
  * that hears the `keys`, and the `place`, which chooses some words. It also brings the `offer`, the `styles`, and the
- * `fields` of the first state.
+ * `fields` of the first state, which `resumes` if it is the user's own work so far and not a lesson to start from.
  */
 export function mount(host, carrier) {
   const app = new App(carrier);
@@ -37,8 +37,8 @@ class App {
   size = { width: 0, height: 0 };
   newSign = 1;
   isMovingView = false;
-  /** The data of an opened state that is none of the offer's, so that "Start again" can return to it. */
-  opened = null;
+  /** The data of each state that was opened, by its source, so that "Start again" can return to it. */
+  lessons = new Map();
   picture = new Picture();
   player = new Player(this);
   element = html("div", { class: "playground" });
@@ -53,7 +53,10 @@ class App {
 
   constructor(carrier) {
     [this.#carrier, this.offer] = [carrier, carrier.offer];
-    const { state, faults } = this.#read(carrier.fields);
+    const opening = openingOf(this.offer);
+    const { state: read, faults } = checked(carrier.fields, this.offer);
+    this.keepLesson(opening);
+    const state = this.#arrived(read ?? opening, carrier.resumes);
     this.store = new Store(state, (before) => this.#changed(before));
     this.fitting = new Fitting(this, carrier.ask);
     followPointer(this);
@@ -63,7 +66,7 @@ class App {
       this.#refresh(false);
     }).observe(this.#stage);
     this.#changed(state);
-    this.#say(faults, "alert");
+    this.say(faults, "alert");
   }
 
   get state() {
@@ -94,18 +97,36 @@ class App {
     return this.model.task === "classification";
   }
 
+  /** The last data that was opened and is none of the offer's. */
+  get opened() {
+    return [...this.lessons.values()].findLast((data) => isForeign(data, this.offer));
+  }
+
+  /** The sentences of the notice that is showing. */
+  get said() {
+    return this.#notice?.sentences ?? [];
+  }
+
   /** The sign by which a point is drawn. A model that has no classes leaves the labels unused, and draws all alike. */
   signOf(point) {
     return this.hasClasses ? point[2] : -1;
   }
 
-  /** Shows the state that an address, a file or another view describes. */
-  open(fields, gesture = null) {
-    const { state, faults } = this.#read(fields);
-    if (same(state.points, this.state.points)) state.points = this.state.points;
-    if (same(problemOf(state), problemOf(this.state))) this.store.amend(state);
-    else this.store.edit(state, gesture, gesture ? this.selected : null);
-    this.#say(faults, "alert");
+  /** Shows the state that an address or a file describes, or another view's `step`. A damaged one changes nothing. */
+  open(fields, step = null) {
+    const { state: read, faults } = checked(fields, this.offer);
+    if (read) {
+      const state = this.#arrived(read, step !== null);
+      const keepsSelection = step !== null && state.points.length === this.state.points.length;
+      if (same(state.points, this.state.points)) state.points = this.state.points;
+      if (same(problemOf(state), problemOf(this.state))) this.store.amend(state);
+      else this.store.edit(state, step, keepsSelection ? this.selected : null);
+    } else this.#carrier.remember(this.state);
+    this.say(faults, "alert");
+  }
+
+  keepLesson(data) {
+    this.lessons.set(sourceOf(data), picked(data, ["sample", ...DATA]));
   }
 
   /** Takes the offer anew, after the model's file has changed. A parameter whose default has changed follows it. */
@@ -122,13 +143,26 @@ class App {
   }
 
   select(index) {
+    // What was typed on the card is for the point that it shows now, and a touch does not always take the focus away.
+    this.element.querySelector(".card [data-typing]")?.blur();
     this.store.selected = index;
     this.draw();
   }
 
   /** Says something for a few seconds, or until the next edit. A value may be a function, which gives its words. */
   tell(key, values = {}, tone = "alert") {
-    this.#say([[key, values]], tone);
+    this.say([[key, values]], tone);
+  }
+
+  /** The same for several sentences, each a key and its values. */
+  say(sentences, tone) {
+    if (!sentences.length) return;
+    const notice = (this.#notice = { sentences, tone });
+    setTimeout(() => {
+      if (this.#notice === notice) this.#notice = null;
+      this.draw();
+    }, NOTICE_TIME);
+    this.draw();
   }
 
   draw() {
@@ -141,34 +175,28 @@ class App {
     write(set(this.#banner, { "data-tone": tone }), text);
   }
 
-  #read(fields) {
-    const { state, faults } = checked(fields, this.offer);
-    const isForeign = state.sample === "own" && state.source !== this.offer.samples.own?.source;
-    if (isForeign && state.source !== this.opened?.source) this.opened = picked(state, DATA);
-    return { state: { ...state, frame: state.frame ?? frameOf(state, this.offer) }, faults };
+  #arrived(state, resumes) {
+    const isUnknown = isForeign(state, this.offer) && !this.lessons.has(sourceOf(state));
+    if (!resumes || isUnknown) this.keepLesson(state);
+    return { ...state, frame: state.frame ?? frameOf(state, this.offer) };
   }
 
-  #say(sentences, tone) {
-    if (!sentences.length) return;
-    const notice = (this.#notice = { sentences, tone });
-    setTimeout(() => {
-      if (this.#notice === notice) this.#notice = null;
-      this.draw();
-    }, NOTICE_TIME);
-    this.draw();
-  }
-
+  /** The banner's tone and text. Nothing hides a notice, since it may be the only word of a change. */
   #status() {
-    const [{ t, scene, requests, player }, { place }, notice] = [this, this.#carrier, this.#notice];
-    const said = () => [notice.tone, notice.sentences.map((each) => t(...each)).join(" ")];
-    if (notice?.tone === "alert") return said();
+    const said = this.said.map((each) => this.t(...each)).join(" ");
+    if (this.#notice?.tone === "alert") return ["alert", said];
+    const [tone, text] = this.#condition();
+    return [tone, [text, said].filter(Boolean).join(" · ")];
+  }
+
+  #condition() {
+    const [{ t, scene, requests, player }, { place }] = [this, this.#carrier];
     if (requests.connection === "gone") {
       const holdsCode = place === "tab" && [this.state.model, this.state.kernel].includes("own");
       return ["alert", t(holdsCode ? "gone.own" : `gone.${place}`)];
     }
     if (requests.connection === "waiting" && !player.playing) return ["plain", t(`waiting.${place}`)];
-    if (scene.reason) return ["reason", t(`title.${scene.reason.kind}`)];
-    return notice ? said() : ["plain", player.caption];
+    return scene.reason ? ["reason", t(`title.${scene.reason.kind}`)] : ["plain", player.caption];
   }
 
   #changed(before) {
@@ -177,7 +205,7 @@ class App {
     if (needsFit) this.#notice = null; // it spoke of the state before this one
     if (needsFit && this.store.gesture !== PLAYING) this.player.stop();
     this.element.classList.toggle("bare", !this.state.controls);
-    this.#carrier.remember(this.state);
+    this.#carrier.remember(this.state, this.store.step);
     this.#refresh(needsFit || now.points !== was.points || (this.state.hulls && !before.hulls && !this.scene.hulls));
   }
 
@@ -192,13 +220,14 @@ class App {
     this.element.lang = this.state.language;
     this.#parts = [toolbar(this), controlPanel(this), pointCard(this), resultPanel(this)];
     const [bar, controls, card, results] = this.#parts.map((part) => part.element);
-    fill(this.#stage, this.picture.element, this.#banner, card);
+    fill(this.#stage, this.picture.element, card);
+    const note = html("div", { class: "note" }, this.#banner);
     const helps = { "by-pointer": "pointerHelp", "by-keys": "keyHelp" };
     const help = html(
       "footer",
       {},
       Object.entries(helps).map(([kind, key]) => html("span", { class: kind }, this.t(key))),
     );
-    fill(this.element, html("div", { class: "parts" }, bar, controls, this.#stage, help, results));
+    fill(this.element, html("div", { class: "parts" }, bar, note, controls, this.#stage, help, results));
   }
 }

@@ -10,8 +10,8 @@ export function pointCard(app) {
   const [swatch, position, numbers] = [html("span"), html("strong"), html("span")];
   const boxes = coordinateBoxes(app, () => app.selected, t("selectedPoint"));
   const act = (change) => () => {
+    app.picture.element.focus({ preventScroll: true }); // first, so that what was typed goes to this point
     change(app, app.selected);
-    app.picture.element.focus({ preventScroll: true });
   };
   const flip = button({ onclick: act(relabel) }, icon("relabel"), t("relabel"));
   const element = html(

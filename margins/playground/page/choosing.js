@@ -1,7 +1,7 @@
 // Choosing a sample, a model, or which of a budget and a cost is given. What else had to change is said.
 import { shown } from "./numbers.js";
 import { labelOf } from "./parameters.js";
-import { DATA, picked, suits } from "./state.js";
+import { DATA, isForeign, picked, sourceOf, suits } from "./state.js";
 import { frameOf } from "./view.js";
 
 /** These state one problem in different ways, so a fit can be carried from one to another. */
@@ -9,59 +9,94 @@ const EQUIVALENT = ["hard_margin", "soft_margin", "canonical_primal", "kernel_du
 const SETTINGS = ["budget", "cost"];
 
 /** The menu's name for the state's sample. Data that came in an address or a file is "opened". */
-export const sampleOf = ({ state, offer }) =>
-  state.sample === "own" && state.source !== offer.samples.own?.source ? "opened" : state.sample;
+export const sampleOf = ({ state, offer }) => (isForeign(state, offer) ? "opened" : state.sample);
 
 export function chooseSample(app, key) {
-  const data = picked(key === "opened" ? app.opened : app.offer.samples[key], DATA);
-  const needsRegression = key === "wave" && app.hasClasses;
-  const changes = { sample: key === "opened" ? "own" : key, ...data, ...(needsRegression && { model: "svr" }) };
-  changes.frame = frameOf({ ...app.state, ...changes }, app.offer);
-  app.fitting.editAndMend(changes, (was) => tellMended(app, was));
-  if (needsRegression) app.tell("nowRegression", {}, "plain");
+  if (key === "opened") return takePoints(app, app.opened);
+  const data = { sample: key, ...app.offer.samples[key] };
+  app.lessons.delete(sourceOf(data));
+  takePoints(app, data, key !== "wave");
 }
 
-/** Parameters of the same name carry over. So does the fit, to an equivalent model that needs the other setting. */
+/** Returns to the points that were opened, or else to the sample's. */
+export function startAgain(app) {
+  const lesson = app.lessons.get(sourceOf(app.state));
+  if (lesson) takePoints(app, lesson);
+  else chooseSample(app, app.state.sample);
+}
+
+export function takePoints(app, data, hasClasses = true) {
+  const needsRegression = !hasClasses && app.hasClasses;
+  const changes = { ...picked(data, ["sample", ...DATA]), ...(needsRegression && { model: "svr" }) };
+  const said = [];
+  if (needsRegression) {
+    const carried = carriedTo(app, "svr");
+    Object.assign(changes, carried.changes);
+    said.push(["nowRegression"], ...carried.said);
+  }
+  app.fitting.editAndMend({ ...changes, frame: frameOf({ ...app.state, ...changes }, app.offer) });
+  app.say(said, "plain");
+}
+
 export function chooseModel(app, model) {
-  const [{ state }, next] = [app, app.offer.models[model]];
-  const [params, given] = [{ ...state.params }, givenOf(app.model, state.setting)];
-  for (const slider of next.sliders) if (!suits(slider, params[slider.name])) params[slider.name] = slider.value;
-  const setting = given ?? state.setting;
-  const needed = givenOf(next, setting);
-  const carries = needed && needed !== given && [state.model, model].every((key) => EQUIVALENT.includes(key));
-  const value = carries ? impliedValue(app, needed) : undefined;
-  const { low, high } = next.sliders.find(({ name }) => name === needed) ?? {};
-  const isUsable = needed === "cost" ? low <= value && value <= high : value >= 0;
-  if (isUsable) params[needed] = value;
+  const [{ state }, { changes, said }] = [app, carriedTo(app, model)];
   // A regression's axes have scales of their own, on which a ball would look like an ellipse.
   const fitted = frameOf({ ...state, model }, app.offer);
-  const isStretched = app.model.task === "regression" && next.task !== "regression" && fitted[4] !== state.frame[4];
-  app.fitting.editAndMend({ model, params, setting, frame: isStretched ? fitted : state.frame }, (was) => tellMended(app, was));
-  if (isUsable) app.tell("sameFit", { name: () => labelOf(needed, app.t), value: shown(value) }, "plain");
+  const leavesRegression = app.model.task === "regression" && app.offer.models[model].task !== "regression";
+  const isStretched = leavesRegression && fitted[4] !== state.frame[4];
+  app.fitting.editAndMend({ ...changes, frame: isStretched ? fitted : state.frame });
+  app.say(said, "plain");
 }
 
 /** Makes the implied one of a budget and a cost the given one, with every digit, so that the fit stays. */
 export function chooseSetting(app, setting) {
-  const value = impliedValue(app, setting) ?? app.state.params[setting];
-  const params = { ...app.state.params, ...(value === undefined ? {} : { [setting]: value }) };
-  app.fitting.editAndMend({ setting, params }, (was) => tellMended(app, was));
+  app.fitting.whenFitted(() => {
+    const { changes, said } = carriedTo(app, app.state.model, setting);
+    app.fitting.editAndMend(changes);
+    app.say(
+      said.filter(([key]) => key !== "sameFit"),
+      "plain",
+    );
+  });
 }
 
-const givenOf = (model, setting) =>
-  model.either ? setting : SETTINGS.find((name) => model.sliders.some((slider) => slider.name === name));
+/**
+ * The `changes` that lead to a model. Parameters of the same name carry over. A budget or a cost that was not given
+ * before takes the value that the fit implied, if that was shown or gives the same fit, and its value is `said`.
+ */
+function carriedTo(app, model, setting = givenOf(app.model, app.state.setting)[0] ?? app.state.setting) {
+  const [{ state }, next] = [app, app.offer.models[model]];
+  const [params, given, said] = [{ ...state.params }, givenOf(app.model, state.setting), []];
+  for (const slider of next.sliders) if (!suits(slider, params[slider.name])) params[slider.name] = slider.value;
+  const isEquivalent = model === state.model || [state.model, model].every((key) => EQUIVALENT.includes(key));
+  for (const name of givenOf(next, setting).filter((each) => !given.includes(each))) {
+    const implied = isEquivalent || app.model.either ? impliedValue(app.scene, name) : undefined;
+    const isSameFit = implied !== undefined && isEquivalent && app.fitting.isCurrent && !app.scene.reason;
+    params[name] = implied ?? params[name];
+    said.push([isSameFit ? "sameFit" : "startsAt", { name: () => labelOf(name, app.t), value: shown(params[name]) }]);
+  }
+  return { changes: { model, params, setting }, said };
+}
 
-function impliedValue({ fitting, scene }, name) {
-  const value = fitting.isCurrent && !scene.reason ? scene.figures?.[name] : undefined;
+/** Which of a budget and a cost the model is given. */
+const givenOf = (model, setting) =>
+  model.either ? [setting] : SETTINGS.filter((name) => model.sliders.some((slider) => slider.name === name));
+
+function impliedValue({ figures, range }, name) {
+  const value = figures?.[name];
   if (typeof value !== "number") return undefined;
   // Rounding can leave the total slack just under the least that there is.
-  return name === "budget" ? Math.max(value, scene.range?.[0] ?? 0) : value;
+  if (name === "budget") return Math.max(value, range?.[0] ?? 0);
+  return value > 0 ? value : undefined;
 }
 
-function tellMended(app, was) {
+/** Says what Python has changed since the state `was`, after what has been `said` of the choice itself. */
+export function tellMended(app, was, said) {
   const { params, kernel } = app.state;
-  if (kernel !== was.kernel) return app.tell(`mended.${kernel}`, {}, "plain");
+  if (kernel !== was.kernel) return app.say([...said, [`mended.${kernel}`]], "plain");
   const name = Object.keys(params).find((each) => params[each] !== was.params[each]);
   const old = was.params[name] ?? app.model.sliders.find((slider) => slider.name === name).value;
   const text = (value) => (typeof value === "number" ? shown(value) : String(value));
-  app.tell("mended", { name: () => labelOf(name, app.t), old: text(old), value: text(params[name]) }, "plain");
+  const values = { name: () => labelOf(name, app.t), old: text(old), value: text(params[name]) };
+  app.say([...said, ["mended", values]], "plain");
 }

@@ -1,5 +1,5 @@
 // The panel of controls: the points, the model, the kernel, and what the picture shows.
-import { chooseModel, chooseSample, chooseSetting, sampleOf } from "./choosing.js";
+import { chooseModel, chooseSample, chooseSetting, sampleOf, startAgain } from "./choosing.js";
 import { html } from "./dom.js";
 import { addTyped } from "./editing.js";
 import { button, classIcon, iconButton } from "./icons.js";
@@ -30,7 +30,7 @@ export function controlPanel(app) {
       group("row", shows("snap"), gridStep(app)),
       group(
         "row even",
-        button({ onclick: () => chooseSample(app, sampleOf(app)) }, t("reset")),
+        button({ onclick: () => startAgain(app) }, t("reset")),
         button({ onclick: () => store.edit({ points: [] }) }, t("clear")),
       ),
     ],

@@ -1,25 +1,52 @@
 // Adding, moving, relabelling and deleting points.
 import { readPoints } from "./typing.js";
-import { frameOf } from "./view.js";
+import { View, frameOf } from "./view.js";
 
 export const DRAGGING = "dragging";
 
 /** The step of the grid to which points snap, or 0. */
 export const gridOf = ({ snap, grid }) => (snap ? grid : 0);
 
-/** A point that is typed beyond the picture brings all the points into view. So does `reframe`. */
+/** For each frame that was widened to show a typed point: the `earlier` one, and how many points were `beyond` that. */
+const widened = new WeakMap();
+
+/** With `reframe`, all the points come into view. */
 function change(app, points, gesture, selected, reframe = false) {
+  const frame = reframe ? frameOf({ ...app.state, points }, app.offer) : frameFor(app, points, gesture);
+  app.store.edit({ points, frame }, gesture, selected);
+}
+
+/**
+ * A point that is typed beyond the picture brings all the points into view, and correcting or deleting it brings the
+ * earlier view back. Nothing moves under a drag or the arrow keys.
+ */
+function frameFor(app, points, gesture) {
   const [{ view }, old] = [app.picture, new Set(app.state.points)];
-  const inView = !reframe && points.every((point) => old.has(point) || view.shows(point));
-  app.store.edit(
-    { points, frame: inView ? view.holding(points) : frameOf({ ...app.state, points }, app.offer) },
-    gesture,
-    selected,
-  );
+  const beyond = (frame, all) => {
+    const seen = new View(frame, view.box, view.rim);
+    return all.filter((point) => !seen.shows(point)).length;
+  };
+  let origin = widened.get(view.frame);
+  if (origin && !gesture && beyond(origin.earlier, points) <= origin.beyond) return origin.earlier;
+  let frame = view.holding(points);
+  if (!gesture && points.some((point) => !old.has(point) && !view.shows(point))) {
+    origin ??= { earlier: view.frame, beyond: beyond(view.frame, app.state.points) };
+    frame = frameOf({ ...app.state, points }, app.offer);
+  }
+  if (origin) widened.set(frame, origin);
+  return frame;
+}
+
+/** Adds a point at these pixels, or selects the one that is there, which it would hide. Returns whether it added. */
+export function addAt(app, pixels, selected = null) {
+  const [x, y] = app.picture.view.toPlane(pixels, gridOf(app.state));
+  const there = app.state.points.findIndex((point) => point[0] === x && point[1] === y);
+  if (there >= 0) app.select(there);
+  return there < 0 && add(app, [[x, y, app.newSign]], selected);
 }
 
 /** Returns whether there was room for them. */
-export function add(app, points, selected = null, reframe = false) {
+function add(app, points, selected = null, reframe = false) {
   const hasRoom = app.state.points.length + points.length <= app.offer.mostPoints;
   if (hasRoom) change(app, [...app.state.points, ...points], null, selected, reframe);
   else app.tell("tooMany", { most: app.offer.mostPoints });
@@ -45,5 +72,5 @@ export function relabel(app, i) {
 }
 
 export function remove(app, i) {
-  app.store.edit({ points: app.state.points.toSpliced(i, 1) }, null, null);
+  change(app, app.state.points.toSpliced(i, 1), null, null);
 }

@@ -1,4 +1,5 @@
 // Keeps the scene in step with the state: asks Python for it, and knows which state it is of.
+import { tellMended } from "./choosing.js";
 import { DRAGGING } from "./editing.js";
 import { Requests } from "./requests.js";
 import { problemOf, same } from "./state.js";
@@ -8,7 +9,8 @@ export class Fitting {
   #scene = {};
   #of = null; // the problem that the scene is of
   #formulas = {}; // the last that came, and the key of what they depend on
-  #toMend = null;
+  #toMend = null; // the problem that a choice has led to, until it is asked for
+  #awaited = null; // a problem, and what to do once its fit has come
 
   constructor(app, ask) {
     this.#app = app;
@@ -45,10 +47,17 @@ export class Fitting {
     this.requests.refit(gesture === DRAGGING || this.#app.isMovingView || (gesture === null ? isSlow : !isBrisk));
   }
 
-  /** Makes the edit. If that leaves no answer, Python looks for a setting that has one, and `then(was)` hears of it. */
-  editAndMend(changes, then) {
-    this.#toMend = { problem: problemOf({ ...this.#app.state, ...changes }), then };
+  /** Makes the edit. If that leaves no answer, Python looks for a setting that has one, and a notice names it. */
+  editAndMend(changes) {
+    const [before, after] = [this.#app.state, { ...this.#app.state, ...changes }].map(problemOf);
+    this.#toMend = same(before, after) ? null : after;
     this.#app.store.edit(changes, null, changes.points ? null : undefined);
+  }
+
+  /** Calls `then` as soon as the scene is of the present state, unless the user goes on to another first. */
+  whenFitted(then) {
+    if (this.isCurrent) then();
+    else this.#awaited = { problem: problemOf(this.#app.state), then };
   }
 
   /** The formulas of the package's models depend on the labels, but not on where the points are. */
@@ -62,21 +71,21 @@ export class Fitting {
     const [problem, spared] = [problemOf(state), quick ? ["dual"] : []];
     if (quick && !state.hulls) spared.push("hulls");
     if (quick && this.#formulas.key && this.#formulas.key === this.#keyOf(problem)) spared.push("formulas");
-    const mend = this.#toMend !== null && same(this.#toMend.problem, problem);
+    const mend = same(this.#toMend, problem);
+    this.#toMend = null;
     return { kind: "scene", state: problem, window: picture.view.window, spared, mend };
   }
 
-  #receive({ state, spared, mend }, answer) {
-    const [app, quick, then] = [this.#app, spared.length > 0, mend && this.#toMend?.then];
-    if (mend) this.#toMend = null;
+  #receive({ state, spared }, answer) {
+    const [app, quick] = [this.#app, spared.length > 0];
     if (answer.mended) {
       if (!same(state, problemOf(app.state))) return; // the user has gone on meanwhile
-      const was = state;
+      const [was, said] = [state, app.said];
       state = { ...answer.mended, points: app.state.points };
       app.store.amend(state);
-      if (then) then(was);
+      tellMended(app, was, said);
     }
-    const scene = answer.error ? { reason: { kind: "other", message: answer.error } } : answer;
+    const scene = answer.error ? { reason: { kind: answer.kind ?? "other", message: answer.error } } : answer;
     if (!spared.includes("formulas")) this.#formulas = { key: this.#keyOf(state), problems: scene.problems };
     const problems = this.#formulas.key === this.#keyOf(state) ? this.#formulas.problems : null;
     // Until the whole scene comes, the range and the sizes of the points are those of the last.
@@ -88,7 +97,11 @@ export class Fitting {
     app.element.toggleAttribute("data-settled", !quick && this.requests.idle);
     // The benchmark listens for this.
     if (state.points === app.state.points) app.element.dispatchEvent(new Event("refitted", BUBBLING));
-    app.player.advance();
+    if (this.isCurrent && this.#awaited) {
+      const { problem, then } = this.#awaited;
+      this.#awaited = null;
+      if (same(problem, state)) then();
+    }
   }
 }
 

@@ -12,7 +12,7 @@ export function onEnter(commit) {
   };
 }
 
-/** A box in which to type a number or a fraction. `show(text)` leaves it alone while the user types. */
+/** A box in which to type a number or a fraction. `show(text)` leaves it alone while the user types. Esc cancels. */
 export function numberBox(app, label, change) {
   let text = "";
   const element = html("input", { class: "number", "aria-label": label, autocomplete: "off" });
@@ -24,7 +24,17 @@ export function numberBox(app, label, change) {
     if (Math.abs(value) <= app.offer.largestNumber) change(value);
     else app.tell(Number.isNaN(value) ? "notANumber" : "tooLarge", { text: written });
   }
+  function cancel(event) {
+    if (event.key !== "Escape" || event.isComposing) return;
+    element.removeAttribute("data-typing");
+    element.value = text;
+  }
   set(element, { oninput: () => set(element, { "data-typing": true }), onblur: commit, onkeydown: onEnter(commit) });
+  // A notebook takes the focus away at Esc, and the box would commit, so this listens before anything in the page.
+  set(element, {
+    onfocus: () => addEventListener("keydown", cancel, true),
+    onblur: () => removeEventListener("keydown", cancel, true),
+  });
   function show(now) {
     text = now;
     if (!element.hasAttribute("data-typing") && element.value !== text) element.value = text;

@@ -1,5 +1,5 @@
 // The keyboard: shortcuts for the whole page, and the keys of the picture once it has the focus.
-import { add, addTyped, gridOf, move, relabel, remove } from "./editing.js";
+import { addAt, addTyped, gridOf, move, relabel, remove } from "./editing.js";
 import { fitToPoints, middleOf, moveView, zoom } from "./zooming.js";
 
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
@@ -42,8 +42,8 @@ function onPicture(app, key, { ctrlKey, metaKey, shiftKey }) {
   const isArrow = Object.hasOwn(ARROWS, key);
   if (ctrlKey || metaKey) return false;
   if (key === "a") {
-    const beside = i === null ? middle : view.toScreen(app.state.points[i]).map((value) => value + em);
-    add(app, [[...view.toPlane(beside, gridOf(app.state)), app.newSign]], count);
+    const away = (k) => Math.max(em, gridOf(app.state) / view.pixel[k]);
+    addAt(app, i === null ? middle : view.toScreen(app.state.points[i]).map((value, k) => value + away(k)), count);
   } else if (Object.hasOwn(ZOOMS, key)) zoom(app, ZOOMS[key]);
   else if (key === "0") fitToPoints(app);
   else if (isArrow && shiftKey && i === null) {
@@ -59,9 +59,9 @@ function onPicture(app, key, { ctrlKey, metaKey, shiftKey }) {
 function onPoint(app, i, key, far) {
   const [{ view, em }, point, grid] = [app.picture, app.state.points[i], gridOf(app.state)];
   if (Object.hasOwn(ARROWS, key)) {
-    const step = (k) => (grid ? grid / view.pixel[k] : 0.4 * em) * (far ? 5 : 1);
-    const pixels = view.toScreen(point).map((value, k) => value + step(k) * ARROWS[key][k]);
-    const place = view.toPlane(pixels, grid).map((value, k) => (ARROWS[key][k] ? value : point[k]));
+    const [across, down] = ARROWS[key];
+    const step = (k) => (grid || 0.4 * em * view.pixel[k]) * (far ? 5 : 1);
+    const place = [across, -down].map((way, k) => (way ? view.rounded(point[k] + way * step(k), k, grid) : point[k]));
     move(app, i, place, `keys ${i}`);
   } else if (key === "r") relabel(app, i);
   else if (key === "delete" || key === "backspace") remove(app, i);

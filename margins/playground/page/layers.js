@@ -63,6 +63,17 @@ export function drawPoints(view, points, facts, { sized, selected, em }) {
   return [...below, ...above];
 }
 
+/** For each point that is out of view, an arrowhead at the plot's edge that points to it. */
+export function drawBeyond(view, points, em) {
+  const arrowhead = (point) => {
+    const [[x, y], [u, v]] = [view.nearestTo(point), view.toScreen(point)];
+    const transform = `translate(${x},${y}) rotate(${(Math.atan2(v - y, u - x) * 180) / Math.PI})`;
+    const d = `M${-0.2 * em},${-0.4 * em}L${0.4 * em},0L${-0.2 * em},${0.4 * em}`;
+    return svg("path", { class: `beyond ${sideOf(point[2])}`, transform, d });
+  };
+  return points.filter((point) => !view.shows(point)).map(arrowhead);
+}
+
 export function star(x, y, tips, outer, inner) {
   const corners = Array.from({ length: 2 * tips }, (_, k) => {
     const [angle, reach] = [(k * Math.PI) / tips, k % 2 ? inner : outer];

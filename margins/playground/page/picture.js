@@ -2,7 +2,7 @@
 import { NAME_LINE, drawAxes, namesOf } from "./axes.js";
 import { fill, set, svg } from "./dom.js";
 import { gridOf } from "./editing.js";
-import { drawFit, drawHulls, drawPoints, drawProof, drawSlack } from "./layers.js";
+import { drawBeyond, drawFit, drawHulls, drawPoints, drawProof, drawSlack } from "./layers.js";
 import { drawLegend, legendHeight } from "./legend.js";
 import { View } from "./view.js";
 
@@ -81,6 +81,7 @@ export class Picture {
       hulls && drawHulls(view, hulls),
       state.slack && drawSlack(view, points, facts),
       drawPoints(view, points, facts, { sized: state.alpha, selected, em }),
+      drawBeyond(view, points, em),
       hulls && drawProof(view, hulls, em),
     );
     fill(this.#legend, drawLegend(app, this));

@@ -13,6 +13,7 @@ export class Player {
   #path = null;
   #lastFrame;
   #place;
+  #nextFrame;
 
   constructor(app) {
     this.#app = app;
@@ -58,19 +59,22 @@ export class Player {
     this.#place = resumes && place < 0.99 ? place : 0;
     this.#lastFrame = performance.now();
     app.store.endGesture();
-    this.#step();
+    this.#run();
   }
 
   stop() {
     if (!this.playing) return;
     this.playing = false;
+    cancelAnimationFrame(this.#nextFrame);
     this.#app.store.endGesture();
     this.#app.draw();
   }
 
-  /** Called when a scene has arrived, so that frames never pile up. */
-  advance() {
-    if (this.playing && this.#path) requestAnimationFrame(() => this.playing && this.#path && this.#step());
+  /** Takes a step in each frame in which no fit is on its way, so that fits never pile up. */
+  #run() {
+    cancelAnimationFrame(this.#nextFrame);
+    this.#nextFrame = requestAnimationFrame(() => this.#run());
+    if (this.#app.requests.idle) this.#step();
   }
 
   #step() {

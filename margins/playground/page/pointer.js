@@ -1,5 +1,5 @@
 // The mouse and the fingers. A press on a point selects or drags it. Elsewhere, a click adds one and a drag pans.
-import { DRAGGING, add, gridOf, move, relabel, remove } from "./editing.js";
+import { DRAGGING, addAt, gridOf, move, relabel, remove } from "./editing.js";
 import { moveView } from "./zooming.js";
 
 const REACH = { mouse: 0.95, touch: 1.5 }; // how near a press must be to a point, in em
@@ -55,7 +55,7 @@ export function followPointer(app) {
     if (press.index === null) look(press.last, here);
     else if (app.state.points[press.index]) {
       const place = press.from.map((value, k) => value + shift[k]);
-      if (app.selected !== null) app.store.selected = press.index;
+      if (![null, press.index].includes(app.selected)) app.select(press.index);
       move(app, press.index, picture.view.toPlane(place, gridOf(app.state)), DRAGGING);
     }
     press.last = here;
@@ -67,7 +67,7 @@ export function followPointer(app) {
     app.store.endGesture();
     if (moved || event.type !== "pointerup") return;
     if (index !== null || app.selected !== null) app.select(index);
-    else if (add(app, [[...picture.view.toPlane(start, gridOf(app.state)), app.newSign]])) lastAdded = event.timeStamp;
+    else if (addAt(app, start)) lastAdded = event.timeStamp;
   };
   on("pointerup", release);
   on("pointercancel", release);

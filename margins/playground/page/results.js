@@ -42,7 +42,8 @@ function figures({ t }, { figures: all, exact = {}, task }) {
     ];
     return html("div", { "data-figure": key }, html("dt", {}, t(`figure.${name(key)}`)), values);
   };
-  return [html("dl", {}, FIGURES[task].map(figure)), all.w && rule(all, exact)];
+  const keys = FIGURES[task].filter((key) => key in all);
+  return [html("dl", {}, keys.map(figure)), all.w && rule(all, exact)];
 }
 
 /** The coefficients of f = b + w·x. */
@@ -53,12 +54,22 @@ function rule({ w, b }, exact) {
 }
 
 /** What a student would otherwise take for a fault. */
-function notesOn({ state }, { figures, intercepts }) {
+function notesOn({ state }, { figures, intercepts, alphaFactor }) {
   return [
     intercepts && ["intercept", { low: shown(intercepts[0]), high: shown(intercepts[1]) }],
+    alphaFactor && ["alpha", { factor: shown(alphaFactor) }],
     figures?.edge > 1 && ["edge", { edge: shown(figures.edge) }],
     figures && state.scale && ["scale"],
   ].filter(Boolean);
+}
+
+/** What to try when no boundary of the model's kind will do. */
+function adviceOn({ t, state, model }, kind) {
+  if (kind !== "no_budget" && kind !== "overlap_in_features") return "";
+  const crossTerms = model.sliders.find(({ name }) => name === "cross_terms");
+  if (crossTerms && !(state.params.cross_terms ?? crossTerms.value)) return t("advice.crossTerms");
+  const isStraight = kind === "no_budget" && state.kernel === "linear" && !crossTerms;
+  return t(isStraight ? "advice.curved" : "advice.flexible");
 }
 
 /** Why there is no answer, and where one is known, a button to the nearest setting that has one. */
@@ -76,7 +87,7 @@ function explanation(app, { kind, message, low, high, suggestion, name, domain }
     "div",
     { class: "reason", "data-kind": kind },
     html("h2", {}, t(`title.${kind}`)),
-    html("p", {}, t(`why.${kind}`, values, "")),
+    html("p", {}, t(`why.${kind}`, values, ""), " ", adviceOn(app, kind)),
     words && (kind === "model" ? words : html("details", {}, html("summary", {}, t("details")), words)),
     suggestion != null && button({ onclick: fix }, t("useBudget", { budget: shown(suggestion) })),
   );

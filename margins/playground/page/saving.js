@@ -1,4 +1,5 @@
-// Saves the state, the picture and the points as files, and opens a saved state. None of this needs Python.
+// Saves the state, the picture and the points as files, and opens a saved state. Only opening points needs Python.
+import { takePoints } from "./choosing.js";
 import { html, set, svg } from "./dom.js";
 
 const PNG_WIDTH = 2400;
@@ -23,9 +24,10 @@ export function saveState(app) {
 }
 
 export function openState(app) {
-  const input = html("input", { type: "file", accept: ".json" });
+  const input = html("input", { type: "file", accept: ".json,.csv" });
   input.onchange = async () => {
     const [file] = input.files;
+    if (/\.csv$/i.test(file.name)) return openPoints(app, file);
     const fields = await new Response(file).json().catch(() => null);
     if (fields?.version && fields.points && fields.model) app.open(fields);
     else app.tell("notSaved", { name: file.name });
@@ -33,11 +35,24 @@ export function openState(app) {
   input.click();
 }
 
+async function openPoints(app, file) {
+  // The byte order mark is kept, since it helps to tell the page's own file from any other.
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await file.arrayBuffer());
+  const answer = await app.requests.send({ kind: "points", text });
+  if (!answer?.points) return answer && app.tell("notSaved", { name: file.name });
+  const data = { sample: "own", ...answer };
+  app.keepLesson(data);
+  takePoints(app, data, answer.hasClasses);
+}
+
 export function savePoints(app) {
   const { columns, target, classes, points } = app.state;
   const labels = classes.join() === "−1,+1" ? [-1, 1] : classes;
-  const rows = [[...columns, target], ...points.map(([x, y, sign]) => [x, y, labels[(sign + 1) / 2]])];
-  const lines = rows.map((row) => `${row.map(cell)}\n`);
+  const cells = points.map((point) => String(cell(labels[(point[2] + 1) / 2])));
+  // A column of nothing but 1 stands for points that have no classes.
+  const written = app.hasClasses && cells.every((each) => each === "1") ? cells.map(() => "+1") : cells;
+  const rows = [[...columns, target].map(cell), ...points.map(([x, y], i) => [x, y, written[i]])];
+  const lines = rows.map((row) => `${row}\n`);
   // The byte order mark makes Excel read the file as UTF-8.
   download(new Blob(["\ufeff", ...lines], { type: "text/csv" }), "points.csv");
 }

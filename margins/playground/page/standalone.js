@@ -26,7 +26,8 @@ function remember(state) {
 }
 
 const fields = () => fromAddress(location.hash.slice(1));
-const carrier = { offer, styles, fields: fields(), ask, remember, keys: document, place: "tab" };
+const resumes = performance.getEntriesByType("navigation")[0]?.type === "reload";
+const carrier = { offer, styles, fields: fields(), resumes, ask, remember, keys: document, place: "tab" };
 const app = mount(document.getElementById("playground"), carrier);
 addEventListener("hashchange", () => app.open(fields()));
 

@@ -13,7 +13,9 @@ export const DISPLAY = {
   grid: 1,
 };
 /** What a sample brings with it. */
-export const DATA = ["source", "columns", "target", "classes", "points"];
+export const DATA = ["source", "columns", "target", "classes", "labels", "points"];
+/** The versions that name themselves. An address of version 1 names none. */
+const VERSIONS = [2, 3];
 
 export const picked = (object, keys) => Object.fromEntries(keys.map((key) => [key, object[key]]));
 export const without = (object, keys) =>
@@ -28,22 +30,30 @@ export const problemOf = (state) => without(state, [...Object.keys(DISPLAY), "fr
 
 export const openingOf = (offer) => ({ ...DISPLAY, frame: null, ...offer.opening });
 
+/** Tells one sample or table from another, however its points have been edited. */
+export const sourceOf = ({ sample, source }) => `${sample} ${source}`;
+
+/** Whether the data is none of the offer's. */
+export const isForeign = ({ sample, source }, offer) => sample === "own" && source !== offer.samples.own?.source;
+
 /** Whether a value can be that of this slider. */
 export const suits = (slider, value) => typeof value === (slider.scale === "switch" ? "boolean" : "number");
 
 /**
- * A sound state, from fields that may hold anything, with `faults` that say what was left out. A field that is missing
- * or unsound is as the playground opens.
+ * A sound state, from fields that may hold anything, and `faults` that say what it could not bring. There is no state
+ * if any field is unsound, or if one is missing that its version always writes.
  */
 export function checked(fields, offer) {
   const opening = openingOf(offer);
-  if ((fields.version ?? opening.version) !== opening.version) {
-    return { state: opening, faults: [["otherVersion", { version: String(fields.version) }]] };
+  if (Number.isFinite(fields.version) && !VERSIONS.includes(fields.version)) {
+    return { faults: [["otherVersion", { version: String(fields.version) }]] };
   }
   const tests = testsOf(offer, fields);
-  const sound = Object.keys(fields).filter((key) => Object.hasOwn(tests, key) && tests[key](fields[key]));
-  const [given, faults] = [picked(fields, sound), []];
-  const ignored = Object.keys(without(fields, sound));
+  const unsound = Object.keys(fields).filter((key) => !Object.hasOwn(tests, key) || !tests[key](fields[key]));
+  const damaged = (keys) => ({ faults: [["damaged", { fields: keys.join(", ") }]] });
+  if (unsound.length) return damaged(unsound);
+  if (missingFrom(fields).length) return damaged(missingFrom(fields));
+  const [given, faults] = [{ ...fields }, []];
 
   // A model or a kernel of the user's is code, which no state holds.
   for (const [part, name] of Object.entries({ model: "ownModel", kernel: "ownKernel" })) {
@@ -53,22 +63,30 @@ export function checked(fields, offer) {
     }
   }
   const sample = given.sample && offer.samples[given.sample];
-  const state = { ...opening, ...sample, ...given, ...picked(opening, ["ownModel", "ownKernel"]) };
+  // Version 2 knew the classes only as text.
+  if (fields.version === 2 && given.source !== undefined && given.source !== sample?.source) given.labels = "";
+  // Version 1 wrote only what differed from the opening state.
+  const params = { ...(fields.version ? {} : opening.params), ...given.params };
+  const state = { ...opening, ...sample, ...given, params, ...picked(opening, ["version", "ownModel", "ownKernel"]) };
 
-  const isSound = ([name, value]) => {
-    const slider = offer.models[state.model].sliders.find((each) => each.name === name);
+  const isUnsound = (name) => {
+    const [value, slider] = [params[name], offer.models[state.model].sliders.find((each) => each.name === name)];
     const isSetting = name === "budget" || name === "cost";
     const fits = slider ? suits(slider, value) : !isSetting || typeof value === "number";
-    if (fits && (typeof value === "boolean" || isNumber(value, offer))) return true;
-    ignored.push(name);
-    return false;
+    return !fits || !(typeof value === "boolean" || isNumber(value, offer));
   };
-  // Release 0.2 wrote only what differed from the opening state.
-  const usual = fields.version && given.params ? {} : opening.params;
-  state.params = { ...usual, ...Object.fromEntries(Object.entries(given.params ?? {}).filter(isSound)) };
-  if (ignored.length) faults.push(["ignored", { fields: ignored.join(", ") }]);
-  if (!fields.version && state.sample === "own" && sound.length) faults.push(["whichData", {}]);
+  if (Object.keys(params).some(isUnsound)) return damaged(Object.keys(params).filter(isUnsound));
+  if (!fields.version && state.sample === "own" && Object.keys(fields).length) faults.push(["whichData", {}]);
   return { state, faults };
+}
+
+/** A toy sample that is unchanged may come without its data, and a widget that was never shown has no view to save. */
+function missingFrom(fields) {
+  if (!fields.version) return [];
+  const hasData = fields.sample === "own" || DATA.some((key) => key in fields);
+  const data = hasData ? DATA.filter((key) => key !== "labels" || fields.version > 2) : [];
+  const problem = ["sample", "scale", "model", "params", "setting", "kernel", "degree", "gamma"];
+  return [...problem, ...data].filter((key) => !(key in fields));
 }
 
 const isNumber = (value, offer) => typeof value === "number" && Math.abs(value) <= offer.largestNumber;
@@ -85,16 +103,15 @@ function testsOf(offer, fields) {
   const points = (rows) => Array.isArray(rows) && rows.length <= offer.mostPoints && rows.every(point);
   const frame = (value) => list(value, 5, Number.isFinite) && value.slice(2).every(positive);
   const switches = ["scale", ...Object.keys(DISPLAY).filter((key) => truth(DISPLAY[key]))];
-  // Another user's table can be shown only with its own points.
-  const hasItsPoints = points(fields.points) && text(fields.source);
   return {
     ...Object.fromEntries(switches.map((key) => [key, truth])),
     version: number,
-    sample: (value) => Object.keys(offer.samples).includes(value) || (value === "own" && hasItsPoints),
-    source: () => hasItsPoints,
+    sample: (value) => Object.keys(offer.samples).includes(value) || (value === "own" && "version" in fields),
+    source: text,
     columns: names,
     target: text,
     classes: names,
+    labels: text,
     points,
     model: oneOf([...Object.keys(offer.models), "own"]),
     ownModel: text,

@@ -5,6 +5,8 @@ const MOST_STEPS = 200;
 
 export class Store {
   selected = null;
+  /** Names the last step. Another view of the state undoes the changes of one step together, as this one does. */
+  step = 0;
   #past = [];
   #future = [];
   #gesture = null;
@@ -17,7 +19,10 @@ export class Store {
 
   /** Changes that name the same `gesture`, such as the moves of one drag, are undone together. */
   edit(changes, gesture = null, selected = this.selected) {
-    if (gesture === null || gesture !== this.#gesture) this.#past = [...this.#past.slice(1 - MOST_STEPS), this.#step()];
+    if (gesture === null || gesture !== this.#gesture) {
+      this.#past = [...this.#past.slice(1 - MOST_STEPS), this.#snapshot()];
+      this.step = Math.random();
+    }
     [this.#gesture, this.#future, this.selected] = [gesture, [], selected];
     this.amend(changes);
   }
@@ -54,20 +59,20 @@ export class Store {
     return this.#gesture;
   }
 
-  #step() {
+  #snapshot() {
     return { fields: without(this.state, Object.keys(DISPLAY)), selected: this.selected };
   }
 
   /** The selected point stays selected. Where points come or go, the one that was selected then is the next best. */
   #travel(from, to) {
     if (!from.length) return;
-    to.push(this.#step());
+    to.push(this.#snapshot());
     const { fields, selected } = from.pop();
     if (fields.points.length !== this.state.points.length) {
       const place = fields.points.indexOf(this.state.points[this.selected]);
       this.selected = place < 0 ? selected : place;
     }
-    this.#gesture = null;
+    [this.#gesture, this.step] = [null, Math.random()];
     this.amend(fields);
   }
 }

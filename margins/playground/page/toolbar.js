@@ -42,7 +42,8 @@ export function toolbar(app) {
     "header",
     {},
     html("h1", {}, "margins ", subject),
-    html("div", { class: "row optional" }, undo, redo, save, language),
+    html("div", { class: "row optional" }, undo, redo, language),
+    save,
     html("div", { class: "row" }, zoomButtons(app), play, hide),
   );
 

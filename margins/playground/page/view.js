@@ -52,7 +52,7 @@ export class View {
     return [this.box.x + (x - left) / this.pixel[0], this.box.y + (top - y) / this.pixel[1]];
   }
 
-  /** The nearest place inside the plot: on the `grid` if there is one, or else with no more digits than a pixel has. */
+  /** The nearest place inside the plot, rounded. */
   toPlane([x, y], grid = 0) {
     const [left, bottom, right, top] = this.window;
     const place = [left + (x - this.box.x) * this.pixel[0], top - (y - this.box.y) * this.pixel[1]];
@@ -60,9 +60,20 @@ export class View {
       const rim = this.rim * this.pixel[k];
       const [low, high] = [[left, bottom][k] + rim, [right, top][k] - rim];
       const [first, last] = [Math.ceil(low / grid), Math.floor(high / grid)];
-      if (!grid || first > last) return roundedTo(clamped(value, low, high), this.pixel[k]);
-      return Number((clamped(Math.round(value / grid), first, last) * grid).toPrecision(15));
+      if (!grid || first > last) return this.rounded(clamped(value, low, high), k);
+      return this.rounded(clamped(value, first * grid, last * grid), k, grid);
     });
+  }
+
+  /** A value of the coordinate k: on the `grid` if there is one, or else with no more digits than a pixel has. */
+  rounded(value, k, grid = 0) {
+    return grid ? Number((Math.round(value / grid) * grid).toPrecision(15)) : roundedTo(value, this.pixel[k]);
+  }
+
+  /** The nearest pixel to a point that is a rim inside the plot. */
+  nearestTo(point) {
+    const [[x, y], { box, rim }] = [this.toScreen(point), this];
+    return [clamped(x, box.x + rim, box.x + box.width - rim), clamped(y, box.y + rim, box.y + box.height - rim)];
   }
 
   contains([x, y]) {

@@ -22,9 +22,9 @@ async function render({ model, el }) {
   // Views of one widget share one board. Each change has a higher revision, so a late echo of an old one is known.
   let board = model.get("_board");
   let isFollowing = true;
-  function remember(state) {
+  function remember(state, step) {
     if (isFollowing) return;
-    board = { state, revision: Math.max(board.revision + 1, Date.now()) };
+    board = { state, step, revision: Math.max(board.revision + 1, Date.now()) };
     model.set("_board", board);
     try {
       model.save_changes();
@@ -36,7 +36,7 @@ async function render({ model, el }) {
   function follow() {
     if (model.get("_board").revision <= board.revision) return;
     [board, isFollowing] = [model.get("_board"), true];
-    app.open(board.state, "another view");
+    app.open(board.state, `another view ${board.step}`);
     isFollowing = false;
   }
 
@@ -46,6 +46,7 @@ async function render({ model, el }) {
     offer: model.get("_offer"),
     styles: STYLES.map((name) => FILES[name]),
     fields: board.state,
+    resumes: true,
     ask: (request) =>
       new Promise((resolve) => {
         const id = Math.random().toString(36);

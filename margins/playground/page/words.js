@@ -91,6 +91,7 @@ const WORDS = {
   implied: ["implied", "换算值"],
   makeGiven: ["Give the {name} instead", "改为给定{name}"],
   sameFit: ["The same fit, with {name} = {value}.", "{name} = {value}，拟合结果不变。"],
+  startsAt: ["{name} starts at {value}.", "{name} 从 {value} 开始。"],
   mended: [
     "{name} is now {value}, since {old} gives no boundary here.",
     "{name} 已改为 {value}，因为取 {old} 时得不到边界。",
@@ -178,6 +179,10 @@ const WORDS = {
     "The intercept is not unique: with this w, any b from {low} to {high} is just as good.",
     "截距不唯一：对于这个 w，从 {low} 到 {high} 的任何 b 都同样最优。",
   ],
+  "note.alpha": [
+    "These α are on the scale of the dual above, so here w = {factor} Σαᵢyᵢxᵢ.",
+    "这些 α 采用上面对偶问题的尺度，所以这里 w = {factor} Σαᵢyᵢxᵢ。",
+  ],
   "note.edge": [
     "The constraint asks for y·f ≥ {edge}, so the edges are drawn there, beyond the distance M.",
     "约束要求 y·f ≥ {edge}，所以边缘画在该处，与边界的距离大于 M。",
@@ -216,8 +221,8 @@ const WORDS = {
   ],
   "title.overlap_in_features": ["No boundary of this kind separates the classes", "这种边界无法分开这两类"],
   "why.overlap_in_features": [
-    "The classes overlap even in this model’s features. Allow some slack, or try a more flexible kernel.",
-    "即使在这个模型的特征空间中，两类仍有重叠。请允许一些松弛，或换用更灵活的核。",
+    "The classes overlap even in this model’s features. Some slack would allow for that.",
+    "即使在这个模型的特征空间中，两类仍有重叠。允许一些松弛即可容纳重叠。",
   ],
   "title.budget_low": ["The budget is too small", "预算太小"],
   "why.budget_low": [
@@ -231,9 +236,12 @@ const WORDS = {
   ],
   "title.no_budget": ["No budget has an answer", "任何预算都无解"],
   "why.no_budget": [
-    "No boundary of this kind needs less slack than predicting one class everywhere. Try a curved one.",
-    "这类边界所需的松弛量，都不比把所有点判为同一类更少。请试试弯曲的边界。",
+    "No boundary of this kind needs less slack than predicting one class everywhere.",
+    "这类边界所需的松弛量，都不比把所有点判为同一类更少。",
   ],
+  "advice.curved": ["Try a curved boundary.", "请试试弯曲的边界。"],
+  "advice.flexible": ["Try a more flexible kernel.", "请试试更灵活的核。"],
+  "advice.crossTerms": ["Try “Cross terms”, which adds the product x₁x₂.", "请试试“交叉项”，它会加入乘积 x₁x₂。"],
   "title.flat": ["The best answer is w = 0", "最优解是 w = 0"],
   "why.flat": [
     "No direction lowers the loss enough to be worth its price, so f is the same everywhere and there is no boundary.",
@@ -295,7 +303,10 @@ const WORDS = {
     "Nothing was added: “{text}” is not a point. Write two numbers and perhaps a class, as in 3, 1/2, {example}",
     "没有添加任何点：“{text}”不是一个点。请输入两个数，后面可加类别，例如 3, 1/2, {example}",
   ],
-  ignored: ["These parts could not be read, and were left out: {fields}.", "以下部分无法读取，已忽略：{fields}。"],
+  damaged: [
+    "Nothing was opened: that state is damaged or cut short. These parts could not be read: {fields}.",
+    "没有打开任何内容：该状态已损坏或不完整。以下部分无法读取：{fields}。",
+  ],
   whichData: [
     "This address does not say which data it was made for. Its settings are shown on yours.",
     "这个地址没有说明它对应哪份数据，其中的设置已用在你的数据上。",
