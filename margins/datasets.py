@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy.sparse import issparse
 
 from margins.convex.arrays import listed
 from margins.inputs.files import FileOptions, read_table
@@ -88,7 +89,7 @@ def read(
     decimal: str = ".",
     encoding: str = "utf-8",
     labels: str | PathLike[str] | None = None,
-) -> tuple[pd.DataFrame, pd.Series]:
+) -> tuple[Any, pd.Series]:
     """X and y from a file, just as the commands read it. The index counts the file's rows of data from 0.
 
     target         the column or the array of labels, or of numbers to predict. LIBSVM's format needs none.
@@ -101,6 +102,7 @@ def read(
     decimal        "," says that a comma is the decimal mark, where the file leaves that in doubt.
     labels         another file that holds the labels, row for row.
 
+    X is a DataFrame; or a `scipy.sparse.csr_array`, for a LIBSVM file that is too large to be dense.
     A warning says how the file was read, if a title was passed over or its commas are decimal marks.
     One ValueError names all the file's problems, and the arguments that get past them.
     """
@@ -124,7 +126,7 @@ def read(
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
     index = pd.Index(table.rows.to_numpy() - 1)
-    return table.X.set_axis(index), table.y.set_axis(index)
+    return table.X if issparse(table.X) else table.X.set_axis(index), table.y.set_axis(index)
 
 
 def sample(name: str) -> Dataset:

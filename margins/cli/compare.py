@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         table = files.read(arguments.file, files.options_of(arguments), task=task)
         X, y, test = table.X, table.y, files.read_test(arguments, table, task)
+    files.leave_sparse_unscaled(model, X)
     models.weigh_classes(model, arguments, y)
     if task == "classification":
         require_two_of_each(y)
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
         points = _points(fitted)
         if arguments.file is not None:
             points.index = pd.Index(table.rows[points.index], name="row")
-        outputs.write_csv(points, arguments.points, arguments.decimal or ".")
+        outputs.write_csv(points, arguments.points, table.decimal if arguments.file else ".")
     if arguments.plot:
         from margins.plots.comparing import overview
 

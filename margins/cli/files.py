@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from scipy.sparse import issparse
 
 from margins.inputs.columns import require_known
 from margins.inputs.files import FileOptions, Table, read_table
@@ -48,6 +50,12 @@ def read(file: Path, options: FileOptions, aside: Sequence[str] = (), task: str 
     for note in table.notes:
         print(note)
     return table
+
+
+def leave_sparse_unscaled(model: Any, X: Any) -> None:
+    """Centring would make a sparse X dense. The note on reading it has said that it is not scaled."""
+    if issparse(X):
+        model.set_params(scale=False)
 
 
 def add_test_arguments(parser: argparse.ArgumentParser) -> None:

@@ -27,6 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     _, model = tasks.chosen_estimator(arguments, None)
     table = files.read(arguments.file, files.options_of(arguments), task=task)
     test = files.read_test(arguments, table, task)
+    files.leave_sparse_unscaled(model, table.X)
     models.weigh_classes(model, arguments, table.y)
     print(describe_table(table.X, table.y, model), flush=True)
     print(f"\n{with_flags(model.fit(table.X, table.y).summary())}")

@@ -118,13 +118,13 @@ def _points(arguments: argparse.Namespace, file: Path) -> tuple[Points | str, bo
 
 def _read(file: Path, options: FileOptions, columns: list[str] | None, classes: list[str] | None, task: str) -> Points:
     if columns:  # what is not drawn need not be complete
-        names = list(read_table(file, replace(options, drop_missing=True), labelled=task != "one-class").X)
+        names = list(_dense(read_table(file, replace(options, drop_missing=True), labelled=task != "one-class")).X)
         columns = [column_named(names, normalize("NFC", name)) for name in columns]
         others = [name for name in names if name not in columns]
         options = replace(
             options, ignore=[*options.ignore, *others], keep=[name for name in options.keep if name not in others]
         )
-    table = files.read(file, options, task=task)
+    table = _dense(files.read(file, options, task=task))
     if task != "classification":
         return own_points(table.X, table.y if task == "regression" else None, columns, classes, task)
     typed = _labels_as_typed(file, options, table)
@@ -132,6 +132,12 @@ def _read(file: Path, options: FileOptions, columns: list[str] | None, classes: 
     classes = classes and [str(next(iter(table.y[typed == name]), name)) for name in classes]
     points = points_of(table.X, table.y, columns, classes)
     return with_labels_as_typed(points, typed[table.y.isin(points.classes)])
+
+
+def _dense(table: Table) -> Table:
+    if not isinstance(table.X, pd.DataFrame):
+        raise ValueError("The file is too large to draw from. Save two of its columns, and its labels, as CSV.")
+    return table
 
 
 def _labels_as_typed(file: Path, options: FileOptions, table: Table) -> pd.Series:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy.sparse import csr_array, issparse
 
 from margins.cli import files, outputs
 from margins.cli.reports import held_out_errors
@@ -21,7 +22,7 @@ from margins.estimators.fit import Fit
 from margins.estimators.saved_model import SavedModel, boolean_columns
 from margins.inputs.columns import require_known
 from margins.inputs.files import FileOptions, Table, read_table
-from margins.inputs.formats import format_of
+from margins.inputs.formats import LIBSVM_LABEL, format_of
 from margins.inputs.sample import Encoding
 from margins.inputs.targets import require_numbers
 from margins.saving import load
@@ -47,8 +48,11 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> pd.DataFra
     """A row for each row of the file. The notes on reading it, and the error, are printed."""
     fit = fit_of(model)  # type: ignore[arg-type]
     options, target = files.options_of(arguments), arguments.target or model.target
-    training = Table(_no_rows(fit.sample.encoding), None, pd.Series(), [], {}, from_arrays=False)
-    if format_of(arguments.file, options.format) == "libsvm" and not all(map(str.isdecimal, training.X)):
+    # Only a command's fit to a large LIBSVM file has that target and no names. Its column j is the file's index j.
+    is_sparse = model.target == LIBSVM_LABEL and not hasattr(model, "feature_names_in_")
+    columns = csr_array((0, model.n_features_in_)) if is_sparse else _no_rows(fit.sample.encoding)
+    training = Table(columns, None, pd.Series(), [], {}, from_arrays=False)
+    if not is_sparse and format_of(arguments.file, options.format) == "libsvm" and not all(map(str.isdecimal, columns)):
         raise ValueError(f"LIBSVM's format numbers its columns, but the model's are {listed(training.X)}.")
 
     labelled = None
@@ -92,6 +96,8 @@ def _no_rows(encoding: Encoding) -> pd.DataFrame:
 
 def _as_fitted(X: pd.DataFrame, fit: Fit) -> Any:
     """The table that was read, with the names and the levels that the fit had."""
+    if issparse(X):
+        return X
     encoding, X = fit.sample.encoding, X.copy()
     for j, levels in encoding.levels.items():
         X.isetitem(j, levels[levels.astype(str).get_indexer(X.iloc[:, j])])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import clone
 
 from margins import datasets
@@ -117,9 +118,10 @@ def print_sections(sections: Iterable[tuple[str, str]]) -> None:
 
 
 def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexEstimator) -> str:
-    texts = [_levels(X[name]) for name, dtype in X.dtypes.items() if dtype.kind == "O"]
+    dtypes = {} if issparse(X) else X.dtypes
+    texts = [_levels(X[name]) for name, dtype in dtypes.items() if dtype.kind == "O"]
     return _paragraph(
-        f"{len(X):,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}."
+        f"{X.shape[0]:,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}."
         + _target(y, model)
         + (f" One indicator for each level of {', '.join(texts)}." if texts else "")
         + _weighting(model)
@@ -137,7 +139,7 @@ def _target(y: pd.Series, model: ConvexEstimator) -> str:
 
 def _outside(which: str, fitted: ConvexDetector, X: pd.DataFrame) -> str:
     outside = fitted.predict(X) < 0
-    return f"{which} rows outside: {outside.mean():.4f} ({outside.sum():,} of {len(X):,} rows)"
+    return f"{which} rows outside: {outside.mean():.4f} ({outside.sum():,} of {len(outside):,} rows)"
 
 
 def _squared_error(fitted: ConvexRegressor, X: pd.DataFrame, y: pd.Series) -> float:

@@ -53,6 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _print_path(arguments, model, grid)
     grid = grid or _usual_values(arguments, model, "cost", _TEXT_COSTS)
     X, y, test, folds, groups = (_built_in if arguments.file is None else _from_file)(arguments, task)
+    files.leave_sparse_unscaled(model, X)
     models.weigh_classes(model, arguments, y)
     result = tune(
         model,
@@ -100,6 +101,7 @@ def _print_path(arguments: argparse.Namespace, model: ConvexEstimator, grid: dic
         print(title)
     else:
         X = files.read(arguments.file, files.options_of(arguments), task="one-class").X
+        files.leave_sparse_unscaled(model, X)
     table = path(model, X, **varied)
     print(f"{describe_table(X, None, model)}\n{NO_ERROR}\nInstead, here is the fit at each {table.columns[0]}.\n")
     print(table.to_string(index=False))

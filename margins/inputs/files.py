@@ -12,17 +12,23 @@ from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
+from scipy.sparse import issparse
 
 from margins.convex.arrays import listed
 from margins.errors import LimitError
-from margins.inputs import columns
-from margins.inputs.arrays import column_names
+from margins.inputs import columns, limits
+from margins.inputs.arrays import as_sparse, column_names
 from margins.inputs.delimited import delimited_rows, quote_of
 from margins.inputs.formats import LIBSVM_LABEL, OTHER_FORMAT, Cells, FileError, FileLimitError, format_of
 from margins.inputs.header import column_named, label_cells, with_header, without_title
 from margins.inputs.sample import Encoding
 from margins.inputs.targets import require_classes, require_numbers
 from margins.inputs.unpacking import is_binary, text_of, unpacked
+
+_AS_SPARSE = (
+    "The file is too large to be dense, so it is read as a sparse matrix, and is not scaled. "
+    "Its columns x1, x2, … hold the indices 0, 1, …."
+)
 
 
 @dataclass(frozen=True)
@@ -55,9 +61,10 @@ class Table:
     """X and y are indexed by line, and y is None if there is no target. `rows` numbers the rows of data from 1.
 
     `notes` are sentences on how the file was read, and `aside` holds columns that were asked for apart from X.
+    X is a DataFrame; or a `csr_array`, for a LIBSVM file that is too large to be dense.
     """
 
-    X: pd.DataFrame
+    X: Any
     y: Any
     rows: pd.Series
     notes: list[str]
@@ -121,9 +128,19 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         if training is not None and labelled:
             found.table.columns = [*found.table.columns[:-1], training.y.name]
         target = found.table.columns[-1]
-    if found.is_libsvm:
-        target = target or LIBSVM_LABEL
     cells, notes = found.table, list(found.notes)
+    if training is not None and issparse(training.X):
+        return _sparse_test_table(found, training)
+    if found.pairs is not None:
+        target, first = target or LIBSVM_LABEL, min(1, found.pairs.indices.min())
+        height, width = found.pairs.shape
+        if training is None and (width - first > limits.FILE_COLUMNS or height * (width - first) > limits.CELLS):
+            if ignore or aside or target != LIBSVM_LABEL:
+                raise ValueError(f"{file} is read as a sparse matrix, so no flag can name one of its columns.")
+            return _sparse_table(found, width, [_AS_SPARSE])
+        limits.check_file_table(height, width - first)
+        names = [str(j) for j in range(first, width)]
+        cells = pd.DataFrame(found.pairs[:, first:].toarray(), cells.index, names, copy=False).assign(**cells)
     if cells.empty:
         raise ValueError(f"{file} is empty: it has no rows of data.")
     if cells.columns.has_duplicates:
@@ -144,7 +161,7 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
             if found.from_arrays and surplus == [name for name in column_names(cells.shape[1]) if name in surplus]:
                 raise ValueError(f"The features have columns that the training ones lack: {listed(surplus)}.")
             notes.append(f"Left out the test file's columns {listed(surplus)}, which the training file lacks.")
-        if not found.is_libsvm and (absent := [name for name in wanted if name not in cells]):
+        if found.pairs is None and (absent := [name for name in wanted if name not in cells]):
             raise ValueError(f"There is no column {listed(absent)}, which the training file has.")
         cells = cells.reindex(columns=wanted, fill_value=0.0)  # LIBSVM's format leaves zeros out
     cells = columns.complete_rows(cells, target, options.drop_missing, found.why_missing)
@@ -164,6 +181,23 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
     Encoding.of(X if training is None else training.X)(X)  # so that a stray cell is reported with its line
     others = {name: cells[column].astype(object) for name, column in apart.items()}
     return Table(X, y, rows[X.index], notes, others, found.from_arrays, decimal)
+
+
+def _sparse_table(found: Cells, width: int, notes: list[str]) -> Table:
+    """A LIBSVM file's indices below `width`. Column j is index j even if none is 0, so that any two files line up."""
+    X, y = found.pairs, found.table[LIBSVM_LABEL]
+    limits.check_table(len(y), width, X.nnz)
+    X.resize(len(y), width)
+    return Table(as_sparse(X), y, pd.Series(range(1, len(y) + 1)), notes, {}, from_arrays=False)
+
+
+def _sparse_test_table(found: Cells, training: Table) -> Table:
+    if found.pairs is None:
+        raise ValueError("The training rows were in LIBSVM's format, and sparse, so these must be in that format too.")
+    width, notes = training.X.shape[1], []
+    if found.pairs.shape[1] > width:
+        notes.append(f"Left out the indices above {width - 1:,}, which the training file lacks.")
+    return _sparse_table(found, width, notes)
 
 
 def _cells(file: Path, options: FileOptions, labelled: bool) -> Cells:
@@ -215,7 +249,7 @@ def _content(file: Path, options: FileOptions, labelled: bool) -> Cells:
 
 def _with_labels(features: Cells, file: Path, options: FileOptions) -> Cells:
     """The features, and as their last column the labels in this other file, row for row."""
-    if features.is_libsvm:
+    if features.pairs is not None:
         raise ValueError("LIBSVM's format holds its own labels, so leave out --labels.")
     X, target = features.table, options.target
     own = FileOptions(encoding=options.encoding, format="csv" if format_of(file, None) is None else None)

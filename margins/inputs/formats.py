@@ -61,7 +61,7 @@ class Cells:
     notes: tuple[str, ...] = ()  # sentences on how it was read
     why_missing: str = ""  # explains missing cells that the user cannot see
     from_arrays: bool = False  # the labels were stored apart
-    is_libsvm: bool = False  # so the labels are in LIBSVM_LABEL, and a column that is absent is zero
+    pairs: Any = None  # LIBSVM's features, as a sparse matrix. The table then has only the labels
     dates: tuple[str, ...] = ()  # the columns that the file declares to be dates
     separator: str = ","
 

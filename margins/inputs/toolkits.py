@@ -73,7 +73,7 @@ def _outside_quotes(pattern: str, replacement: str, line: str) -> str:
 
 
 def libsvm_cells(file: Path, text: str) -> Cells:
-    """Each column is named by its index in the file."""
+    """The labels, and the sparse matrix whose column j holds the pairs of index j."""
     with parsing(file, "LIBSVM's format, whose lines are like +1 1:0.5 3:2"):
         X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     if not X.nnz:
@@ -84,8 +84,5 @@ def libsvm_cells(file: Path, text: str) -> Cells:
             f"{file} holds a precomputed kernel: each line has its own number as 0:i, and then a row of the Gram "
             'matrix. Give the features instead or, in Python, fit the matrix with kernel="precomputed".'
         )
-    first = min(1, X.indices.min())
-    limits.check_file_table(X.shape[0], X.shape[1] - first)
     lines = pd.Index([k for k, line in enumerate(text.split("\n"), 1) if line.partition("#")[0].strip()], name="line")
-    table = pd.DataFrame(X[:, first:].toarray(), lines, [str(j) for j in range(first, X.shape[1])], copy=False)
-    return Cells(table.assign(**{LIBSVM_LABEL: with_whole_numbers(pd.Series(y, lines))}), is_libsvm=True)
+    return Cells(with_whole_numbers(pd.Series(y, lines)).to_frame(LIBSVM_LABEL), pairs=X)

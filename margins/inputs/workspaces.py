@@ -116,7 +116,7 @@ def r_variables(file: Path, data: bytes, encoding: str) -> Variables:
         for name, expand in rdata.parser.DEFAULT_ALTREP_MAP.items()
     }
     usual = rdata.conversion.DEFAULT_CLASS_MAP
-    classes = {
+    classes: dict[Any, Any] = {
         **usual,
         "data.frame": partial(_r_frame, usual["data.frame"]),
         "factor": _r_factor,

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 import rdata
 from scipy.io import savemat
-from scipy.sparse import csc_matrix
+from scipy.sparse import csc_matrix, csr_array
+from sklearn.svm import SVC
 from support import ROOT, close
 
 import margins as mg
@@ -256,6 +257,39 @@ def test_a_workbook_in_a_zip():
     table = pd.read_excel(io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")), index_col=0)
     X, y = read(INPUTS / "workbook.zip", "y")
     assert X.join(y).to_dict() == table.to_dict()
+
+
+@pytest.fixture
+def wide(saved):
+    """The clean rows in LIBSVM's format, with the second column at an index that no dense table can have."""
+    return saved((INPUTS / "pairs.libsvm").read_text().replace(" 2:", " 100001:"), "wide.svm")
+
+
+def test_a_large_libsvm_file_is_sparse(wide):
+    with pytest.warns(UserWarning, match="sparse matrix, and is not scaled"):
+        X, y = read(wide)
+    assert type(X) is csr_array and X.shape == (24, 100_002) and X.nnz == 48 and y.tolist() == CLEAN["kind"].tolist()
+    close(X[:, [1, 100_001]].toarray(), CLEAN[["length", "width"]])
+    with pytest.raises(ValueError, match="no flag can name"):
+        read(wide, ignore=1)
+
+
+def test_a_sparse_fit_lines_up_with_narrower_and_wider_files(run, wide, saved, tmp_path):
+    peer = SVC(kernel="linear", tol=1e-9).fit(CLEAN[["length", "width"]].to_numpy(), CLEAN["kind"])
+    model, out = tmp_path / "model.json", tmp_path / "out.csv"
+    assert "is not scaled" in run(f'fit "{wide}" --save "{model}"')
+    for text, row in [("1 1:5", [5, 0]), ("1 0:7 1:5 100001:2 200000:9", [5, 2])]:
+        run(f'predict "{model}" "{saved(text, "new.svm")}" --out "{out}"')
+        close(pd.read_csv(out)["decision"], peer.decision_function([row]), 1e-5)
+    assert "in that format too" in run(f'predict "{model}" clean.csv', 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["compare", "tune --folds 2 --cost 1", "compare --task one-class"])
+def test_the_commands_take_a_sparse_file(run, wide, command):
+    name, _, flags = command.partition(" ")
+    out = run(f'{name} "{wide}" {flags} --test "{wide}"')
+    assert "is not scaled" in out and "24 rows, 100,002 columns." in out and "of 24 rows)" in out
 
 
 @pytest.mark.slow
