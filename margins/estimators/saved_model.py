@@ -116,6 +116,7 @@ class _LoadedSolution(ModelSolution):
     """A solution of which only f is left."""
 
     zero_width: float
+    curvature: float
 
     def with_exact_zeros(self, f: Array) -> Array:
         return np.where(np.abs(f) <= self.zero_width, 0.0, f)
@@ -136,6 +137,7 @@ def fit_from(
             w=coefficients if spec.kernel is None else None,
             coefficients=None if spec.kernel is None else coefficients,
             expansion=expansion,
+            curvature=f.curvature,
             zero_width=f.zero_width,
             decision_values=np.zeros(1),
             edge_width=0.0,
