@@ -21,6 +21,7 @@ from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
 from margins.estimators.specification import Specification
 from margins.estimators.trainer import Trainer
+from margins.estimators.useless_fits import warn_if_useless
 from margins.inputs import limits
 from margins.inputs.arrays import Matrix, as_pandas, dense
 from margins.inputs.sample import as_table
@@ -74,6 +75,8 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
             fit.solution.warn()
         else:
             fit.warn()
+        if spec.kernel is not None or not spec.task.has_classes:
+            warn_if_useless(fit)
         return self
 
     def _keep(self, fit: Fit) -> None:

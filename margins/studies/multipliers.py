@@ -6,7 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import pandas as pd
-from scipy.sparse import eye_array
+from scipy.sparse import eye_array, issparse
 
 from margins.convex.analysis.kkt import complementarity
 from margins.convex.analysis.uniqueness import OptimalFace
@@ -36,6 +36,8 @@ def constraint_table(f: Formulation, solution: Solution) -> pd.DataFrame:
 
 def dependent_rows(X: Array) -> Mask:
     """The rows that are combinations of the others. No other row's coefficient can change and leave the same sum."""
+    if issparse(X):  # the Gram matrix has the same dependences. It may show a near one too, which does no harm.
+        X = (X @ X.T).toarray()  # type: ignore[attr-defined]
     U, singular, _ = np.linalg.svd(X, full_matrices=len(X) > X.shape[1])  # all of U, but no p × p matrix for a wide X
     rank = np.count_nonzero(singular > max(X.shape) * EPS * singular.max(initial=0))
     return np.linalg.norm(U[:, rank:], axis=1) > _ROUNDING
