@@ -28,6 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 from threadpoolctl import threadpool_limits
+from words import documents
 
 import margins as mg
 from margins.kernels import Radial
@@ -105,6 +106,20 @@ def linear(given: argparse.Namespace) -> None:
         )
         assert ours <= theirs
         require_agreement(name, theirs / ours, 1, 1e-3)
+
+
+def words(given: argparse.Namespace) -> None:
+    """LinearSVC is no target, since it stops far sooner and penalises b. Its time is shown beside the others."""
+    for rows, columns, cost, target in (5_000, 50_000, 1, 1.5), (4_000, 2_000, 0.1, 1.5), (20_000, 100_000, 1, 1):
+        (X, y), name = documents(rows, columns), f"words, {rows:,} × {columns:,}"
+        if columns < rows:
+            X, name = (X.toarray() > 0) * 1.0, f"{name}, dense indicators"
+        ours, our_time = timed(mg.SupportVectorClassifier(cost=cost).fit, X, y)
+        peer, peer_time = timed(SVC(kernel="linear", C=cost).fit, X, y)
+        report(name, our_time, peer_time, target)
+        print(f"{'  LinearSVC':<61}{timed(LinearSVC(loss='hinge', C=cost, max_iter=10000).fit, X, y)[1]:9.3f}")
+        require_agreement(name, ours.decision_function(X[::50]), peer.decision_function(X[::50]), 0.01)
+        assert ours.certificate_.ok
 
 
 def unnamed(X: np.ndarray, y: np.ndarray, cost: float = 1.0) -> cp.Problem:
@@ -284,7 +299,7 @@ def release(given: argparse.Namespace) -> None:
 def main() -> None:
     groups = {
         group.__name__: group
-        for group in (radial, linear, spellings, linear_family, radial_family, tuning, own_models, release)
+        for group in (radial, linear, words, spellings, linear_family, radial_family, tuning, own_models, release)
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default all")
