@@ -14,6 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 from threadpoolctl import threadpool_limits
+from words import documents
 
 import margins as mg
 
@@ -27,13 +28,18 @@ FITS = {  # the smaller number of rows, the data's shape, our model and the peer
     "regression": (5_000, {"n_features": 10}, mg.SupportVectorRegressor(mg.kernels.Radial()), SVR(gamma="auto")),
     "one class": (5_000, {"n_features": 10}, mg.OneClassMachine(), OneClassSVM(gamma="auto")),
     "linear": (20_000, {"n_features": 50}, mg.SupportVectorClassifier(), LinearSVC(loss="hinge", max_iter=10000)),
+    "words": (2_000, {"p": 100_000}, mg.SupportVectorClassifier(), LinearSVC(loss="hinge", max_iter=10000)),
 }
 
 
 def one_fit(kind: str, side: int, rows: int) -> None:
     _, shape, *models = FITS[kind]
-    X, y = make_classification(rows, **shape, random_state=0)
-    X, start = scale(X), process_time()
+    if kind == "words":
+        X, y = documents(rows, **shape)
+    else:
+        X, y = make_classification(rows, **shape, random_state=0)
+        X = scale(X)
+    start = process_time()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore" if side else "error"):
         models[side].fit(X, y)
     with open("/proc/self/status") as status:  # getrusage would count the parent's memory too

@@ -74,4 +74,4 @@ class CertificateWarning(ConvergenceWarning):
 
 
 class NoMarginWarning(UserWarning):
-    """The optimum is w = 0: the fit ignores the columns and predicts one class."""
+    """The optimum is w = 0: the fit ignores the columns and predicts one class, or one number."""

@@ -101,11 +101,28 @@ class Kernel(BaseEstimator):
         return OnColumns(self, columns)
 
     def fixed_on(self, X: Matrix) -> "Kernel":
-        """This kernel, with any number that it takes from the training rows, as Radial("scale") does, taken from X."""
+        """This kernel, with any number that it takes from the training rows taken from X. A fit does this itself.
+
+        Parameters
+        ----------
+        X : array or sparse matrix
+            The training rows.
+
+        Returns
+        -------
+        Kernel
+            One that can be called on any points.
+
+        Examples
+        --------
+        >>> from margins.kernels import Radial
+        >>> Radial("scale").fixed_on([[0], [4]])
+        Radial(gamma=0.25)
+        """
         if not self.needs_rows:
             return self
         parts = {name: part for name, part in vars(self).items() if isinstance(part, Kernel)}
-        fixed = copy(self)
+        fixed, X = copy(self), as_points(X, takes_sparse=True)
         vars(fixed).update({name: part.fixed_on(self._seen_by_parts(X)) for name, part in parts.items()})
         return fixed
 

@@ -157,6 +157,7 @@ class Radial(_Bell, proved=True):
     def fixed_on(self, X: Matrix) -> Kernel:
         if not self.needs_rows:
             return self
+        X = as_points(X, takes_sparse=True)
         n, p = X.shape
         stored, mean = X.data if issparse(X) else X, X.sum() / (n * p)
         variance = (np.sum((stored - mean) ** 2) + (n * p - stored.size) * mean**2) / (n * p)

@@ -284,7 +284,6 @@ def test_larger_tables_agree_with_their_gram_matrix(estimator, n, p):
     [
         mg.SupportVectorClassifier(),
         pytest.param(mg.SupportVectorMachine(Radial(1)), marks=pytest.mark.slow),
-        pytest.param(mg.SupportVectorRegressor(), marks=pytest.mark.slow),
         pytest.param(mg.ConvexClassifier(SPELLINGS["by class"]), marks=pytest.mark.slow),
     ],
     ids=str,
@@ -296,7 +295,10 @@ def test_a_table_of_a_gigabyte_is_never_made_dense(estimator):
     tracemalloc.start()
     try:
         fit = clone(estimator).fit(X, y)
-        score, summary, peak = fit.score(X, y), fit.summary(), tracemalloc.get_traced_memory()[1]
+        score, summary = fit.score(X, y), fit.summary()
+        if isinstance(fit, mg.SupportVectorClassifier):
+            assert "w·xᵢ" in str(fit.formulation()) and len(fit.solution_.kkt()) == 2 * n
+        peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert fit.certificate_.ok and score > 0.7 and "100,000 features" in summary

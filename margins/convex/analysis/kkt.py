@@ -97,7 +97,9 @@ def _entry_sizes(constraint: cp.Constraint, point: Values, slack: Array) -> Arra
 def _magnitudes(node: Node, point: Values) -> Array:
     """What each entry would come to if none of its terms cancelled: |A||x| + |b| for Ax + b."""
     if isinstance(node, AffAtom) and not node.is_constant():
-        node = node.copy([cp.Constant(_magnitudes(argument, point)) for argument in node.args])
+        # A constant's own value keeps a sparse matrix sparse.
+        sizes = (abs(x.value) if isinstance(x, cp.Constant) else _magnitudes(x, point) for x in node.args)
+        node = node.copy(list(map(cp.Constant, sizes)))
     return np.abs(value_at(node, point))
 
 
