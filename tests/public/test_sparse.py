@@ -36,6 +36,11 @@ def untidy(X, seed=0):
     return sparse.csr_matrix((X[i, j][order] / 2, j[order], np.searchsorted(i[order], range(len(X) + 1))), X.shape)
 
 
+def cases(items, quick):
+    """Each item with its position as a seed. All but a few are slow."""
+    return [pytest.param(k, item, marks=[] if k in quick else pytest.mark.slow) for k, item in enumerate(items)]
+
+
 def f_of(model, X):
     f = model.decision_function(X) if hasattr(model, "decision_function") else model.predict(X)
     return f if f.ndim == 1 else f - f[:, :1]  # a joint machine's scores are known up to a constant
@@ -65,7 +70,7 @@ def from_catalogue(name, signal, kernel=None):
     return mg.ConvexClassifier(model, {} if name == "nu_svm" else {"cost": 0.7}, kernel=kernel), signal > 0
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(mg.models.TASKS)))
+@pytest.mark.parametrize(("seed", "name"), cases(mg.models.TASKS, quick=(1, 2, 8, 14)))
 def test_every_model_of_the_catalogue(seed, name):
     X, signal = table(seed)
     estimator, y = from_catalogue(name, signal)
@@ -100,7 +105,7 @@ KERNELS = [
 ]
 
 
-@pytest.mark.parametrize(("seed", "kernel"), list(enumerate(KERNELS)))
+@pytest.mark.parametrize(("seed", "kernel"), cases(KERNELS, quick=(0, 1, 2, 4)))
 def test_every_kernel_and_format(seed, kernel):
     X, signal = table(seed)
     form = FORMATS[seed % len(FORMATS)]
@@ -243,6 +248,7 @@ def test_budgets_with_no_answer_are_refused_alike():
     assert ranges[0] == pytest.approx(ranges[1], rel=1e-7)
 
 
+@pytest.mark.slow
 def test_studies_and_pipelines():
     X, signal = table(8)
     clf, y = mg.SupportVectorClassifier(), signal > 0
@@ -260,11 +266,12 @@ def test_studies_and_pipelines():
 @pytest.mark.parametrize(
     ("estimator", "n", "p"),
     [
-        (mg.SupportVectorClassifier(), 1_100, 600),
-        pytest.param(mg.SupportVectorClassifier(budget=100), 1_100, 600, marks=pytest.mark.slow),
+        (mg.SupportVectorClassifier(), 400, 600),
+        pytest.param(mg.SupportVectorClassifier(), 2_100, 3_000, marks=pytest.mark.slow),
+        pytest.param(mg.SupportVectorClassifier(budget=30), 400, 600, marks=pytest.mark.slow),
         pytest.param(mg.SupportVectorClassifier(), 1_500, 40, marks=pytest.mark.slow),
         pytest.param(mg.SupportVectorMachine(Radial("scale")), 1_100, 600, marks=pytest.mark.slow),
-        pytest.param(mg.ConvexClassifier(mg.models.nu_svm), 1_100, 600, marks=pytest.mark.slow),
+        pytest.param(mg.ConvexClassifier(mg.models.nu_svm), 400, 600, marks=pytest.mark.slow),
         pytest.param(mg.ConvexClassifier(mg.models.squared_hinge), 400, 900, marks=pytest.mark.slow),
     ],
     ids=str,
@@ -283,11 +290,12 @@ def test_larger_tables_agree_with_their_gram_matrix(estimator, n, p):
     "estimator",
     [
         mg.SupportVectorClassifier(),
-        pytest.param(mg.SupportVectorMachine(Radial(1)), marks=pytest.mark.slow),
-        pytest.param(mg.ConvexClassifier(SPELLINGS["by class"]), marks=pytest.mark.slow),
+        mg.SupportVectorMachine(Radial(1)),
+        mg.ConvexClassifier(SPELLINGS["by class"]),
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_table_of_a_gigabyte_is_never_made_dense(estimator):
     rng, n, p = np.random.default_rng(0), 1_250, 100_000
     X = sparse.csr_array((rng.random(8 * n), (np.arange(8 * n) // 8, rng.zipf(1.2, 8 * n) % p)), (n, p))

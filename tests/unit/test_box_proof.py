@@ -139,7 +139,8 @@ def test_an_intercept_with_a_penalty_agrees_with_plain_cvxpy(kernel):
 
 @pytest.mark.parametrize("X", [SEPARATE, blobs(0, 60, 1)[0]], ids=["4 rows", "60 rows"])
 def test_a_tube_that_holds_every_point_is_certified_by_the_engine(X):
-    fit = mg.SupportVectorRegressor(epsilon=10).fit(X, np.linspace(0, 3, len(X)))
+    with pytest.warns(mg.NoMarginWarning, match="tube holds every point"):
+        fit = mg.SupportVectorRegressor(epsilon=10).fit(X, np.linspace(0, 3, len(X)))
     assert fit.certificate_.ok and "as written" not in fit.solution_.method
     close(fit.predict(SEPARATE), 1.5)  # w = 0, and b is the middle of [3 − 10, 0 + 10]
 
