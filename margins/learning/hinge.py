@@ -15,6 +15,7 @@ from margins.convex.solving import backend
 from margins.convex.solving.certificate import Answer, Certificate
 from margins.convex.statement import by_name, value_of
 from margins.engine.box import Box, BoxAnswer
+from margins.engine.least_cost import at_least_cost
 from margins.engine.solver import BoxSolver
 from margins.errors import SolveError, UnavailableError
 from margins.learning.reading import PrimalReading, Reading, ZeroMargin
@@ -92,4 +93,5 @@ def polished_own_solve(reading: Reading, engine: BoxSolver, solver: str | None) 
     is_in_range = box.budget is None or box.budget < box.highest_budget()
     if alpha is None or not np.abs(alpha).max() < _DIVERGED or not is_in_range:
         return None
-    return certified(reading, engine, alpha, f"all rows at once, by {solver}", is_rough=True)
+    found = certified(reading, engine, alpha, f"all rows at once, by {solver}", is_rough=True)
+    return at_least_cost(engine, box, reading.weights, found)

@@ -25,6 +25,7 @@ from margins.convex.solving.as_written import InfeasibleError, solve_as_written
 from margins.convex.solving.certificate import own_copy, relative
 from margins.convex.statement import by_id, by_name
 from margins.engine.box import BoxAnswer
+from margins.engine.least_cost import at_least_cost
 from margins.engine.solver import BoxSolver
 from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError
 from margins.inputs import limits
@@ -150,7 +151,10 @@ def _by_engine(reading: Reading, engine: BoxSolver) -> BoxAnswer:
         raise NotABoxDual(
             "it has a budget, or ‖w‖ in place of its square, and the engine takes those only for the hinge"
         )
-    return engine.solve(box if box.budget is None else hinge.engine_box(reading))
+    if box.budget is None and not (reading.is_hinge and np.isinf(box.high).any()):
+        return engine.solve(box)
+    box = hinge.engine_box(reading)
+    return at_least_cost(engine, box, reading.weights, engine.solve(box))
 
 
 def from_engine(reading: Reading, found: BoxAnswer, is_own_solve: bool = False) -> ModelSolution:

@@ -126,6 +126,8 @@ class Comparison:
             notes.append("The first form has no cost, so it takes the budget that the canonical primal spent.")
         if not doubtful and self._costs_differ():
             notes.append("The implied costs differ because they are not unique: a range of costs gives this same fit.")
+        elif (self.table["budget"].eq(0) & self.table["cost"].notna()).any() and not self.alpha_is_unique:
+            notes.append("The implied cost is not unique: any higher cost gives this same fit, and the least is shown.")
         if not self.alpha_is_unique:
             notes.append("α is not unique: other multipliers give the same fit, so two solvers need not agree on them.")
         if self.flat:

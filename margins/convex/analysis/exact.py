@@ -9,6 +9,9 @@ For an inequality, wᵢ ≥ 0, zᵢ ≥ 0 and wᵢzᵢ = 0. For an unknown or an
 
 So one of each pair (wᵢ, zᵢ) is 0, and the task is to find which. The solver's answer shows which constraints are
 active, and principal pivoting corrects a wrong choice. The result is then checked against M and q as they first were.
+
+Multipliers need not be unique. A constraint of one line, such as a budget, is given its least, which is what loosening
+it would gain. So the pivots are chosen with each such line loosened by a hair.
 """
 
 from collections.abc import Mapping
@@ -26,6 +29,7 @@ from margins.errors import SolveError
 Fractions = NDArray[np.object_]
 
 _MOST_PIVOTS = 5000  # the rule always ends, but from a bad start it could take very long
+_HAIR = Fraction(1, 10**60)  # far too little to reach another vertex
 _ACTIVE = 1e-9  # a row whose relative slack is below this is first taken as active; a wrong guess costs only pivots
 
 
@@ -57,7 +61,11 @@ def exact_answer(f: Statement, values: Mapping[str, Any]) -> Exact:
             "semidefinite. It is singular and was rounded. Write the term as a sum of squares."
         )
     is_signed = np.array([False] * n + [i not in program.equalities for i in range(len(program.rows))])
-    z = _criss_cross(system, is_signed, np.array(program.guess, dtype=float))
+    loosened = system[:, -1].copy()
+    for rows in program.constraints.values():
+        if np.size(rows) == 1:
+            loosened[n + rows] += _HAIR * is_signed[n + rows].item()
+    z = _criss_cross(np.column_stack([system, loosened]), is_signed, np.array(program.guess, dtype=float))
     if not satisfies_kkt(system, is_signed, z):
         raise SolveError(
             "No exact answer could be confirmed. With its numbers read as decimals, the problem may be infeasible "
@@ -121,7 +129,8 @@ def _criss_cross(system: Fractions, is_signed: NDArray[np.bool_], guess: NDArray
     """z, by Klafszky and Terlaky's criss-cross rule, started from the constraints that are active at the guess.
 
     Row i of the tableau gives wᵢ, and column i belongs to zᵢ; or the other way round, if the pair is `swapped`. The
-    columns' unknowns are 0, so each row's value is its last entry.
+    columns' unknowns are 0, so each row's value is its last entry. That is for the loosened q, which decides the
+    pivots. The column before it is carried along, and gives the answer for the true q.
     """
     tableau, swapped = system.copy(), np.zeros(len(system), dtype=bool)
 
@@ -158,7 +167,7 @@ def _criss_cross(system: Fractions, is_signed: NDArray[np.bool_], guess: NDArray
         if signed.index(j) > signed.index(i) and tableau[j, j]:
             i = j
         swap(i, j)
-    return np.where(swapped, tableau[:, -1], 0) + Fraction(0)
+    return np.where(swapped, tableau[:, -2], 0) + Fraction(0)
 
 
 def _relative_slacks(system: Fractions, guess: NDArray[np.float64]) -> NDArray[np.float64]:
