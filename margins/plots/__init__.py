@@ -11,17 +11,20 @@ from margins.plots.lifting import lift
 from margins.plots.loss_curves import losses
 from margins.plots.paths import animate, path
 from margins.plots.prices import sensitivity
+from margins.plots.problems import dual_function, problem
 from margins.plots.tubes import tube
 
 __all__ = [
     "animate",
     "boundary",
     "comparison",
+    "dual_function",
     "gram",
     "hulls",
     "lift",
     "losses",
     "path",
+    "problem",
     "roc",
     "sensitivity",
     "tube",

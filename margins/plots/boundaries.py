@@ -58,7 +58,7 @@ def boundary(
         )
 
     words = {} if numbers is False else _words_by_place(plane, numbers)
-    limits = None if limits is None else _as_box(limits)
+    limits = None if limits is None else as_box(limits)
     units = style.to_scale(plane.xy if limits is None else limits, _units(plane))
     ax, box, f = style.axes(ax), _box(plane, units) if limits is None else limits, plane.f
     _draw_points(ax, plane, size_by_alpha)
@@ -115,7 +115,7 @@ def _words_by_place(plane: Plane, numbers: bool | Sequence[Any]) -> dict[tuple[f
     return places
 
 
-def _as_box(limits: ArrayLike) -> Array:
+def as_box(limits: ArrayLike) -> Array:
     box = np.array(limits, dtype=object).T
     if box.shape != (2, 2) or not all(is_number(end) and np.isfinite(end) for end in box.flat) or any(box[0] == box[1]):
         raise ValueError(f"limits takes two ranges of numbers, ((left, right), (bottom, top)); not {limits!r}.")
