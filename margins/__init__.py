@@ -25,6 +25,7 @@ from margins.estimators import (
     SupportVectorMachine,
     SupportVectorRegressor,
 )
+from margins.handouts import handout
 from margins.hyperplane import Hyperplane
 from margins.kernels import check_kernel
 from margins.learning.dual import dual
@@ -71,6 +72,7 @@ __all__ = [
     "dual_function",
     "exact_path",
     "formulations",
+    "handout",
     "kernels",
     "load",
     "models",

@@ -54,6 +54,13 @@ def test_the_handout(flags, tmp_path):
     assert not faults((tmp_path / "handout.tex").read_text(encoding="utf-8"), tmp_path)
 
 
+@pytest.mark.parametrize("name", PROBLEMS | CATALOGUE)
+def test_the_handout_of_a_problem(name, tmp_path):
+    mg.handout((PROBLEMS | CATALOGUE)[name], tmp_path / "第 1 讲_%.tex")
+    assert not faults((tmp_path / "第 1 讲_%.tex").read_text(encoding="utf-8"), tmp_path)
+    assert all(picture.name in (tmp_path / "page.log").read_text("latin-1") for picture in tmp_path.glob("*picture*"))
+
+
 def test_awkward_names_and_long_lines(tmp_path):
     names = [r"\input{x} 50% & #$^~<b>", "coût", "λ_max", "a_rather_long_name_" * 8, "x1", "x_1"]
     xs = [cp.Variable(name=name) for name in names + [f"z{k}" for k in range(60)]]
@@ -61,6 +68,8 @@ def test_awkward_names_and_long_lines(tmp_path):
     constraints = {name: cp.norm(cp.hstack(xs)) + cp.square(total) / 7 <= k for k, name in enumerate(names)}
     f = mg.Formulation(names[0] + " é β", cp.Minimize(total - cp.sqrt(total) + np.pi), constraints)
     assert not faults(f.latex(document=True), tmp_path)
+    small = mg.Formulation(f.name, cp.Minimize(xs[0] ** 2), dict.fromkeys(names[:3], xs[0] >= 1))
+    assert not faults(mg.handout(small), tmp_path)
     assert not faults(in_an_article(mg.Formulation("short", f.objective, {names[0]: total <= 1}).latex()), tmp_path)
 
 

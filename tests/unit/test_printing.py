@@ -11,8 +11,6 @@ from changed_problems import alike, pairs
 from course_problems import PROBLEMS, A, X, Y, b, c
 
 import margins as mg
-from margins.cli import main
-from margins.cli.handout import handout
 from margins.convex.notation import term_text
 
 x, t, S = cp.Variable(3, name="x"), cp.Variable(name="t"), cp.Variable((3, 3), name="S")
@@ -267,18 +265,6 @@ def test_every_linear_atom_is_written_out():
     ]  # fmt: skip
 
 
-def test_the_handout_has_the_answer_that_is_worked_by_hand(tmp_path, capsys):
-    clf = mg.MaximalMarginClassifier().fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
-    source = handout(clf)
-    assert "Lagrangian" in source and "w = (0.5, 0.5)" in source and "b = -2" in source
-    assert re.findall(r"\$\\mathrm\{margin\}\$ & .*? & \$(.*?)\$ & \$(.*?)\$", source) == [
-        ("0", "0.25"),
-        ("0.5", "0"),
-        ("0", "0.25"),
-    ]
-    assert main(["compare", "--handout", str(tmp_path / "notes.pdf")]) != 0 and "notes.tex" in capsys.readouterr().err
-
-
 def test_a_notebook_gets_no_sign_that_html_would_read():
     f = stated(cp.square(cp.Variable(name="<b>")))
     for shown in (f, f.written_out(), mg.dual(f).derivation):
@@ -346,10 +332,3 @@ def test_a_dual_in_one_multiplier(objective, constraint, expected, value):
     d = mg.dual(stated(objective, constraint, names={"q": Q}))
     assert lines(d) == expected and "note" not in str(d)
     assert mg.solve(d).value == pytest.approx(value, rel=1e-7)
-
-
-def test_a_long_kkt_table_is_summed_up_in_the_handout():
-    rows = np.arange(1.0, 61)[:, None]
-    source = handout(mg.MaximalMarginClassifier().fit(np.vstack([rows, -rows]), [1] * 60 + [-1] * 60))
-    assert r"\mathrm{yes}$ & $2$ & $0$ & $0.5$ & $0$" in source and r"\mathrm{no}$ & $118$ & $1$ & $0$ & $0$" in source
-    assert source.count(r"\mathrm{margin}$ &") == 2 + 2 + 5

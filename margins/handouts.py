@@ -1,0 +1,372 @@
+"""`handout`: a problem, the derivation of its dual, its answer and its KKT table, as a document for pdflatex.
+
+Nothing is worked out here. Each section sets what another part of the package gives: the printed problem, a picture,
+the derivation, the certified answer. A section that does not apply, or would not fit on a page, is left out.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+
+from margins.convex.analysis.kkt import kkt_table
+from margins.convex.analysis.slack import has_integers
+from margins.convex.analysis.uniqueness import not_unique
+from margins.convex.notation import page
+from margins.convex.notation.letters import spell
+from margins.convex.notation.terms import Term, fenced, joined, negative, number, relation, verbatim, words
+from margins.convex.notation.typesetting import Block, LongTable, Row, document
+from margins.convex.notation.writer import Writer
+from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
+from margins.convex.statement import numbers_of, on_new_variables
+from margins.convex.trees import ORDER_RELATIONS, is_named
+from margins.engine.kkt import SMALL_ROWS
+from margins.errors import BudgetError, LimitError, NotSeparableError, SolveError
+from margins.estimators.attributes import fit_of
+from margins.estimators.estimator import ConvexEstimator
+from margins.learning.dual import Dual, dual
+from margins.learning.formulation import Formulation, as_formulation
+from margins.learning.hard_margin import without_slack
+from margins.learning.solution import ModelSolution, Solution
+from margins.learning.solve import solve
+from margins.studies.first_machine import first_primal, kernel_problem
+
+Blocks = Iterator[Block | LongTable | str]  # a string is the heading of a section
+
+_DIGITS = 4
+_NOISE = 1e-11  # a number below this share of the largest beside it is a solver's 0
+_SAME_NUMBER = 1e-12  # a slack is computed in floats, even from an exact answer
+_LARGEST_DENOMINATOR = 1000  # a longer fraction says less than its decimals do
+_MOST_ROWS, _MOST_COLUMNS = 30, 8  # of an array that is shown
+_LONGEST_WRITTEN_OUT = 1200  # characters, which is about half a page
+_LONGEST_TABLE, _EXAMPLES = 60, 5
+_MOST_SEARCHED = 500  # unknowns. The search for a second optimum takes several linear programs
+_PICTURE = "In a picture"
+
+
+def handout(
+    thing: Formulation | cp.Problem | ConvexEstimator,
+    path: str | PathLike[str] | None = None,
+    *,
+    names: Mapping[str, Any] | None = None,
+) -> str | None:
+    """Write a lecture's handout, for pdflatex: the problem, its data, the derivation of its dual, and the answer.
+
+    Parameters
+    ----------
+    thing : cvxpy.Problem, Formulation or fitted estimator
+        A problem is solved, as by `margins.solve`. Of an estimator with several machines, the first is shown.
+    path : str or Path, optional
+        The file to write, such as "lecture.tex". A picture goes beside it, as "lecture-picture.pdf".
+    names : mapping, optional
+        Usually `locals()`. It gives arrays and unnamed variables the names that they have in your program.
+
+    Returns
+    -------
+    str or None
+        With no `path`, the source, which then has no picture.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> "The KKT conditions" in mg.handout(cp.Problem(cp.Minimize(x**2), [3 * x >= 1]))
+    True
+    """
+    file = None if path is None else Path(path)
+    if file is not None and file.suffix.lower() != ".tex":
+        raise ValueError(f"A handout is LaTeX, so name the file {file.stem or 'lecture'}.tex.")
+    if file is not None and not file.parent.is_dir():
+        raise ValueError(f"There is no folder {file.parent} to write {file.name} in.")
+    blocks: list[Block | LongTable | str] = []
+    if isinstance(thing, ConvexEstimator):
+        primal = first_primal(thing)
+        f = kernel_problem(thing) or primal
+        if (count := len(fit_of(thing).machines)) > 1:
+            blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
+    elif isinstance(thing, Formulation | cp.Problem):
+        f = primal = as_formulation(thing, "handout", names)
+    else:
+        raise TypeError(
+            f"handout takes a cvxpy.Problem, a Formulation or a fitted estimator, not a {type(thing).__name__}."
+        )
+
+    d = None if has_integers(f.problem) else dual(primal)
+    derivation = [words("With integer variables there is no dual.")] if d is None else d.derivation.blocks()
+    solution, why_none = _solved(f)
+    figure = None if file is None else _picture(thing, f, solution)
+    writer = Writer(f)
+    blocks += [page.rows(f, writer), *_data(f, writer), *_with_numbers("The problem", f)]
+    if figure is not None:
+        blocks.append(_PICTURE)
+    if f is not primal:
+        note = words("The problem above is the dual that is derived here, with the kernel for each inner product.")
+        derivation.insert(0, note)
+        d = None
+    blocks += ["From the primal to the dual", *derivation, *([] if d is None else _with_numbers("The dual", d))]
+    blocks += ["The answer", *([words(why_none)] if solution is None else _answer(f, d, solution))]
+
+    source = document(page.title(f), blocks)
+    if file is None:
+        return source
+    if figure is not None:
+        name = re.sub(r"[^A-Za-z0-9_-]", lambda odd: f"{ord(odd[0]):x}", file.stem) + "-picture.pdf"  # for any LaTeX
+        figure.savefig(file.with_name(name), bbox_inches="tight")
+        source = _with_picture(source, name)
+    file.write_text(source, encoding="utf-8")
+    return None
+
+
+def _solved(f: Formulation) -> tuple[Solution | None, str]:
+    """The solution, or else a sentence on why there is none."""
+    try:
+        return solve(f), ""
+    except (InfeasibleError, NotSeparableError):
+        return None, "There is none: no point meets all the constraints."
+    except UnboundedError:
+        return None, "There is none: the objective improves without limit."
+    except BudgetError:
+        return None, "There is none: this budget leaves no margin."
+
+
+# The picture
+
+
+def _picture(thing: object, f: Formulation, solution: Solution | None) -> Any:
+    """A Figure of a fit, of a classifier in a plane, or of a problem in one or two unknowns. Otherwise None."""
+    from matplotlib.figure import Figure  # these are slow to import
+
+    from margins.plots import boundaries, comparing, problems
+
+    figure = Figure((6.4, 5.6), layout="compressed")
+    if isinstance(solution, ModelSolution) and f.X is not None and f.X.shape[1] <= 2 and solution.w is not None:
+        numbers: Any = len(f.X) <= _MOST_ROWS and range(1, len(f.X) + 1)  # as in the table of data
+        boundaries.boundary(solution, f.X, f.y, ax=figure.subplots(), numbers=numbers)
+    elif isinstance(thing, ConvexEstimator):
+        return comparing.overview(fit_of(thing), "")
+    elif sum(x.size for x in f.problem.variables()) > 2 or has_integers(f.problem):
+        return None
+    elif problems.has_one_line(f):
+        figure.set_figwidth(12)
+        left, right = figure.subplots(1, 2)
+        problems.problem(f, ax=left)
+        problems.dual_function(f, *f.constraints, ax=right)
+    else:
+        problems.problem(f, ax=figure.subplots())
+    return figure
+
+
+def _with_picture(source: str, name: str) -> str:
+    """The picture goes under its heading. The document still compiles if it is sent on without that file."""
+    heading, begin = rf"\subsection*{{{_PICTURE}}}", r"\begin{document}"
+    picture = rf"\includegraphics[width=\linewidth,height=8.5cm,keepaspectratio]{{{name}}}"
+    shown = rf"\IfFileExists{{{name}}}{{{heading}\centerline{{{picture}}}}}{{}}"
+    return source.replace(heading, shown).replace(begin, "\\usepackage{graphicx}\n" + begin)
+
+
+# Numbers
+
+
+def _number(value: Any) -> Term:
+    """A Fraction as it is, and any other number rounded."""
+    if isinstance(value, Fraction) and value.denominator > 1:
+        top, bottom = abs(value).as_integer_ratio()
+        size = Term(f"{top}/{bottom}", f"{top}/{bottom}")
+        return negative(size) if value < 0 else size
+    if isinstance(value, Fraction) or float(value).is_integer():
+        return number(value)
+    return verbatim("none") if np.isnan(value) else number(float(f"{value:.{_DIGITS}g}"))
+
+
+def _without_noise(values: Any) -> Any:
+    """Fractions have none."""
+    array = np.asarray(values)
+    if array.dtype == object:
+        return array
+    return np.where(np.abs(array) < _NOISE * np.abs(array[np.isfinite(array)]).max(initial=0), 0, array)
+
+
+def _array(values: Any) -> Term:
+    """A number, a vector in brackets, or a matrix. One that is too large is only described."""
+    array = np.squeeze(values)
+    if not array.ndim:
+        return _number(array.item())
+    if array.ndim == 1 and len(array) <= _MOST_ROWS:
+        return fenced(joined(map(_number, array)))
+    if array.ndim == 2 and len(array) <= _MOST_ROWS and array.shape[1] <= _MOST_COLUMNS:
+        lines = r" \\ ".join(" & ".join(_number(entry).latex for entry in line) for line in array)
+        return Term("", rf"{{\left[\begin{{array}}{{*{{{array.shape[1]}}}{{r}}}}{lines}\end{{array}}\right]}}")
+    sizes = map(_number, [array.size, array.min(), array.max(), np.count_nonzero(array)])
+    return words("# numbers from # to #, of which # are not 0", *sizes)
+
+
+def _equation(name: Term, values: Any, *labels: str) -> Row:
+    return "", relation(name, "=", _array(values)), labels
+
+
+def _data(f: Formulation, writer: Writer) -> Blocks:
+    """The sample as a table, and each other array of the printed problem under its letter."""
+    columns: dict[str, Any] = {}
+    if f.X is not None and f.X.ndim == 2 and f.X.shape[1] <= _MOST_COLUMNS:
+        columns = {spell("x", f"i{j}").text: column for j, column in enumerate(f.X.T, 1)}
+    if f.y is not None and f.y.ndim == 1:
+        columns["yᵢ"] = f.y
+    if f.weights is not None and (f.weights != 1).any():
+        columns["sᵢ"] = f.weights
+    table = [list(map(_number, (i, *row))) for i, row in enumerate(zip(*columns.values(), strict=True), 1)]
+
+    arrays = [] if f.K is None else [_equation(spell("K"), f.K)]
+    for name, leaf in writer.symbols.legend.items():
+        if isinstance(leaf, cp.Variable) or leaf.size == 1:
+            continue
+        values = numbers_of(leaf)
+        if leaf.ndim == 3 and len(values) <= _MOST_COLUMNS:
+            arrays += [_equation(spell(name, str(k)), member) for k, member in enumerate(values, 1)]
+        elif isinstance(values, np.ndarray):
+            arrays.append(_equation(spell(name), values))
+    if arrays or 0 < len(table) <= _MOST_ROWS:
+        yield "The data"
+        yield words(f"Here and below, decimals are rounded to {_DIGITS} digits, and entries count from 1.")
+    if 0 < len(table) <= _MOST_ROWS:
+        yield LongTable(["i", *columns], table)
+    if arrays:
+        yield arrays
+
+
+def _with_numbers(heading: str, f: Formulation) -> Blocks:
+    """Every line of a small problem, unless its symbols are single numbers already."""
+
+    def rounded(source: str) -> str:
+        return re.sub(r"\d+\.\d{4,}", lambda found: _number(float(found[0])).latex, source)
+
+    try:
+        rows = f.written_out().rows
+    except LimitError:
+        return
+    has_arrays = any(x.size > 1 for x in f.problem.variables())
+    if has_arrays and sum(len(rounded(line.text)) for _, line, _ in rows) <= _LONGEST_WRITTEN_OUT:
+        yield f"{heading}, with its numbers"
+        yield [(head, replace(line, latex=rounded(line.latex)), labels) for head, line, labels in rows]
+
+
+# The answer
+
+
+def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
+    """The value, the variables and the multipliers; whether those are unique; and the KKT table."""
+    shown, writer = without_slack(f), Writer(d or f)
+    answer = _in_fractions(solution) or solution
+    if answer is not solution:
+        yield words("The optimal value is #. The KKT conditions hold in exact arithmetic.", _number(answer.value))
+    else:
+        claim = "The optimal value is #." if solution.certificate.ok else "The best value found is #, with no proof."
+        yield words(f"{claim} Decimals are rounded to {_DIGITS} digits.", _number(solution.value))
+    by_variable = dict(zip(f.problem.variables(), answer.values.values(), strict=True))
+    values = {x: by_variable[x] for x in shown.problem.variables()}
+    rows = [_equation(writer.write(x), _without_noise(value)) for x, value in values.items()]
+    if has_integers(f.problem):
+        yield rows
+        return
+
+    multipliers = {key: answer.multipliers[key] for key in shown.constraints}
+    table = kkt_table(shown, *({str(k): _as_floats(v) for k, v in each.items()} for each in (values, multipliers)))
+    if solution.certificate.ok:  # then what is left of these is rounding error
+        table["slack"] = table["slack"].mask(table["active"], 0.0)
+        table["multiplier"] = _without_noise(table["multiplier"].where(table["active"], 0.0))
+        table["product"] = 0.0
+    table["constraint"] = table["constraint"].replace(
+        {rf"^{x.name()} ": f"{writer.write(x).text} " for x in values if not is_named(x)}, regex=True
+    )
+    tidy = _fraction if answer is not solution else float
+    yield rows + ([] if d is None else list(_multipliers(d, writer, table, multipliers, tidy)))
+    if d is not None and solution.certificate.ok:
+        yield from _other_multipliers(d, writer)
+    is_by_engine = isinstance(solution, ModelSolution) and not solution.why_not_engine
+    if is_by_engine and f.budget is not None and len(solution.support) <= SMALL_ROWS:
+        yield words("The least cost that gives this same fit is #.", _number(tidy(solution.cost)))
+    yield "The KKT conditions"
+    yield from _kkt(table, tidy)
+
+
+def _in_fractions(solution: Solution) -> Any:
+    """The exact answer, if there is one and its fractions are short."""
+    with suppress(ValueError, SolveError):
+        exact = solution.exact()
+        parts = [exact.value, *exact.values.values(), *exact.multipliers.values()]
+        if all(entry.denominator <= _LARGEST_DENOMINATOR for part in parts for entry in np.ravel(part)):
+            return exact
+    return None
+
+
+def _as_floats(value: Any) -> Any:
+    """A cone's multiplier is a list of parts, and never exact."""
+    return value if isinstance(value, list) else np.asarray(value, dtype=float)
+
+
+def _fraction(value: float) -> Fraction | float:
+    """The short fraction that a figure of an exact answer stands for, if it has one."""
+    near = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR) if np.isfinite(value) else value
+    return near if abs(near - value) <= _SAME_NUMBER * abs(value) else value
+
+
+def _multipliers(d: Dual, writer: Writer, table: pd.DataFrame, given: Mapping[str, Any], tidy: Any) -> Iterator[Row]:
+    """Each multiplier under its letter in the derivation, and with its sign there, which the table is given too."""
+    L = d.lagrangian
+    for first, keys in L.folded.keys.items():
+        found, label = L.multipliers[first], page.origin_label(L.origins[first], writer)
+        letters = [writer.write(side.variables()[0]) for side, _ in found.pairs]
+        if isinstance(L.f.constraints[keys[0]], ORDER_RELATIONS):
+            own = table["constraint"].isin(keys)
+            table.loc[own, "multiplier"] *= 1 if found.conditions else found.sign
+            entries = np.array(list(map(tidy, table["multiplier"][own])))
+            yield _equation(letters[0], entries.reshape(found.pairs[0][0].variables()[0].shape), label)
+        else:
+            members = [given[key] if len(letters) > 1 else [given[key]] for key in keys]
+            yield from (
+                _equation(letter, _without_noise(parts), label)
+                for letter, *parts in zip(letters, *members, strict=True)
+            )
+
+
+def _other_multipliers(d: Dual, writer: Writer) -> Blocks:
+    """A sentence, if the dual has more than one optimum."""
+    if not 0 < sum(x.size for x in d.problem.variables()) <= _MOST_SEARCHED:
+        return
+    with suppress(SolveError):
+        bound = solve_as_written(on_new_variables(d), explain=False)
+        variables = dict(zip(bound.values, d.problem.variables(), strict=True))
+        if bound.certificate.ok and (free := not_unique(d, bound.values)):
+            letters = joined(writer.write(variables[name]) for name in free)
+            yield words("The dual's optimum is not unique in #, so other multipliers prove this answer too.", letters)
+
+
+def _kkt(table: pd.DataFrame, tidy: Any) -> Blocks:
+    """Every entry's slack and multiplier. A long table is summed up, with some examples."""
+
+    def cells(key: str, entry: Any, *rest: Any) -> list[Term]:
+        *figures, active = rest
+        place = joined(map(number, np.ravel(entry)))
+        return [verbatim(key), place, *(_number(tidy(each)) for each in figures), verbatim("yes" if active else "no")]
+
+    if table.empty:
+        yield words("The problem has no constraints, so only stationarity is asked of it.")
+        return
+    yield words("At an optimum, each product of a slack and its multiplier is 0. Entries count from 1.")
+    if len(table) > _LONGEST_TABLE:
+        groups = table.assign(product=table["product"].abs()).groupby(["constraint", "active"], sort=False)
+        worst = groups.agg({"entry": "size", "slack": "min", "multiplier": "min", "product": "max"})
+        header = ["constraint", "entries", "least slack", "least multiplier", "largest product", "active"]
+        yield LongTable(header, [cells(key, *figures, active) for (key, active), *figures in worst.itertuples()])
+        yield words(f"Up to {_EXAMPLES} entries of each kind follow, out of {len(table)}.")
+        table = table.loc[groups.head(_EXAMPLES).index]
+    rows = [cells(key, np.add(entry, 1), *rest) for key, entry, *rest in table.itertuples(index=False)]
+    yield LongTable(list(table.columns), rows)

@@ -1,0 +1,83 @@
+"""A handout has the answer that is worked by hand, and every tool gives the least cost where that is not unique."""
+
+import re
+from fractions import Fraction
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import margins as mg
+from margins.cli import main
+
+# Exercise 9.3 of An Introduction to Statistical Learning. The optimal α are (0, 4 − t, t, 0, 3 − t, 1 + t, 0), for t
+# from 0 to 3, so the largest αᵢ is least at t = 3/2.
+X, Y = np.array([[3, 4], [2, 2], [4, 4], [1, 4], [2, 1], [4, 3], [4, 1]]), [1] * 4 + [-1] * 3
+ALPHA = [0, 2.5, 1.5, 0, 1.5, 2.5, 0]
+
+
+def table(source, key):
+    """The entry, slack and multiplier on each of a constraint's lines."""
+    return re.findall(rf"\$\\mathrm\{{{key}\}}\$ & \$(.*?)\$ & \$(.*?)\$ & \$(.*?)\$", source)
+
+
+def test_three_points():
+    source = mg.handout(mg.MaximalMarginClassifier().fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
+    assert "Lagrangian" in source and "w = (1/2, 1/2)" in source and "b = -2" in source
+    assert "not unique" not in source
+    assert table(source, "margin") == [("1", "0", "1/4"), ("2", "1/2", "0"), ("3", "0", "1/4")]
+
+
+def test_a_long_kkt_table_is_summed_up():
+    rows = np.arange(1.0, 61)[:, None]
+    source = mg.handout(mg.MaximalMarginClassifier().fit(np.vstack([rows, -rows]), [1] * 60 + [-1] * 60))
+    assert table(source, "margin")[:2] == [("2", "0", "1/2"), ("118", "1", "0")]
+    assert len(table(source, "margin")) == 2 + 2 + 5
+
+
+def test_a_file_with_its_names_and_its_picture(tmp_path):
+    A, b, c, plan = np.array([[2, 1], [1, 2]]), np.array([10, 8]), np.array([4, 3]), cp.Variable(2, nonneg=True)
+    mg.handout(cp.Problem(cp.Maximize(c @ plan), [A @ plan <= b]), tmp_path / "lecture.tex", names=locals())
+    source = (tmp_path / "lecture.tex").read_text(encoding="utf-8")
+    assert "b = (10, 8)" in source and r"\mathrm{plan} = (4, 2)" in source and "(5/3, 2/3)" in source
+    assert not re.search(r"var\d", source)
+    assert "{lecture-picture.pdf}" in source and (tmp_path / "lecture-picture.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_no_answer_and_bad_arguments(tmp_path, capsys):
+    x = cp.Variable()
+    assert "without limit" in mg.handout(cp.Problem(cp.Maximize(x), [x >= 1]))
+    problem = cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])
+    assert "no point meets" in mg.handout(problem)
+    with pytest.raises(ValueError, match=r"notes\.tex"):
+        mg.handout(problem, tmp_path / "notes.pdf")
+    with pytest.raises(ValueError, match="no folder"):
+        mg.handout(problem, tmp_path / "missing" / "notes.tex")
+    with pytest.raises(TypeError, match="not a function"):
+        mg.handout(mg.models.l1_norm)
+    assert main(["compare", "--handout", str(tmp_path / "notes.pdf")]) != 0 and "notes.tex" in capsys.readouterr().err
+
+
+def test_the_least_cost_everywhere():
+    clf = mg.MaximalMarginClassifier().fit(X, Y)
+    assert clf.cost_ == pytest.approx(2.5) and clf.alpha_ == pytest.approx(ALPHA) and "not unique" in clf.summary()
+    exact = mg.solve(mg.formulations.canonical_primal(X, Y, budget=0)).exact()
+    assert exact.multipliers["budget"] == Fraction(5, 2) and list(exact.multipliers["margin"]) == ALPHA
+    comparison = mg.compare(clf, X, Y)
+    assert list(comparison.table["cost"]) == pytest.approx([2.5] * 3) and "the least is shown" in comparison.verdict()
+    source = mg.handout(clf)
+    assert "not unique" in source and re.search("least cost.*5/2", source)
+    assert not re.search(r"[-−]0\.0*(?!\d)", f"{source}{clf.points()}{comparison}")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_lower_cost_gives_the_same_fit(seed):
+    """On a grid many points tie. The cost is the least if the fit at a lower one spends more slack."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(0, 4, (24, 2))
+    labels = np.where(rows.sum(axis=1) + rng.integers(-1, 2, 24) * (seed % 2) > 3, 1, -1)
+    kernel = mg.kernels.Polynomial(degree=2) if seed > 1 else mg.kernels.Linear()
+    budget = mg.SupportVectorMachine(kernel, cost=100).fit(rows, labels).budget_
+    least = mg.SupportVectorMachine(kernel, budget=budget).fit(rows, labels).cost_
+    at, below = (mg.SupportVectorMachine(kernel, cost=least * k).fit(rows, labels).budget_ for k in (1, 0.99))
+    assert at == pytest.approx(budget, abs=1e-6) and below > budget + 1e-6
