@@ -1,25 +1,79 @@
 # %% [markdown]
 # # 3. Primal and dual
 #
+# Any feasible point shows that a minimum is *at most* some number. How could you show that it is *at least* some
+# number? We first answer that with one unknown, and then take the same steps for the support vector machine.
+#
+# ## One unknown, by hand
+#
+# $$\text{minimise} \quad x^2 + 1 \quad \text{subject to} \quad x^2 - 6x + 8 \le 0.$$
+#
+# The constraint is $(x - 2)(x - 4) \le 0$, so $2 \le x \le 4$. The point $x = 2$ has the value 5. To prove that no
+# point does better, drop the constraint, and charge a price $\lambda \ge 0$ for breaking it. The price is called a
+# *multiplier*, and the total is the *Lagrangian*:
+#
+# $$L(x, \lambda) = x^2 + 1 + \lambda (x^2 - 6x + 8).$$
+#
+# At a feasible $x$ the charge is not positive, so $L$ is at most the objective there. The least value of $L$ over *all*
+# $x$ is no higher. So that least value, $g(\lambda)$, is a lower bound on the optimum. Try some prices:
+#
+# | $\lambda$ | $L$ | is least at | $g(\lambda)$ |
+# |---|---|---|---|
+# | 0 | $x^2 + 1$ | $x = 0$ | 1 |
+# | 1 | $2x^2 - 6x + 9$ | $x = 1.5$ | 4.5 |
+# | 2 | $3x^2 - 12x + 17$ | $x = 2$ | 5 |
+# | 5 | $6x^2 - 30x + 41$ | $x = 2.5$ | 3.5 |
+#
+# $g$ is the *dual function*. Put prices of your own into the list, and try to get a bound above 5.
+
+# %%
+import cvxpy as cp
+import matplotlib.pyplot as plt
+import numpy as np
+
+import margins as mg
+from margins.course import check, show
+from margins.formulations import canonical_primal, kernel_dual
+
+x = cp.Variable(name="x")
+bowl = mg.Formulation("bowl", cp.Minimize(x**2 + 1), {"inside": x**2 - 6 * x + 8 <= 0})
+g = mg.dual_function(bowl)
+for price in [0, 0.5, 1, 1.5, 2, 3, 5]:
+    print(f"λ = {price:<3}  proves that the optimum is at least {g({'inside': price}):.4g}")
+
+# %%
+_, (left, right) = plt.subplots(1, 2, figsize=(11, 5.2), layout="compressed")
+mg.plots.problem(bowl, ax=left)
+mg.plots.dual_function(bowl, "inside", ax=right)
+plt.show()
+
+# %% [markdown]
+# On the left, each Lagrangian lies below the objective wherever $x$ is feasible. At a low price, its lowest point
+# breaks the constraint. At a high price, it goes further inside than it needs to, to collect the refund. At $\lambda =
+# 2$ its lowest point is the optimum.
+#
+# On the right, the bound rises to 5 and falls again. In general $L$ is least at $x = 3\lambda/(1 + \lambda)$, so
+#
+# $$g(\lambda) = 1 + 8\lambda - \frac{9\lambda^2}{1 + \lambda}.$$
+#
+# That every price gives a bound is **weak duality**, and it needs no convexity. The *dual problem* asks for the best
+# bound: maximise $g(\lambda)$ over $\lambda \ge 0$. The problem that we began with is called the *primal*.
+#
+# ## The support vector machine
+#
 # Divide the soft margin through by $M$, and write $w = \beta/M$ and $b = \beta_0/M$. The edges are now at $f = \pm 1$,
 # where $f(x) = b + w \cdot x$, and a wide margin is a short $w$. At a cost $c$, this is the *canonical primal*:
 #
 # $$\text{minimise} \quad \tfrac12 \|w\|^2 + c \sum_i \varepsilon_i
 #   \quad \text{subject to} \quad y_i f(x_i) \ge 1 - \varepsilon_i, \quad \varepsilon_i \ge 0.$$
 #
-# ## The dual by cost
-#
-# Drop the constraints, and charge for breaking them: a price $\alpha_i \ge 0$ for each margin constraint, and
-# $\mu_i \ge 0$ for each negative slack. The prices are the *multipliers*, and the total is the *Lagrangian*:
+# Again, drop the constraints and charge for breaking them: a price $\alpha_i \ge 0$ for each margin constraint, and
+# $\mu_i \ge 0$ for each negative slack. The Lagrangian is
 #
 # $$L = \tfrac12 \|w\|^2 + c \sum_i \varepsilon_i - \sum_i \alpha_i \big(y_i f(x_i) - 1 + \varepsilon_i\big)
 #   - \sum_i \mu_i \varepsilon_i.$$
 #
-# At a feasible point the two subtracted sums are at least $0$, so $L$ is at most the primal's objective there. The
-# minimum of $L$ over *all* $w$, $b$ and $\varepsilon$ is no higher. So any prices give a lower bound on the primal's
-# optimum. This is **weak duality**, and it needs no convexity.
-#
-# To find that minimum, set each derivative to zero:
+# Its minimum over $w$, $b$ and $\varepsilon$ is the dual function. To find it, set each derivative to zero:
 #
 # $$w = \sum_i \alpha_i y_i x_i, \qquad \sum_i \alpha_i y_i = 0, \qquad \alpha_i + \mu_i = c.$$
 #
@@ -33,14 +87,6 @@
 # `mg.dual` takes the same steps, from the expressions of any convex problem.
 
 # %%
-import cvxpy as cp
-import matplotlib.pyplot as plt
-import numpy as np
-
-import margins as mg
-from margins.course import check, show
-from margins.formulations import canonical_primal, hard_margin, kernel_dual
-
 table, labels = mg.datasets.toy("overlapping").train
 X, y = table.to_numpy(), labels.to_numpy()
 
@@ -54,9 +100,8 @@ alpha = bound.values["alpha"]
 print(f"primal minimum {fit.value:.10f}\ndual maximum   {bound.value:.10f}")
 
 # %% [markdown]
-# The bound is reached. This is **strong duality**. It can fail, even for a convex problem, but **Slater's condition**
-# is enough for it: the problem is convex, and some feasible point meets each inequality that is not linear *strictly*.
-# Here all are linear, and enough slack makes any hyperplane feasible.
+# The bound is reached, as it was with one unknown. This is **strong duality**. It holds for every feasible convex
+# problem whose constraints are linear. Tutorial 10 says when it holds for others.
 #
 # Two equal values are a proof: no $w$ can do better than any $\alpha$'s bound, so this $w$ is optimal. Every fit in the
 # package carries such a proof, its `certificate_`. The dual's variables are the primal's multipliers, and $w$ can be
@@ -79,42 +124,6 @@ mg.plots.comparison(comparison)
 plt.show()
 
 # %% [markdown]
-# ## The dual by budget
-#
-# With a budget, slack is free but capped: $\sum_i \varepsilon_i \le C$. That is one more constraint, so it gets one
-# more multiplier, $\lambda \ge 0$:
-#
-# $$L = \tfrac12 \|w\|^2 + \lambda \Big(\sum_i \varepsilon_i - C\Big)
-#   - \sum_i \alpha_i \big(y_i f(x_i) - 1 + \varepsilon_i\big) - \sum_i \mu_i \varepsilon_i.$$
-#
-# This is the Lagrangian above with $\lambda$ in the place of $c$, less the constant $C\lambda$. So the same steps give
-#
-# $$\text{maximise} \quad \sum_i \alpha_i - \tfrac12 \Big\| \sum_i \alpha_i y_i x_i \Big\|^2 - C\lambda
-#   \quad \text{subject to} \quad 0 \le \alpha_i \le \lambda, \quad \sum_i \alpha_i y_i = 0.$$
-#
-# Now the dual chooses the cost itself, and pays $C$ for each unit of it. It takes no more than it needs, so
-# $\lambda = \max_i \alpha_i$. That is the cost which the budget implies: a fit at that cost has the same $w$.
-
-# %%
-by_budget = mg.dual(canonical_primal(X, y, budget=7))
-show(by_budget)
-answer = mg.solve(by_budget)
-implied = answer.values["lambda"]
-print(f"λ = {implied:.6f}, and the largest α is {answer.values['alpha'].max():.6f}")
-print("w by budget:", answer.primal["w"], " w at the cost λ:", mg.solve(canonical_primal(X, y, cost=implied)).w)
-
-# %% [markdown]
-# ## Multipliers are forces
-#
-# Think of the margin as a plank. Point $i$ pushes on it with the force $\alpha_i$, at right angles, towards the
-# other class. $\sum_i \alpha_i y_i = 0$ says that the forces cancel, and $w = \sum_i \alpha_i y_i x_i$ says that they
-# do not turn it.
-
-# %%
-along = X @ [-fit.w[1], fit.w[0]]  # each point's position along the plank
-print(f"net force {alpha @ y:z.8f}, net torque {alpha * y @ along:z.8f}")
-
-# %% [markdown]
 # ## The KKT conditions, point by point
 #
 # The two values can be equal only if every subtracted term of $L$ is zero. This is **complementary slackness**:
@@ -130,36 +139,12 @@ classifier = mg.SupportVectorClassifier(cost=1).fit(X, y)
 show(classifier.points().groupby("position")[["alpha", "slack"]].agg(["count", "min", "max"]), classifier.certificate_)
 
 # %% [markdown]
-# ## The two convex hulls
-#
-# The hard margin as we first wrote it, in $M$ and $\beta$, has multipliers on another scale: $M^2$ times those above.
-# Call them $\alpha_i$ again. They add up to $\tfrac12$ in each class, so $2 \sum_i \alpha_i x_i$ over a class is a
-# weighted average of its points, which lies in its convex hull. The dual minimises half the distance between these two
-# averages. They are the closest points of the hulls, and the boundary bisects the segment between them at right angles.
+# With a budget in place of the cost, $\sum_i \varepsilon_i \le C$ is one more constraint. Its multiplier $\lambda$
+# stands in $L$ just where $c$ stood, so it is the cost that the budget implies. Tutorial 9 derives that dual and shows
+# the geometry behind it, and tutorial 10 reads each multiplier as a force and as a price.
 
 # %%
-S, signs = (part.to_numpy() for part in mg.datasets.toy("separable").train)
-hard = hard_margin(S, signs)
-show(mg.dual(hard))
-M = mg.solve(hard).margin
-weights = 2 * hard.constraints["margin"].dual_value
-closest = [weights[signs == sign] @ S[signs == sign] for sign in (-1, 1)]
-print(f"distance between the hulls {np.linalg.norm(closest[1] - closest[0]):.6f}, and 2M = {2 * M:.6f}")
-
-_, (left, right) = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")
-mg.plots.hulls(S, signs, ax=left).set_title("Apart: the widest margin")
-mg.plots.hulls(X, y, ax=right).set_title("Overlapping: no margin")
-plt.show()
-
-# %% [markdown]
-# With slack, $\alpha_i \le c$ caps the weight of each point in its class's average. That shrinks the hulls until they
-# part, and $w$ lies along the closest points of these *reduced hulls*.
-
-# %%
-_, (left, right) = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")
-mg.plots.hulls(X, y, cost=0.05, ax=left)
-mg.plots.boundary(mg.SupportVectorClassifier(cost=0.05).fit(X, y), size_by_alpha=True, slack=False, ax=right)
-plt.show()
+print(f"the multiplier of the budget 7 is {mg.solve(canonical_primal(X, y, budget=7)).multipliers['budget']:.6f}")
 
 # %% [markdown]
 # ## Exercises

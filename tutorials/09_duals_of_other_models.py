@@ -1,9 +1,81 @@
 # %% [markdown]
 # # 9. Duals of other models
 #
-# Each change to the primal leaves its own mark on the dual. This tutorial follows two changes from tutorial 8, and
-# then you derive a dual yourself. Throughout, $m_i = y_i(b + w \cdot x_i)$ and $v = \sum_i \alpha_i y_i x_i$.
+# Each change to the primal leaves its own mark on the dual. This tutorial follows the budget, the hard margin and two
+# changes from tutorial 8. Then you derive a dual yourself.
+# Throughout, $m_i = y_i(b + w \cdot x_i)$ and $v = \sum_i \alpha_i y_i x_i$.
+
+# %%
+import cvxpy as cp
+import matplotlib.pyplot as plt
+import numpy as np
+
+import margins as mg
+from margins.course import check, show
+from margins.formulations import canonical_primal, hard_margin
+
+X, y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
+
+# %% [markdown]
+# ## The dual by budget
 #
+# With a budget, slack is free but capped: $\sum_i \varepsilon_i \le C$. That is one more constraint, so it gets one
+# more multiplier, $\lambda \ge 0$:
+#
+# $$L = \tfrac12 \|w\|^2 + \lambda \Big(\sum_i \varepsilon_i - C\Big)
+#   - \sum_i \alpha_i \big(y_i f(x_i) - 1 + \varepsilon_i\big) - \sum_i \mu_i \varepsilon_i.$$
+#
+# This is tutorial 3's Lagrangian with $\lambda$ in the place of $c$, less the constant $C\lambda$. So the same steps
+# give
+#
+# $$\text{maximise} \quad \sum_i \alpha_i - \tfrac12 \Big\| \sum_i \alpha_i y_i x_i \Big\|^2 - C\lambda
+#   \quad \text{subject to} \quad 0 \le \alpha_i \le \lambda, \quad \sum_i \alpha_i y_i = 0.$$
+#
+# Now the dual chooses the cost itself, and pays $C$ for each unit of it. It takes no more than it needs, so
+# $\lambda = \max_i \alpha_i$. That is the cost which the budget implies: a fit at that cost has the same $w$.
+
+# %%
+by_budget = mg.dual(canonical_primal(X, y, budget=7))
+show(by_budget)
+answer = mg.solve(by_budget)
+implied = answer.values["lambda"]
+print(f"λ = {implied:.6f}, and the largest α is {answer.values['alpha'].max():.6f}")
+print("w by budget:", answer.primal["w"], " w at the cost λ:", mg.solve(canonical_primal(X, y, cost=implied)).w)
+
+# %% [markdown]
+# ## The two convex hulls
+#
+# The hard margin as we first wrote it, in $M$ and $\beta$, has multipliers on another scale: $M^2$ times those of
+# tutorial 3. Call them $\alpha_i$ again. They add up to $\tfrac12$ in each class, so $2 \sum_i \alpha_i x_i$ over a
+# class is a weighted average of its points, which lies in its convex hull. The dual minimises half the distance between
+# these two averages. They are the closest points of the hulls, and the boundary bisects the segment between them at
+# right angles.
+
+# %%
+S, signs = (part.to_numpy() for part in mg.datasets.toy("separable").train)
+hard = hard_margin(S, signs)
+show(mg.dual(hard))
+M = mg.solve(hard).margin
+weights = 2 * hard.constraints["margin"].dual_value
+closest = [weights[signs == sign] @ S[signs == sign] for sign in (-1, 1)]
+print(f"distance between the hulls {np.linalg.norm(closest[1] - closest[0]):.6f}, and 2M = {2 * M:.6f}")
+
+_, (left, right) = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")
+mg.plots.hulls(S, signs, ax=left).set_title("Apart: the widest margin")
+mg.plots.hulls(X, y, ax=right).set_title("Overlapping: no margin")
+plt.show()
+
+# %% [markdown]
+# With slack, $\alpha_i \le c$ caps the weight of each point in its class's average. That shrinks the hulls until they
+# part, and $w$ lies along the closest points of these *reduced hulls*.
+
+# %%
+_, (left, right) = plt.subplots(1, 2, figsize=(11, 5.6), layout="compressed")
+mg.plots.hulls(X, y, cost=0.05, ax=left)
+mg.plots.boundary(mg.SupportVectorClassifier(cost=0.05).fit(X, y), size_by_alpha=True, slack=False, ax=right)
+plt.show()
+
+# %% [markdown]
 # ## The L1 penalty
 #
 # $$\text{minimise} \quad \|w\|_1 + c \sum_i \max(0, 1 - m_i).$$
@@ -24,13 +96,6 @@
 #   \quad \text{subject to} \quad \|v\|_\infty \le 1, \quad 0 \le \alpha_i \le c, \quad \sum_i \alpha_i y_i = 0.$$
 
 # %%
-import cvxpy as cp
-import matplotlib.pyplot as plt
-import numpy as np
-
-import margins as mg
-from margins.course import check, show
-
 table, labels = mg.datasets.heart().train
 sparse = mg.ConvexClassifier(mg.models.l1_norm, {"cost": 0.1}, scale=True).fit(table, labels)
 dual = mg.dual(sparse.formulation())
@@ -56,6 +121,27 @@ plt.show()
 # It also shows why there is no kernel here. $\|v\|_2^2$ can be computed from the inner products $x_i \cdot x_j$, but
 # $\|v\|_\infty$ needs the coordinates themselves. Nor does the representer theorem hold: $w$ need not be a combination
 # of the points.
+#
+# ## Conjugates
+#
+# Those tangents have a general form. The tangent of a convex function $h$ that has the slope $u$ is $uz - h^*(u)$,
+# where
+#
+# $$h^*(u) = \max_z \big( uz - h(z) \big)$$
+#
+# says how far the line $uz$ must be lowered to lie under $h$. $h^*$ is the **conjugate** of $h$. It is $+\infty$ for a
+# slope that $h$ never has. That $h$ is the largest of its tangents now reads $h(z) = \max_u \big( uz - h^*(u) \big)$.
+#
+# | $h(z)$ | $h^*(u)$ | where that is finite |
+# |---|---|---|
+# | $\tfrac12 z^2$ | $\tfrac12 u^2$ | everywhere |
+# | $c \max(0, z)$ | $0$ | $0 \le u \le c$ |
+# | $c \max(0, z)^2$ | $u^2/(4c)$ | $u \ge 0$ |
+# | $\Vert z \Vert_1$ | $0$ | $\Vert u \Vert_\infty \le 1$ |
+#
+# So each term of the primal leaves two marks: its conjugate is subtracted from the dual's objective, and the slopes
+# that it can have become the dual's constraints. The first two rows give all of tutorial 3's dual but $\sum_i \alpha_i$
+# and the condition from $b$.
 #
 # ## The ν-SVM
 #

@@ -4,10 +4,10 @@
 # Tutorial 3 used multipliers to bound one model. They do more, and for any convex problem: they prove an answer right,
 # say what a constraint is costing, and prove that there is no answer. Sometimes they fail, and we end with why.
 #
-# For the problem of minimising $f(x)$ subject to $g_i(x) \le 0$, the Lagrangian is $L = f + \sum_i \lambda_i g_i$, and
-# the KKT conditions are
+# For the problem of minimising $f_0(x)$ subject to $f_i(x) \le 0$, the Lagrangian is
+# $L = f_0 + \sum_i \lambda_i f_i$, and the KKT conditions are
 #
-# $$g_i(x) \le 0, \qquad \lambda_i \ge 0, \qquad \lambda_i \, g_i(x) = 0, \qquad \nabla_x L = 0.$$
+# $$f_i(x) \le 0, \qquad \lambda_i \ge 0, \qquad \lambda_i \, f_i(x) = 0, \qquad \nabla_x L = 0.$$
 #
 # If the problem is convex, any $x$ and $\lambda$ that meet all four are optimal, however you found them. So you may
 # guess, as long as you check.
@@ -46,9 +46,54 @@ show(solution.exact(), solution.kkt())
 # %% [markdown]
 # In each row, the slack or the multiplier is zero. That is complementary slackness.
 #
+# ## The optimum is a saddle point
+#
+# Think of a game in which you choose $x$ to make $L$ small, and an opponent chooses $\lambda \ge 0$ to make it large.
+# If you move first and break a constraint, its price goes to infinity. So you play the primal. If the opponent moves
+# first, your best reply gives the dual function $g(\lambda)$, so the opponent plays the dual. Moving second is never
+# worse:
+#
+# $$\max_{\lambda \ge 0} \min_x L \;\le\; \min_x \max_{\lambda \ge 0} L.$$
+#
+# That is weak duality. A **saddle point** is a pair from which neither of you wants to move:
+#
+# $$L(x^*, \lambda) \le L(x^*, \lambda^*) \le L(x, \lambda^*) \quad \text{for all } x \text{ and all } \lambda \ge 0.$$
+#
+# The right half says that $\nabla_x L = 0$, and the left half is the other three KKT conditions. So a saddle point is
+# an optimal $x$ with optimal multipliers, and the two values are equal. Against $\alpha^*$, no $w$ and $b$ get $L$
+# below the optimal value:
+
+# %%
+print(f"g(α*) = {mg.dual_function(three)(solution.multipliers):.6f}, and the optimal value is {solution.value:.6f}")
+
+# %% [markdown]
+# ## Multipliers are forces
+#
+# Think of the margin as a plank. Point $i$ pushes on it with the force $\alpha_i$, at right angles, towards the
+# other class. $\sum_i \alpha_i y_i = 0$ says that the forces cancel, and $w = \sum_i \alpha_i y_i x_i$ says that they
+# do not turn it.
+
+# %%
+X, y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
+fit = mg.solve(canonical_primal(X, y, cost=1))
+alpha = fit.multipliers["margin"]
+along = X @ [-fit.w[1], fit.w[0]]  # each point's position along the plank
+print(f"net force {alpha @ y:z.8f}, net torque {alpha * y @ along:z.8f}")
+
+# %% [markdown]
+# In any problem, $\nabla_x L = 0$ is such a balance. The objective pulls the optimum downhill, and each active
+# constraint pushes back at right angles to its own boundary, as hard as its multiplier says.
+
+# %%
+z = cp.Variable(2, name="z")
+limits = {"disc": cp.norm(z) <= 2, "ceiling": z[1] <= 0.8}
+mg.plots.problem(mg.Formulation("nearest", cp.Minimize(cp.sum_squares(z - [3, 2])), limits))
+plt.show()
+
+# %% [markdown]
 # ## A multiplier is a price
 #
-# Loosen one constraint to $g(x) \le u$, and call the new optimal value $p(u)$. The old multipliers are still at least
+# Loosen one constraint to $f_i(x) \le u$, and call the new optimal value $p(u)$. The old multipliers are still at least
 # 0, so they still give a bound, and the Lagrangian has only changed by $-\lambda u$:
 #
 # $$p(u) \ge p(0) - \lambda u.$$
@@ -58,7 +103,6 @@ show(solution.exact(), solution.kkt())
 # using is worth nothing. Here the constraint is the soft margin's budget of 7.
 
 # %%
-X, y = mg.datasets.toy("overlapping").train
 table = mg.sensitivity(canonical_primal(X, y, budget=7), "budget", shifts=np.linspace(-1.5, 3, 19))
 show(table.iloc[::3])
 mg.plots.sensitivity(table)
@@ -69,7 +113,7 @@ plt.show()
 #
 # ## A proof that there is no answer
 #
-# No point has $x_1 + x_2 \le 1$, $x_1 \ge 1$ and $x_2 \ge 1$. To prove it, write each as $g_i \le 0$, and add them:
+# No point has $x_1 + x_2 \le 1$, $x_1 \ge 1$ and $x_2 \ge 1$. To prove it, write each as $f_i \le 0$, and add them:
 #
 # $$(x_1 + x_2 - 1) + (1 - x_1) + (1 - x_2) = 1.$$
 #
@@ -94,7 +138,8 @@ except mg.SolveError as error:
 # gradient is $(2, 0)$, and those of the constraints are $(0, -2)$ and $(0, 2)$. No multipliers can cancel it.
 #
 # **Slater's condition** rules this out. It asks for a feasible point that meets each constraint which is not linear
-# *strictly*. Slightly larger discs have one.
+# *strictly*. For a convex problem that is enough for strong duality, and for optimal multipliers to exist. Slightly
+# larger discs have such a point.
 
 
 # %%
