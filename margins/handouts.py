@@ -301,7 +301,7 @@ def _in_fractions(solution: Solution) -> Any:
     """The exact answer, if there is one and its fractions are short."""
     with suppress(ValueError, SolveError):
         exact = solution.exact()
-        parts = [exact.value, *exact.values.values(), *exact.multipliers.values()]
+        parts: list[Any] = [exact.value, *exact.values.values(), *exact.multipliers.values()]
         if all(entry.denominator <= _LARGEST_DENOMINATOR for part in parts for entry in np.ravel(part)):
             return exact
     return None

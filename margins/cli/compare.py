@@ -13,7 +13,6 @@ import pandas as pd
 
 from margins import datasets
 from margins.cli import duals, files, models, outputs, tasks
-from margins.cli.handout import handout
 from margins.cli.reports import (
     describe_heart,
     describe_model,
@@ -24,6 +23,7 @@ from margins.cli.reports import (
 )
 from margins.estimators.attributes import fit_of, machines_of
 from margins.estimators.voting import describe
+from margins.handouts import handout
 from margins.inputs.targets import require_two_of_each
 
 
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--full", action="store_true", help="on a large table too, give the budgets, primal and dual")
     output.add_argument("--derivation", action="store_true", help="also print the steps from the primal to the dual")
     output.add_argument(
-        "--handout", type=Path, metavar="FILE.tex", help="the primal, the derivation, the answer and its KKT table"
+        "--handout", type=Path, metavar="FILE.tex", help="the primal, a picture, the dual, the answer and KKT table"
     )
     output.add_argument("--points", type=Path, metavar="OUT.csv", help="each row's distance, slack, α and position")
     output.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the fit: .png, .svg or .pdf")
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.derivation:
         print(f"\n{duals.derivation(fitted)}")
     if arguments.handout:
-        arguments.handout.write_text(handout(fitted), encoding="utf-8")
+        handout(fitted, arguments.handout)
         print(f"\nWrote {arguments.handout}")
     if arguments.points:
         points = _points(fitted)

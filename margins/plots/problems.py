@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import dropwhile
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -93,7 +94,7 @@ def dual_function(
 
     ax, letter = style.axes(ax, style.WIDE), "ν" if is_equality else "λ"
     is_finite = np.isfinite(bounds)
-    look = {"color": style.colour(0), "linewidth": 1.8, "marker": "." if is_finite.sum() < 5 else ""}
+    look: dict[str, Any] = {"color": style.colour(0), "linewidth": 1.8, "marker": "." if is_finite.sum() < 5 else ""}
     ax.plot(across, np.where(is_finite, bounds, np.nan), label=f"g({letter})", gid="dual function", **look)
     if answer is not None:
         words = f"optimal value, {_short(answer.value)}"
@@ -150,7 +151,8 @@ def problem(
     scene = _Scene(f)
     if len(names) == 1:
         ax = style.axes(ax, (6.8, 5.2))
-        across = np.linspace(*(scene.window() if box is None else box)[:, 0], 401)
+        left, right = (scene.window() if box is None else box)[:, 0]
+        across = np.linspace(left, right, 401)
         _draw_line(ax, scene, across)
         if has_one_line(f):
             _draw_lagrangians(ax, scene, across, g)
@@ -424,8 +426,9 @@ def _draw_forces(ax: Axes, scene: _Scene, answer: Answer, spans: Array, units: A
         ax.annotate("", tips[k], scene.optimum, arrowprops=look, zorder=6, gid="force", annotation_clip=False)
         words = f"× {abs(weights[k]):.3g}" if k else "−∇f₀" if sense(scene.f) > 0 else "∇f₀"
         backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
+        offset = tuple(forces[k] / lengths[k] * [17, 13])
         ax.annotate(
-            words, tips[k], forces[k] / lengths[k] * [17, 13], textcoords="offset points", ha="center", va="center",
+            words, tips[k], offset, textcoords="offset points", ha="center", va="center",
             color=by_arrow[k], bbox=backing, zorder=6, gid="force words",
         )  # fmt: skip
     ax.plot([], [], ">", color=style.INK, label="gradients × multipliers, in balance")
