@@ -7,10 +7,11 @@ Python has run the user's loop before we see the problem. What is left of it is
 These trees have one *pattern*: they are the same but for their constants, and for which entry of ξ they take. Their
 *template* is the first tree, with a Member wherever they differ: yᵢ(xᵢw₁ + b) ≥ 1 − ξᵢ. (Logic programming calls this
 anti-unification.) A template stands for exactly the lines that it was made from, so whether to use one is only a
-question of what reads better.
+question of what reads better. A Python list of scalar variables is first taken as the entries of one vector.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -18,11 +19,21 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import issparse
 
-from margins.convex.internals import AddExpression, Atom, Hstack, PartialProblem
+from margins.convex.internals import AddExpression, AffAtom, Atom, Elementwise, Hstack, PartialProblem
 from margins.convex.internals import index as cvxpy_index
 from margins.convex.loops import Index, Stacked, Total, has_loop, member
-from margins.convex.statement import Statement, fingerprint
-from margins.convex.trees import Node, evaluate, is_leaf, is_named, rewrite, settings_of, walk, with_arguments
+from margins.convex.statement import Statement, by_name, fingerprint
+from margins.convex.trees import (
+    Node,
+    declared_attributes,
+    evaluate,
+    is_leaf,
+    is_named,
+    rewrite,
+    settings_of,
+    walk,
+    with_arguments,
+)
 
 _SHORTEST_LOOP = 3
 # Up to this many lines may well have been typed one by one, and then their numbers are worth seeing.
@@ -31,15 +42,55 @@ _LONGEST_BY_HAND = 6
 HasName = Callable[[np.ndarray], bool]  # whether the reader knows an array by a name
 
 
+class Listed(cp.Variable):
+    """A vector that stands for a list of scalar variables, its `members`. No solver sees it."""
+
+    def __init__(self, members: list[cp.Variable], name: str | None) -> None:
+        super().__init__(len(members), name, **dict.fromkeys(declared_attributes(members[0]), True))
+        self.members = members
+
+
+def lists_of(f: Statement) -> list[Listed]:
+    """The scalar variables that a loop seems to have made: many, declared alike, and each used as often as the others.
+
+    They have no names, or one name with the numbers 0, 1, 2, …. A wrong guess changes only how they are written.
+    """
+    scalars = {name: x for name, x in by_name(f).items() if not x.shape and f.provenance.source is None}
+    nodes = list(walk(f.roots)) if len(scalars) >= _SHORTEST_LOOP else []
+    uses = Counter(id(part) for node in nodes for part in node.args)
+    # Another kind of atom may insist on a variable, as perspective does.
+    curved = (node for node in nodes if isinstance(node, Atom) and not isinstance(node, AffAtom | Elementwise))
+    held = {id(part) for node in curved for part in node.args}
+    alike = defaultdict(list)
+    for name, x in scalars.items():
+        numbered, attributes = re.fullmatch(r"(.*?)[_\[]?(\d+)\]?", name), tuple(declared_attributes(x))
+        if numbered and uses[id(x)] and id(x) not in held and set(attributes) <= {"nonneg", "nonpos"}:
+            stem = numbered[1] if is_named(x) or name != x.name() else None
+            alike[stem, attributes, uses[id(x)] if stem is None else 0].append((int(numbered[2]), x))
+    found = []
+    for (stem, _, _), group in alike.items():
+        numbers, members = zip(*sorted(group, key=lambda each: each[0]), strict=True)
+        if len(group) > _LONGEST_BY_HAND and (stem is None or numbers == tuple(range(len(group)))):
+            found.append(Listed(list(members), stem))
+    return found
+
+
 @dataclass(frozen=True)
 class Folded:
     """A problem in which each loop is one constraint.
 
     `roots` has the objective and then the constraints. A loop goes by its first key, and `keys` has all of its keys.
+    A constraint that is stated again and again is one too. `lists` has the vectors that stand for scalar variables.
     """
 
     roots: list[Node]
     keys: dict[str, tuple[str, ...]]
+    lists: Sequence[Listed] = ()
+
+    def variables(self, f: Statement) -> list[cp.Variable]:
+        """The variables of f, with each list as its vector."""
+        vectors = {x: vector for vector in self.lists for x in vector.members}
+        return list(dict.fromkeys(vectors.get(x, x) for x in f.problem.variables()))
 
     @property
     def objective(self) -> cp.Expression:
@@ -55,7 +106,7 @@ def as_stated(f: Statement) -> Folded:
     return Folded(f.roots, {key: (key,) for key in f.constraints})
 
 
-def fold(f: Statement, has_name: HasName) -> Folded:
+def fold(f: Statement, has_name: HasName, lists: Sequence[Listed] = ()) -> Folded:
     """The problem with its loops folded. A derived problem knows its loops already, and keeps them."""
     folder, roots = _Folder(has_name), f.roots
     place_of = {id(root): place for place, root in enumerate(roots)}
@@ -66,14 +117,17 @@ def fold(f: Statement, has_name: HasName) -> Folded:
     ]
     rest = sorted(set(range(len(roots))).difference(*(places for places, _ in groups)))
     # The problem inside a partial_optimize is left as it is.
+    entries = {id(x): vector[k] for vector in lists for k, x in enumerate(vector.members)}
     inner = rewrite(
-        [roots[k] for k in rest], lambda node: node if isinstance(node, PartialProblem) else None, folder.sums
+        [roots[k] for k in rest],
+        lambda node: node if isinstance(node, PartialProblem) else entries.get(id(node)),
+        folder.sums,
     )
     groups += [([rest[k] for k in places], template) for places, template, _ in folder.groups(inner)]
     groups.sort(key=lambda group: group[0])
     names = ["", *f.constraints]
     keys = {names[places[0]]: tuple(names[place] for place in places) for places, _ in groups[1:]}
-    return Folded([template for _, template in groups], keys)
+    return Folded([template for _, template in groups], keys, lists)
 
 
 @dataclass
@@ -126,7 +180,7 @@ class _Folder:
                     found += [([place], nodes[place], None) for place in run]
         return sorted(found, key=lambda group: group[0])
 
-    def _loop(self, nodes: list[Node], alike: int) -> tuple[Node, Index] | None:
+    def _loop(self, nodes: list[Node], alike: int) -> tuple[Node, Index | None] | None:
         """The template and its index, if that reads better. `alike` counts all the nodes that have this pattern."""
         # A loop's index differs from those of the loops inside it.
         depth = 1 + max(self._depths.get(id(part), 0) for part in walk(nodes[:1]))
@@ -137,6 +191,8 @@ class _Folder:
             template = _template(nodes, index, varies)
         except ValueError:  # an atom may insist on plain numbers
             return None
+        if template is nodes[0] and isinstance(template, cp.Constraint):  # it is the same line each time
+            return template, None
         # Arrays that the user calls A, B and C are better left with those names than stacked under a new one.
         if template is nodes[0] or any(self.has_name(a[0]) and not self.has_name(a) for a in varies.arrays):
             return None

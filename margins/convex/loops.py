@@ -17,6 +17,7 @@ from itertools import product
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from margins.convex.internals import (
     AddExpression,
@@ -28,7 +29,9 @@ from margins.convex.internals import (
     MulExpression,
     NegExpression,
     Promote,
+    special_index,
 )
+from margins.convex.internals import index as cvxpy_index
 from margins.convex.trees import Node, Shape, constant_value, is_ones, rewrite, walk, with_arguments
 
 ARITHMETIC = (AddExpression, NegExpression, cp.multiply, DivExpression)  # all act entry by entry
@@ -144,10 +147,23 @@ def _repeated_row(x: cp.Expression) -> cp.Expression | None:
     is_product = type(x) is MulExpression and x.args[0].shape[1:] == (1,) and is_ones(x.args[0])
     if x.ndim != 2 or not (is_product or isinstance(x, cp.broadcast_to)):
         return None
-    row = x.args[-1]
-    if row.shape == (1, x.shape[1]) and isinstance(row, cp.reshape):
-        row = row.args[0]
+    row = _flat(x.args[-1]) if x.args[-1].shape == (1, x.shape[1]) else x.args[-1]
     return row if row.shape == x.shape[1:] else None
+
+
+def _flat(row: cp.Expression) -> cp.Expression:
+    """What a matrix of one row was made from, by a reshape or as v[None, :]. If by neither, the row itself."""
+    if isinstance(row, NegExpression):
+        return -_flat(row.args[0])
+    return row.args[0] if isinstance(row, cp.reshape) or _adds_an_axis(row) else row
+
+
+def _adds_an_axis(x: cp.Expression) -> bool:
+    """Whether this is v[None, :], for a vector v."""
+    if not isinstance(x, cvxpy_index | special_index) or x.args[0].shape != (x.size,):
+        return False
+    places = np.arange(x.size)
+    return np.array_equal(np.ravel(x.numeric([places])), places)
 
 
 def stacked(e: Node, index: Index) -> Node:

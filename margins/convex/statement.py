@@ -114,11 +114,16 @@ def free_key(key: str, taken: Container[str]) -> str:
 
 
 def by_name(f: Statement) -> dict[str, cp.Variable]:
-    """The variables, in order. If two have the name x, the second is listed as x_2."""
+    """The variables, in order. If two have the name x, the second is listed as x_2.
+
+    One that has no name of its own goes by the first that the program has for it, unless that is another's own.
+    """
     variables, named = f.problem.variables(), dict[str, cp.Variable]()
     own = {x.name() for x in variables}
+    called = {id(x): name for name, x in reversed(list(f.names.items())) if name not in own and not is_named(x)}
     for x in variables:
-        named[free_key(x.name(), own | set(named)) if x.name() in named else x.name()] = x
+        name = called.get(id(x), x.name())
+        named[free_key(name, own | set(named)) if name in named else name] = x
     return named
 
 
@@ -169,7 +174,8 @@ def _at_values(f: Statement, values: list[Any]) -> Statement:
 def names_in(problem: cp.Problem, names: Mapping[str, Any]) -> dict[str, Node]:
     """Those of a program's names, such as `locals()`, that stand for something in the problem, each as a leaf.
 
-    A variable or a parameter is found as the very object. cvxpy copies arrays, so they are matched by their values,
+    A variable or a parameter is found as the very object, and a member of a list of them as xi[3].
+    cvxpy copies arrays, so they are matched by their values,
     up to sign. Each is copied into a Constant, so that a later change to it cannot make a printed line false.
     """
     if not isinstance(names, Mapping):
@@ -179,15 +185,23 @@ def names_in(problem: cp.Problem, names: Mapping[str, Any]) -> dict[str, Node]:
     leaves = list(filter(is_leaf, walk([problem.objective, *problem.constraints])))
     own = {id(leaf) for leaf in leaves if not isinstance(leaf, cp.Constant)}
     held = {fingerprint(abs(numbers_of(leaf))) for leaf in leaves if isinstance(leaf, cp.Constant)}
-    found = {}
+    found, lists = {}, {}
     for name, value in list(names.items()):
         if not isinstance(name, str) or not name or name.startswith("_"):  # a notebook keeps its outputs as _1, _2
             continue
         if id(value) in own:
             found[name] = value
+        elif isinstance(value, list | tuple) and value and all(id(item) in own for item in value):
+            lists[name] = value
         elif (array := _as_constant(value)) is not None and _is_held(abs(numbers_of(array)), held):
             found[name] = array
-    return found
+    # After `for e in xi`, the last member of a list has a name too. A list with more such names was typed out.
+    named, members = set(map(id, found.values())), dict[str, Node]()
+    for name, items in lists.items():
+        is_typed_out = any(id(item) in named for item in items[:-1])
+        if len(items) > 1 and not is_typed_out and not any(item.shape or is_named(item) for item in items):
+            members |= {f"{name}[{k}]": item for k, item in enumerate(items)}
+    return members | found
 
 
 def numbers_of(leaf: cp.Constant) -> Any:

@@ -57,8 +57,11 @@ class Dual(Derived):
             multiplier = self.lagrangian.multipliers[first]
             sign = 1 if multiplier.conditions else multiplier.sign
             # A loop has one multiplier, and each of its lines gets a member of that.
-            for key, *members in zip(keys, *(instances(u) for u, _ in multiplier.pairs), strict=True):
-                parts = [own_copy(sign * evaluate(u, values)) for u in members]
+            # A constraint that is stated several times shares its multiplier out.
+            lines = list(zip(*(instances(u) for u, _ in multiplier.pairs), strict=True))
+            repeats = len(keys) // len(lines)
+            for key, members in zip(keys, lines * repeats, strict=True):
+                parts = [own_copy(sign * evaluate(u, values) / repeats) for u in members]
                 multipliers[key] = parts if len(parts) > 1 else parts[0]
         return multipliers
 
@@ -79,6 +82,8 @@ class Dual(Derived):
             message = f"The primal's values could not be certified: {solution.certificate.one_line()}."
             warnings.warn(message, CertificateWarning, stacklevel=5)
         multipliers = dict(zip(stationary, solution.multipliers.values(), strict=False))
+        for vector in L.folded.lists:
+            multipliers |= zip(vector.members, multipliers.get(vector, ()), strict=False)
         return {
             name: evaluate(spread(free_part(x, cp.Constant(-multipliers.get(x, 0.0))), x.shape), {})
             for name, x in by_name(self.primal).items()

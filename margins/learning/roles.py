@@ -30,6 +30,7 @@ class Roles:
     """The parts in a model. Each of the first five is the whole variable that plays that part, if one does.
 
     `rows` gives the row of each constraint that is about one row alone, and `margins` the margin constraints' keys.
+    `slack_ids` has the ids of the variables that hold the slack, which may be a list of scalars.
     `obstacle` is the term in the way of the kernel trick.
     """
 
@@ -40,6 +41,7 @@ class Roles:
     alpha: cp.Variable | None = None
     rows: dict[str, int] = field(default_factory=dict)
     margins: set[str] = field(default_factory=set)
+    slack_ids: set[int] = field(default_factory=set)
     obstacle: Node | None = None
 
 
@@ -105,6 +107,7 @@ def _roles(reading: PrimalReading) -> Roles:
         slack=None if slack is None else _whole(table, slack[1]),
         rows=rows,
         margins=set(filter(None, keys)),
+        slack_ids={key for key, own in table.columns_of.items() if slack is not None and np.isin(own, slack[1]).all()},
         obstacle=obstacle(scores),
     )
 

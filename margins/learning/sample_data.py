@@ -25,6 +25,28 @@ def possible_samples(problem: cp.Problem) -> Iterator[dict[str, Any]]:
         )
 
 
+def joint_sample(problem: cp.Problem) -> dict[str, Array]:
+    """X and Y, from each row's score for its own class: Y ∘ (XW + …), where Y has a single 1 in each row."""
+    for Y, scores in _products(walk([problem.objective, *problem.constraints]), 2):
+        for W in (x for x in scores.variables() if x.ndim == 2 and are_classes(Y) and x.shape[1] == Y.shape[1]):
+            for X in _matrices(walk([scores]), W, (len(Y), W.shape[0])):
+                return {"X": X, "y": Y}
+    return {}
+
+
+def are_classes(Y: Array | None) -> bool:
+    """Whether this has a 0/1 column for each of several classes."""
+    if Y is None or Y.ndim != 2 or Y.shape[1] < 2:
+        return False
+    return bool(np.isin(Y, (0, 1)).all() and (Y.sum(axis=1) == 1).all())
+
+
+def is_gram(problem: cp.Problem, matrix: Array) -> bool:
+    """Whether the matrix is that of a quadratic form in the objective, as K is where f = Kc + b."""
+    forms = (node for node in walk([problem.objective]) if isinstance(node, QuadForm))
+    return any(np.array_equal(constant_value(form.args[1]), matrix) for form in forms)  # type: ignore[arg-type]
+
+
 def row_in(node: Node, X: Array) -> int | None:
     """The number of the one row of X that an expression holds, as a line of a loop over the rows does."""
     vectors = [part.value for part in walk([node]) if isinstance(part, cp.Constant) and part.shape == X.shape[1:]]

@@ -7,7 +7,8 @@ comes from reading the problem. What it is called may choose a letter, and decid
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from math import prod
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from margins.convex.duality.linear import split
+from margins.convex.duality.rewriting import squares_summed
+from margins.convex.folding import Listed
 from margins.convex.internals import AffAtom, MulExpression
 from margins.convex.loops import Member, free_indices
 from margins.convex.notation.letters import Symbol, named, spell
@@ -24,12 +27,14 @@ from margins.convex.notation.terms import (
     Term,
     call,
     form,
+    negative,
     norm,
     number,
     power,
     product,
     relation,
     subscripted,
+    total,
     words,
 )
 from margins.convex.notation.vocabulary import Vocabulary, WriteNode, vocabulary_of
@@ -37,8 +42,8 @@ from margins.convex.statement import fingerprint, numbers_of
 from margins.convex.trees import Node, Shape, constant_value, matrix_times
 from margins.learning.formulation import Formulation
 from margins.learning.hard_margin import without_slack
-from margins.learning.roles import roles_of
-from margins.learning.sample_data import possible_samples, row_in
+from margins.learning.roles import Roles, roles_of
+from margins.learning.sample_data import are_classes, is_gram, joint_sample, possible_samples, row_in
 
 _x = partial(spell, "x")
 _ROWS = Symbol(spell("X"), entry=_x, row=_x, member=_x)
@@ -77,6 +82,11 @@ class SampleVocabulary(Vocabulary):
     def _has_weights(self) -> bool:
         return self.f.weights is not None and bool((self.f.weights != 1).any())
 
+    @property
+    def _classes(self) -> int | None:
+        """How many classes there are, if y is a matrix Y with a 0/1 column for each."""
+        return self.f.y.shape[1] if self.f.y is not None and are_classes(self.f.y) else None
+
     def subtitle(self) -> str:
         X, text = self.f.X, "" if self._n is None else f" on {self._n:,} points"
         if X is not None and X.ndim == 2:
@@ -85,7 +95,7 @@ class SampleVocabulary(Vocabulary):
 
     def reserved(self) -> str:
         f = self.f
-        uses = {"Xx": f.X is not None, "y": f.y is not None, "K": f.K is not None}
+        uses = {"Xx": f.X is not None, "Y" if self._classes else "y": f.y is not None, "K": f.K is not None}
         uses |= {"s": self._has_weights, "q": self._has_cross_terms}
         return "".join(letters for letters, is_used in uses.items() if is_used)
 
@@ -96,8 +106,15 @@ class SampleVocabulary(Vocabulary):
     def arrays(self, shape: Shape) -> Iterator[tuple[np.ndarray, Symbol]]:
         """The sample's arrays, and the usual products of them: the rows yᵢxᵢ, and the matrix yᵢyⱼKᵢⱼ."""
         X, y, K, s = self.f.X, self.f.y, self.f.K, self.f.weights
+        if y is not None and self._classes:
+            yield from [(y, named("Y")), (1 - y, _OTHER_CLASSES)]
+            y = None
         if y is not None:
             yield y, named("y")
+        if isinstance(X, np.ndarray) and X.ndim == 2 and len(X) == prod(shape) and self._own_columns is None:
+            # Each way to write the squared lengths has its own rounding. Equal lengths are just a number.
+            spellings = np.sum(X**2, axis=1), np.einsum("ij,ij->i", X, X), np.linalg.norm(X, axis=1) ** 2
+            yield from ((lengths, _SQUARED_LENGTHS) for lengths in spellings if np.ptp(lengths))
         if s is not None and self._has_weights:
             yield s, named("s")
         if issparse(X):
@@ -126,26 +143,40 @@ class SampleVocabulary(Vocabulary):
 
         if (s := self.f.weights) is not None:
             yield from [(s > 0, where("s", ">", 0)), (s == 0, where("s", "=", 0))]
-        if (y := self.f.y) is not None:
+        if (y := self.f.y) is not None and not self._classes:
             yield from [(y == 1, where("y", "=", 1)), (y == -1, where("y", "=", -1))]
 
     def is_indexed(self, shape: Shape) -> bool:
         return shape[:1] == (self._n,)
 
     def indices(self, length: int) -> str:
-        """i runs over the rows, and j over the features."""
+        """i runs over the rows, j over the features, and k over the classes."""
         X = self.f.X
+        if length == self._classes != self._n:
+            return "klmrt"
         return "jklmrt" if X is not None and length == X.shape[1] != X.shape[0] else "ijklmrt"
 
     # The variables
 
     def _parts(self) -> dict[str, cp.Variable | None]:
         """The variable that plays each part, under that part's usual name. Empty if the problem cannot be read."""
-        if not self.f.problem.is_dcp() or (roles := roles_of(self.f)) is None:
+        if (roles := self._roles) is None:
             return {}
-        return {"w": roles.w, "b": roles.b, "epsilon": roles.slack, "rho": roles.edge, "alpha": roles.alpha}
+        weights = "w" if self.f.K is None else "c"
+        return {weights: roles.w, "b": roles.b, "epsilon": roles.slack, "rho": roles.edge, "alpha": roles.alpha}
+
+    @cached_property
+    def _roles(self) -> Roles | None:
+        """A model on K that is no dual has f = Kc + b, and its parts are those of a model with the rows of K for X."""
+        f = self.f
+        if not f.problem.is_dcp():
+            return None
+        roles = roles_of(f)
+        return roles_of(replace(f, X=f.K, K=None)) if roles is None and f.K is not None else roles
 
     def name(self, leaf: Node) -> str | None:
+        if isinstance(leaf, Listed):
+            return "epsilon" if self._roles and self._roles.slack_ids == {x.id for x in leaf.members} else None
         if isinstance(leaf, cp.Variable):
             return next((name for name, x in self._parts().items() if x is leaf), None)
         if leaf is self.f.budget:
@@ -164,12 +195,13 @@ class SampleVocabulary(Vocabulary):
         """α multiplies whatever holds the rows' scores. A regression's tube has two sides, and the second gets α*."""
         f = self.f
         if f.X is None:
-            return self._primal_names(side)
+            is_primal = self._parts().get("c") is not None
+            return ["alpha"] if is_primal and self._holds_scores(side) else self._primal_names(side)
         if side.size == 1 and side.is_affine() and not free_indices(side):
             return [] if (row := row_in(side, f.X)) is None else [f"alpha{row}"]
         if not self._holds_scores(side):
             return []
-        return ["alpha"] if f.y is None or set(np.unique(f.y)) <= {-1, 1} else ["alpha", "alpha_star"]
+        return ["alpha"] if f.y is None or self._classes or set(np.unique(f.y)) <= {-1, 1} else ["alpha", "alpha_star"]
 
     def _primal_names(self, side: Node) -> list[str]:
         """In the dual of a dual in α, the balance y·α has the multiplier b, and the cap on α has the slack."""
@@ -182,9 +214,16 @@ class SampleVocabulary(Vocabulary):
         return ["epsilon"] if varying[0] is alpha and len(pieces) == 2 else []
 
     def _holds_scores(self, node: Node) -> bool:
-        """Whether this has an entry for each row, in which the row's score w·x appears under no curved atom."""
+        """Whether this has an entry for each row, in which the row's score w·x appears under no curved atom.
+
+        A squared distance ‖xᵢ − c‖² holds the score c·xᵢ too.
+        """
         lengths = [index.length for index in free_indices(node)] + [n for n in node.shape if n > 1]
-        if lengths != [self._n] or not isinstance(node, AffAtom):
+        if lengths not in ([self._n], [self._n, self._classes]):
+            return False
+        if found := squares_summed(node):
+            return any(self._is_sample(body) for _, body in split(found[1]))
+        if not isinstance(node, AffAtom):
             return False
         is_score = type(node) is MulExpression and bool(node.variables()) and any(map(self._is_sample, node.args))
         return is_score or any(map(self._holds_scores, node.args))
@@ -196,7 +235,9 @@ class SampleVocabulary(Vocabulary):
         values = constant_value(node.args[0] if isinstance(node, Member) else node)
         if values is None or values.ndim != 2:
             return False
-        known = (array for array, symbol in self.arrays(values.shape) if symbol.row and not issparse(array))
+        known = [array for array, symbol in self.arrays(values.shape) if symbol.row and not issparse(array)]
+        if self.f.K is not None:
+            known.append(self.f.K)
         return any(np.array_equal(array, view) for array in known for view in (values, -values, values.T))
 
     # What is said of the problem
@@ -264,19 +305,38 @@ def _unstated_sample(f: Formulation) -> _Found:
     Such arrays need not be the user's data: in `2 * X @ w` the problem holds only 2X. So the "where" line says what
     they are, and a candidate is dropped if the user has one of its letters for another array. A dual has its primal's.
     """
-    if any(data is not None for data in (f.X, f.y, f.K)):
+    if f.y is not None or f.K is not None or issparse(f.X):
         return {}, ()
     if isinstance(f.provenance.source, Formulation):
         return _unstated_sample(f.provenance.source)
     if f not in _found:
         _found[f] = {}, ()
         arrays = {name: constant_value(leaf) for name, leaf in f.names.items() if isinstance(leaf, cp.Constant)}
-        for sample in possible_samples(f.problem) if f.problem.is_dcp() else ():
-            clashes = any(name in arrays and not np.array_equal(arrays[name], sample[name]) for name in sample)  # type: ignore[arg-type]
-            if not clashes and roles_of(replace(f, **sample)):
-                _found[f] = sample, tuple(_legend(sample, arrays))
+        for sample in _readable_samples(f):
+            letters = {_letter(label, values): values for label, values in sample.items()}
+            if all(np.array_equal(arrays.get(letter, values), values) for letter, values in letters.items()):  # type: ignore[arg-type]
+                _found[f] = sample, tuple(_legend(letters, arrays))
                 break
     return _found[f]
+
+
+def _readable_samples(f: Formulation) -> Iterator[dict[str, Any]]:
+    """The proposals that reading confirms, and then that of a joint model, which may have been given X but no Y."""
+    if not f.problem.is_dcp():
+        return
+    for sample in possible_samples(f.problem) if f.X is None else ():
+        if roles_of(replace(f, **sample)):
+            is_on_gram = "X" in sample and is_gram(f.problem, sample["X"])
+            yield {"K": sample["X"], "y": sample["y"]} if is_on_gram else sample
+    if sample := joint_sample(f.problem):
+        if f.X is None:
+            yield sample
+        elif np.array_equal(f.X, sample["X"]):
+            yield {"y": sample["y"]}
+
+
+def _letter(label: str, values: Any) -> str:
+    return "Y" if label == "y" and values.ndim == 2 else label
 
 
 def _legend(sample: dict[str, Any], arrays: dict[str, Any]) -> Iterator[Term]:
@@ -284,7 +344,7 @@ def _legend(sample: dict[str, Any], arrays: dict[str, Any]) -> Iterator[Term]:
     nameless = []
     for letter, values in sample.items():
         names = [name for name, array in arrays.items() if np.array_equal(array, values)]
-        shown = {"X": _x("i"), "y": spell("y", "i"), "K": spell("K")}[letter]
+        shown = {"X": _x("i"), "y": spell("y", "i"), "K": spell("K"), "Y": spell("Y")}[letter]
         if not names:
             nameless.append(shown)
         elif letter not in names and letter == "X":
@@ -311,6 +371,14 @@ def _square(at: str) -> Term:
     return power(_x(at), number(2))
 
 
+def _squared_length(at: str) -> Term:
+    return power(norm(_x(at)), number(2))
+
+
+def _other_class(at: str) -> Term:
+    return total([number(1), negative(spell("Y", at))])
+
+
 def _second_order(at: str) -> Term:
     return subscripted(replace(call(spell("q"), _x(at[0])), is_word=False), at[1:])
 
@@ -319,5 +387,7 @@ _SIGNED_ROWS = Symbol(
     form("diag(y)X", r"\mathrm{diag}(y)X", binding=Binding.PRODUCT), _signed_row, _signed_row, member=_signed_row
 )
 _SIGNED_GRAM = Symbol(form("K ∘ yyᵀ", r"K \circ yy^{\top}", binding=Binding.DOT), _signed_gram)
+_SQUARED_LENGTHS = Symbol(form("diag(XXᵀ)", r"\mathrm{diag}(XX^{\top})"), _squared_length)
+_OTHER_CLASSES = Symbol(form("𝟏𝟏ᵀ − Y", r"\mathbf{1}\mathbf{1}^{\top} - Y", binding=Binding.SUM), _other_class)
 _SQUARES = Symbol(form("X ∘ X", r"X \circ X", binding=Binding.DOT), _square, _square)
 _SECOND_ORDER = Symbol(call(spell("q"), spell("X")), _second_order, _second_order, member=_second_order)

@@ -23,7 +23,7 @@ from margins.convex.analysis.slack import (
 from margins.convex.arrays import EPS, Array, Mask
 from margins.convex.internals import AffAtom, nonneg_wrap, nonpos_wrap
 from margins.convex.solving.as_written import solve_as_written
-from margins.convex.statement import Statement, by_id, with_leaves
+from margins.convex.statement import Statement, by_id, by_name, with_leaves
 from margins.convex.trees import Node, attribute_constraints, declared_attributes, is_declared
 from margins.errors import SolveError, UnavailableError
 
@@ -105,9 +105,9 @@ def _magnitudes(node: Node, point: Values) -> Array:
 
 def _declared_constraints(f: Statement) -> Iterator[tuple[str, cp.Constraint]]:
     """What attributes such as nonneg=True ask of the variables, as named constraints."""
-    for x in f.problem.variables():
+    for called, x in by_name(f).items():
         for name, constraint in attribute_constraints(x).items():
-            yield f"{x.name()} {_DECLARED[name]}", constraint
+            yield f"{called} {_DECLARED[name]}", constraint
 
 
 def _multipliers_without_attributes(f: Statement) -> Mapping[str, Any]:

@@ -8,6 +8,7 @@ Vandenberghe, chapter 5). Read the modules in this order:
       cones         a constraint's multiplier
       adjoints      how an affine atom passes its weight on
       conjugates    a curved atom as the largest of its tangents
+    squares       completes the square in all the quadratic terms of one variable together
     elimination   solves the stationarity conditions for the variables that a person would eliminate
     derivation    prints the steps
 

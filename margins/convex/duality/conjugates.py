@@ -24,13 +24,13 @@ import numpy as np
 
 from margins.convex.duality.adjoints import along
 from margins.convex.duality.cones import New
-from margins.convex.duality.linear import ONE, inner, is_symmetric, split, termwise, tidy, times
-from margins.convex.internals import HuberAtom, Wrap
-from margins.convex.loops import instances
-from margins.convex.trees import Inverse, Node, Rules, constant_value, evaluate, multiple_of_identity, spread
+from margins.convex.duality.linear import ONE, are_equal, inner, is_symmetric, split, termwise, tidy, times
+from margins.convex.internals import AddExpression, HuberAtom, NegExpression, Promote, Wrap
+from margins.convex.loops import free_indices, instances
+from margins.convex.trees import Inverse, Node, Rules, constant_value, evaluate, multiple_of_identity, spread, walk
 
 # An inverse is computed only where it loses at most four digits, and takes little time.
-_WORST_CONDITION, _LARGEST_INVERSE = 1e4, 500
+WORST_CONDITION, _LARGEST_INVERSE = 1e4, 500
 _ASYMMETRY = 1e-14  # a product such as AᵀA is symmetric to this, by rounding
 
 # These depend on an entry's size alone. So of max(0, z) they have the same conjugate as of z, with u ≥ 0 added.
@@ -45,7 +45,8 @@ class Conjugate:
 
     `slopes` has one for each argument, from the first on. The maximum is `reached` where those equations hold, which
     the derivation prints. If an argument is curved itself, its slope must have a sign, and that condition is added
-    unless `is_signed` says that the rule's own conditions imply it.
+    unless `is_signed` says that the rule's own conditions imply it. If the slopes multiply other expressions than the
+    atom's own arguments, those are the `arguments`.
     """
 
     slopes: list[cp.Expression]
@@ -53,6 +54,7 @@ class Conjugate:
     conditions: list[cp.Constraint] = field(default_factory=list)
     reached: list[cp.Constraint] = field(default_factory=list)
     is_signed: bool = False
+    arguments: list[cp.Expression] = field(default_factory=list)
 
 
 def _is_positive_number(g: cp.Expression) -> bool:
@@ -152,7 +154,7 @@ def _has_accurate_inverse(P: Node) -> bool:
         return False
     values = evaluate(P, {})
     least, largest = np.linalg.eigvalsh(values)[[0, -1]]
-    return least > largest / _WORST_CONDITION and np.allclose(values, values.T, rtol=_ASYMMETRY, atol=0)
+    return least > largest / WORST_CONDITION and np.allclose(values, values.T, rtol=_ASYMMETRY, atol=0)
 
 
 # Norms: g‖z‖ = max of ⟨u, z⟩ over the u whose dual norm is at most g
@@ -192,6 +194,8 @@ def _curvature(node: Node) -> int:
 @rule(cp.maximum, cp.minimum)
 def _largest_argument(node: Node, g: cp.Expression, new: New) -> Conjugate:
     """The arguments share the weight, and one that is behind the largest gets none. So the hinge gives 0 ≤ α ≤ g."""
+    if found := _two_slopes(node, g, new):
+        return found
     sign, shares = _curvature(node), [new(z, node.shape) for z in node.args]
     if len(shares) == 2:
         gaps = [cp.pos(tidy(sign * (other - z))) for z, other in (node.args, node.args[::-1])]
@@ -203,6 +207,38 @@ def _largest_argument(node: Node, g: cp.Expression, new: New) -> Conjugate:
         reached=[cp.multiply(u, gap) == 0 for u, gap in zip(shares, gaps, strict=True)],
         is_signed=True,
     )
+
+
+def _two_slopes(node: Node, g: cp.Expression, new: New) -> Conjugate | None:
+    """g·max(az, bz) = max of uz over gb ≤ u ≤ ga, if a > b. So the quantile loss has one new variable and not two."""
+    if len(node.args) != 2:
+        return None
+    (a, z), (b, same) = map(_as_multiple, node.args)
+    if z is not same or not z.variables() or not z.is_affine() or free_indices(a - b):
+        return None
+    # τ − (τ − 1) is positive whatever the Parameter τ comes to be.
+    difference = evaluate(a - b, {each.id: np.ones(each.shape) for each in (a - b).parameters()})
+    is_linear = all(isinstance(part, AddExpression | NegExpression) for part in walk([a, b]) if part.args)
+    if (a - b).parameters() and not (is_linear and are_equal(a - b, cp.Constant(difference))):
+        return None
+    if difference == 0:
+        return None
+    low, high = (b, a) if difference > 0 else (a, b)
+    u = new(z)
+    return Conjugate([_curvature(node) * u], conditions=[u >= times(g, low), u <= times(g, high)], arguments=[z])
+
+
+def _as_multiple(e: cp.Expression) -> tuple[cp.Expression, cp.Expression]:
+    """A single number k, and z, for e = kz."""
+    if isinstance(e, NegExpression):
+        k, z = _as_multiple(e.args[0])
+        return -k, z
+    if isinstance(e, cp.multiply):
+        for k, z in (e.args, e.args[::-1]):
+            k = k.args[0] if isinstance(k, Promote) else k
+            if not k.shape and not k.variables():
+                return k, z
+    return ONE, e
 
 
 def _shares(node: Node, u: cp.Variable, total: cp.Expression) -> list[cp.Constraint]:

@@ -15,7 +15,7 @@ from textwrap import wrap
 import cvxpy as cp
 from scipy.sparse import issparse
 
-from margins.convex.duality.elimination import SimplifiedDual, arranged
+from margins.convex.duality.elimination import SimplifiedDual, arranged, simplify_dual
 from margins.convex.duality.entries import in_one_piece, part_by_part, parts_of
 from margins.convex.duality.lagrangian import Lagrangian, Tangents
 from margins.convex.duality.linear import inner, join, split, tidy
@@ -124,6 +124,7 @@ class _Board:
             is_plain = _is_square_of_variable(t) and t.variables[0] in dual.eliminated
             (self.squares if is_plain else self.curved).append(t)
         self.derivatives = {t.variables[0].id: t.conjugate.reached[0].args[1] for t in self.squares}
+        self.values = {u.id: value for u, value in dual.eliminated.items() if value.is_affine()}
 
     def steps(self, stated: Statement) -> Iterator[tuple[Term, Iterable[Term | Row]]]:
         """Each step's sentence and its lines. A step that would have no lines is left out."""
@@ -137,9 +138,7 @@ class _Board:
             collect = (
                 f"The Lagrangian has a tangent in place of each. {bound}" if self.curved else f"The Lagrangian. {bound}"
             )
-        is_smooth = all(split(t.conjugate.penalty) for t in self.curved)
-        has_slack = not is_smooth or any(found.conditions for found in L.multipliers.values())
-        link = "Complementary slackness" if has_slack else "Each tangent must touch its curve. That"
+        ties = "ties the two answers together, if their values are equal."
 
         def step(sentence: str, lines: Iterable[Term | Row]) -> list[tuple[Term, list[Term | Row]]]:
             shown = list(lines)
@@ -156,11 +155,15 @@ class _Board:
         )
         yield from step(collect, self.collected())
         yield from step(f"Stationarity. At its {least} value, every derivative is 0.", self.stationarity())
-        yield from step(f"The dual function # is that {least} value.", self.dual_function())
+        if L.multipliers and self.curved:
+            yield self.with_best_tangents(f"The dual function # is that {least} value, with the best tangents.")
+        else:
+            yield from step(f"The dual function # is that {least} value.", self.dual_function())
         yield from step("Substitute.", self.substitutions())
         writer.symbols.legend.clear()  # so that the dual's "where" line has only its own symbols
         yield from step("What is left is the dual, which asks for the best such bound.", page.rows(stated, writer))
-        yield from step(f"{link} ties the two answers together, if their values are equal.", self.slackness())
+        yield from step(f"Complementary slackness {ties}", self.slackness())
+        yield from step(f"Each tangent must touch its curve. That {ties}", self.touching())
         for sentence, *lines in filter(None, [writer.vocabulary.conclusion(self.line), self.slater()]):
             yield sentence, lines
 
@@ -237,18 +240,39 @@ class _Board:
         arguments = [self.write(u) for u in L.variables if u.id not in best]
         yield relation(call(self.g, *arguments) if arguments else self.g, "=", self.write(value))
         equations = [part for slope in slopes.values() if split(slope) for part in part_by_part(slope == 0)]
-        if equations:
-            limit = Term("−∞", r"{-\infty}") if L.sense > 0 else Term("+∞", r"{+\infty}")
-            yield _indented(words("if #,", listing(self.line(arranged(each)) for each in equations)))
-            yield _indented(words("and # otherwise.", limit))
+        yield from self._finite_only("if #,", list(map(arranged, equations)), "and # otherwise.")
+
+    def _finite_only(self, opening: str, conditions: list[cp.Constraint], closing: str) -> Lines:
+        if conditions:
+            limit = Term("−∞", r"{-\infty}") if self.L.sense > 0 else Term("+∞", r"{+\infty}")
+            yield _indented(words(opening, listing(map(self.line, conditions))))
+            yield _indented(words(closing, limit))
+
+    def with_best_tangents(self, sentence: str) -> tuple[Term, list[Term | Row]]:
+        """g is a function of the multipliers alone. So a slope that stationarity does not fix takes its best value."""
+        L = self.L
+        g, slopes = simplify_dual(L, keep_multipliers=True), {u for t in L.tangents for u in t.variables}
+        cones = {key for key, condition in L.conditions.items() if slopes.isdisjoint(condition.variables())}
+        conditions = [each for key, each in g.constraints.items() if key not in cones]
+        left = call(self.g, *(self.write(u) for u in L.variables if u not in slopes))
+        value = self.write(tidy(L.sense * g.objective))
+        remaining = [self.write(u) for u in L.variables if u in slopes and u not in g.eliminated]
+        if not remaining:
+            limits = self._finite_only("if #,", conditions, "and # otherwise.")
+            return words(sentence, self.g), [relation(left, "=", value), *limits]
+        name, greatest = ("max", "greatest") if L.sense > 0 else ("min", "least")
+        best = form(f"{name} over # of #", rf"\{name}\limits_{{#}}\;#", joined(remaining), value)
+        limits = self._finite_only("subject to #,", conditions, "and # if that cannot be met.")
+        sentence += f" So it is the {greatest} value over #."
+        return words(sentence, self.g, joined(remaining)), [relation(left, "=", best), *limits]
 
     def substitutions(self) -> Lines:
         """What each eliminated variable equals, and what that makes of its conditions."""
         for u, value in self.dual.eliminated.items():
             known = spread(tidy(substitute(u, self.derivatives)), u.shape)
             equations = [self.line(left == right) for left, right in _by_parts(known, value)]
-            if not value.is_affine():
-                yield words("#, since the least # is best", listing(equations), self.line(u))
+            if u in self.dual.reasons:
+                yield words(f"#, {self.dual.reasons[u]}", listing(equations), self.line(u))
                 continue
             changes = [
                 words("so # becomes #", self.line(condition), listing(map(self.line, outcome)))
@@ -261,8 +285,7 @@ class _Board:
                 yield from [*equations, *map(_indented, changes)]
 
     def slackness(self) -> Lines:
-        """Each inequality times its multiplier is 0, and each tangent touches its curve."""
-        values = {u.id: value for u, value in self.dual.eliminated.items() if value.is_affine()}
+        """Each inequality times its multiplier is 0."""
         for key, found in self.L.multipliers.items():
             if not found.conditions:
                 continue
@@ -270,11 +293,14 @@ class _Board:
             if others or isinstance(found.conditions[0], cp.PSD):  # in a cone, only the whole inner product is 0
                 products = [sum(_paired(*pair) for pair in found.pairs)]
             else:
-                pairs = _by_parts(spread(tidy(side), u.shape), substitute(u, values))
+                pairs = _by_parts(spread(tidy(side), u.shape), substitute(u, self.values))
                 products = [cp.multiply(own, part) for part, own in pairs]
             yield from (self._labelled(self.line(product == 0), key) for product in products)
+
+    def touching(self) -> Lines:
+        """Where each tangent touches its curve."""
         for t in self.curved:
-            yield from map(self.line, substitute(t.conjugate.reached, values))
+            yield from map(self.line, substitute(t.conjugate.reached, self.values))
             if not t.conjugate.reached and not split(t.conjugate.penalty):
                 with self.writer.looping(t.scope):
                     line = relation(self._tangent(t), "=", self.write(_weighted(t)))
@@ -288,7 +314,7 @@ class _Board:
         """
         L = self.L
         constraints = L.folded.roots[1:]
-        constraints += [each for x in L.f.problem.variables() for each in attribute_constraints(x).values()]
+        constraints += [each for x in L.folded.variables(L.f) for each in attribute_constraints(x).values()]
         constraints += [each for node in walk(L.f.roots) if isinstance(node, indicator) for each in node.args]
         objective = rewrite(L.f.objective, lambda node: cp.Constant(0) if isinstance(node, indicator) else None)
         has_domain = any(map(_limits_its_arguments, walk([objective])))

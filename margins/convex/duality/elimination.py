@@ -16,15 +16,26 @@ import cvxpy as cp
 
 from margins.convex.duality.entries import in_one_piece, part_by_part
 from margins.convex.duality.lagrangian import Lagrangian
-from margins.convex.duality.linear import ONE, Piece, is_symmetric, join, split, tidy, varying_and_fixed
+from margins.convex.duality.linear import (
+    ONE,
+    Piece,
+    are_equal,
+    common_matrix,
+    is_symmetric,
+    join,
+    split,
+    tidy,
+    varying_and_fixed,
+)
 from margins.convex.duality.rewriting import simplified
 from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Member, free_indices, stacked
 from margins.convex.statement import free_key
 from margins.convex.trees import given_name, is_declared, mentions, spread, substitute
 
-# The order in which variables are eliminated.
-_FREE_SLOPE, _NOT_IN_OBJECTIVE, _BOUNDED_SLOPE = range(3)
+# The order in which variables are eliminated: the slopes of tangents first. The shares of a maximum are in effect
+# the multipliers of its arguments, and read better than what would take their place.
+_COMPLETED, _FREE_SLOPE, _BOUNDED_SLOPE, _NOT_IN_OBJECTIVE, _SHARE = range(5)
 
 
 @dataclass(eq=False)
@@ -32,6 +43,7 @@ class SimplifiedDual:
     """The dual: maximise the `objective` subject to the `constraints`. `eliminated` has what each lost variable equals.
 
     `origins` says where each constraint came from. `parts` has the keys that took a constraint's place, if any did.
+    `reasons` says why a variable has its value, where no equality demands just that value.
     """
 
     objective: cp.Expression
@@ -39,6 +51,7 @@ class SimplifiedDual:
     origins: dict[str, Any]
     eliminated: dict[cp.Variable, cp.Expression] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)
+    reasons: dict[cp.Variable, str] = field(default_factory=dict)
 
     def take_apart(self, key: str) -> list[str]:
         """Put a constraint's parts in its place, if it reads better so, and return their keys."""
@@ -68,21 +81,28 @@ class SimplifiedDual:
         self.eliminated = {other: substitute(e, values) for other, e in self.eliminated.items()} | {u: value}
 
 
-def simplify_dual(L: Lagrangian) -> SimplifiedDual:
-    """The dual that the Lagrangian gives, with what can be eliminated eliminated, and its lines in the usual order."""
+def simplify_dual(L: Lagrangian, keep_multipliers: bool = False) -> SimplifiedDual:
+    """The dual that the Lagrangian gives, with what can be eliminated eliminated, and its lines in the usual order.
+
+    With `keep_multipliers` only the slopes of tangents go, and what is left describes the dual function.
+    """
     dual = SimplifiedDual(join(L.constant), dict(L.conditions), dict(L.origins))
     for x, slope in L.stationarity().items():
         if split(slope):
             key = free_key(given_name(x) or "stationarity", dual.constraints)
             dual.constraints[key], dual.origins[key] = slope == 0, L.brought_in.get(x, x)
-    ranks = _ranks(L, dual)
+    slopes = {u for t in L.tangents for u in t.variables}
+    ranks = {u: rank for u, rank in _ranks(L, dual).items() if u in slopes or not keep_multipliers}
     for key in sorted(dual.constraints, key=L.conditions.__contains__):  # stationarity first
         _solve_for_one(dual, key, ranks)
+    for t in L.tangents:
+        if type(t.atom) is cp.QuadForm and t.conjugate.slopes[0] is not t.variables[0] and t.variables[0] in ranks:
+            _cancel_matrix(dual, t.variables[0], t.atom.args[1], ranks)
     for key in list(dual.constraints):
         for part in dual.take_apart(key):
             _solve_for_one(dual, part, ranks)
     for key in list(dual.constraints):
-        _take_least_bound(dual, key)
+        _take_least_bound(dual, key, slopes - L.kept, keep_multipliers)
     tidied = {key: arranged(simplified(constraint)) for key, constraint in dual.constraints.items()}
     dual.constraints = dict(sorted(tidied.items(), key=lambda item: _place(item[1], L.variables)))
     dual.objective = simplified(dual.objective, list(tidied.values()))
@@ -96,7 +116,12 @@ def _ranks(L: Lagrangian, dual: SimplifiedDual) -> dict[cp.Variable, int]:
     ranks = {u: _NOT_IN_OBJECTIVE for u in L.variables if u not in in_objective}
     for t in L.tangents:
         for u in t.variables:
-            ranks[u] = ranks.get(u, _BOUNDED_SLOPE) if t.conjugate.conditions else _FREE_SLOPE
+            if not t.conjugate.conditions:
+                ranks[u] = _COMPLETED if u in L.completed else _FREE_SLOPE
+            elif any(isinstance(each, Equality) for each in t.conjugate.conditions):
+                ranks.setdefault(u, _SHARE)
+            else:
+                ranks[u] = _BOUNDED_SLOPE
     return {u: rank for u, rank in ranks.items() if u not in L.kept}
 
 
@@ -117,9 +142,24 @@ def _solve_for_one(dual: SimplifiedDual, key: str, ranks: dict[cp.Variable, int]
             value = in_one_piece(value)
         fits = u.size == equation.size and (not is_declared(u, "symmetric") or is_symmetric(value))
         may_be_data = ranks[u] == _FREE_SLOPE and len(uses[u]) == 1 and len(dual.objective.variables()) > 1
-        if fits and not mentions(value, u) and (value.variables() or (may_be_data and _is_data(value))):
+        is_wanted = value.variables() or ranks[u] == _COMPLETED or (may_be_data and _is_data(value))
+        if fits and is_wanted and not mentions(value, u):
             dual.eliminate(u, value, key)
             return
+
+
+def _cancel_matrix(dual: SimplifiedDual, u: cp.Variable, P: cp.Expression, ranks: dict[cp.Variable, int]) -> None:
+    """The u of a form zᵀPz counts only through Pu. So if it stands only in Pu = Pv, then u = v serves."""
+    keys = dual.uses(u)
+    if len(keys) != 1 or not isinstance(equation := dual.constraints[keys[0]], Equality) or P.parameters():
+        return
+    if (common := common_matrix(equation.expr)) and are_equal(common[0], P):
+        dual.constraints[keys[0]] = common[1] == 0
+        _solve_for_one(dual, keys[0], {u: ranks[u]})
+        if u in dual.eliminated:
+            dual.reasons[u] = "since every # that meets its condition gives the same bound"
+        else:
+            dual.constraints[keys[0]] = equation
 
 
 def _is_data(e: cp.Expression) -> bool:
@@ -127,10 +167,11 @@ def _is_data(e: cp.Expression) -> bool:
     return bool(pieces := split(e)) and not e.parameters() and all(body is not ONE for _, body in pieces)
 
 
-def _take_least_bound(dual: SimplifiedDual, key: str) -> None:
-    """If this is ‖v‖ ≤ λ, and λ stands nowhere else but in λ ≥ 0 and as a cost, then the best λ is ‖v‖.
+def _take_least_bound(dual: SimplifiedDual, key: str, slopes: set[cp.Variable], keep_multipliers: bool) -> None:
+    """If this is ‖v‖ ≤ λ, and elsewhere a larger λ can only do harm, then the best λ is ‖v‖.
 
-    That it is a cost is shown by cvxpy's rules: the objective is concave with the convex ‖v‖ in λ's place.
+    That is shown by cvxpy's rules: the problem is still convex with the convex ‖v‖ in λ's place. A multiplier goes
+    only if it stands in no other constraint than λ ≥ 0. One of the `slopes` of tangents goes whenever it can.
     """
     constraint = dual.constraints.get(key)
     if not isinstance(constraint, Inequality):
@@ -142,12 +183,17 @@ def _take_least_bound(dual: SimplifiedDual, key: str) -> None:
         return
     if not isinstance(cap, cp.Variable) or cap.shape != size.shape or size.is_affine() or not size.is_nonneg():
         return
-    others = [name for name in dual.uses(cap) if name != key]
-    if len(others) != 1 or not _is_sign_of(dual.constraints[others[0]], cap) or mentions(size, cap):
+    signs = [name for name in dual.uses(cap) if _is_sign_of(dual.constraints[name], cap)]
+    others = [dual.constraints[name] for name in dual.uses(cap) if name != key and name not in signs]
+    is_plain_cost = len(signs) == 1 and not others and mentions(dual.objective, cap)
+    if mentions(size, cap) or not (cap in slopes or (is_plain_cost and not keep_multipliers)):
         return
-    if mentions(dual.objective, cap) and substitute(dual.objective, {cap.id: size}).is_concave():
-        del dual.constraints[others[0]]
+    objective, *others = substitute([dual.objective, *map(arranged, others)], {cap.id: size})
+    if objective.is_concave() and all(each.is_dcp() for each in others):
+        for name in signs:
+            del dual.constraints[name]
         dual.eliminate(cap, size, key)
+        dual.reasons[cap] = "since the least # is best"
 
 
 def _is_sign_of(constraint: cp.Constraint, u: cp.Variable) -> bool:

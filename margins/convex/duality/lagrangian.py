@@ -17,20 +17,19 @@ them too.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import chain, count
-from math import prod
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.duality import cones, conjugates, rewriting
+from margins.convex.duality import cones, conjugates, rewriting, squares
 from margins.convex.duality.adjoints import adjoint, operands
 from margins.convex.duality.cones import Multiplier
 from margins.convex.duality.conjugates import Conjugate
-from margins.convex.duality.linear import Piece, are_equal, gather, inner, join, split, summed, termwise, tidy
+from margins.convex.duality.linear import Piece, are_equal, gather, inner, join, split, summed, termwise, tidy, times
 from margins.convex.folding import Folded, as_stated
 from margins.convex.internals import CANON_METHODS, AffAtom, Equality, Inequality, PartialProblem, SuppFuncAtom, index
 from margins.convex.loops import (
@@ -97,6 +96,7 @@ class Lagrangian:
         self.slopes: dict[cp.Variable, list[Piece]] = {}
         self.variables: list[cp.Variable] = []
         self.kept: set[cp.Variable] = set()  # those that have a usual name, such as α, and are never eliminated
+        self.completed: set[cp.Variable] = set()  # the slopes of squares that were completed together, which always go
         self.conditions: dict[str, cp.Constraint] = {}
 
         self.multipliers: dict[str, Multiplier] = {}
@@ -122,7 +122,7 @@ class Lagrangian:
 
     def stationarity(self) -> dict[cp.Variable, cp.Expression]:
         """For each of the primal's variables, what must be 0 if L is to have a least value."""
-        order = dict.fromkeys([*self.f.problem.variables(), *self.slopes])
+        order = dict.fromkeys([*self.folded.variables(self.f), *self.slopes])
         return {x: tidy(cones.free_part(x, join(self.slopes[x]))) for x in order}
 
 
@@ -133,10 +133,14 @@ def _lettered(symbols: Symbols, node: Node) -> Node | None:
 
 @dataclass
 class _Builder:
-    """Fills in a Lagrangian by walking its problem. `symbols` knows which letters are still free."""
+    """Fills in a Lagrangian by walking its problem. `symbols` knows which letters are still free.
+
+    `matrices` collects the P of each term xᵀPx, for the variables whose square is completed once, at the end.
+    """
 
     L: Lagrangian
     symbols: Symbols
+    matrices: dict[cp.Variable, list[tuple[cp.Expression, bool]]] = field(default_factory=dict)
 
     def build(self) -> Lagrangian:
         L = self.L
@@ -144,10 +148,14 @@ class _Builder:
             if is_leaf(node) or isinstance(node, PartialProblem):
                 with self._blaming(node):
                     _require_dualisable(node)
+        self.matrices = {x: [] for x in squares.strictly_convex_variables(L.sense * L.folded.objective)}
         for key, constraint in L.folded.constraints.items():
             self._constrain(key, constraint, origin_of(L.f, L.folded.keys[key]))
+        self.matrices = {x: terms for x, terms in self.matrices.items() if terms}  # a constraint is quadratic in these
         self._add(L.folded.objective, cp.Constant(float(L.sense)), ())
-        for x in L.f.problem.variables():
+        for x in L.folded.variables(L.f):
+            if x in self.matrices:
+                self._complete_square(x)
             self._slope_of(x)
         return L
 
@@ -196,7 +204,7 @@ class _Builder:
                 self._add(node.args[place], weight, scope)
         elif (other := rewriting.plainer(node)) is not None:
             self._add(other, spread(g, ()), scope)
-        elif not self._add_tangents(node, g, scope):
+        elif not (self._collect_square(node, g, scope) or self._add_tangents(node, g, scope)):
             self._restate(node, g, scope)
 
     def _add_loop(self, node: Node, g: cp.Expression, scope: Scope) -> None:
@@ -224,6 +232,25 @@ class _Builder:
         """Whether log det x is a term of the objective. Its domain then says that x ⪰ 0."""
         return any(type(body) is cp.log_det and body.args[0] is x for _, body in split(self.L.folded.objective))
 
+    def _collect_square(self, atom: Node, g: cp.Expression, scope: Scope) -> bool:
+        """Multiply out a quadratic term of a variable whose square is completed at the end. False for any other."""
+        square = squares.as_square(atom) if self.matrices and g.size == 1 and split(g) else None
+        if square is None or square.x not in self.matrices:
+            return False
+        g = spread(g, ())
+        self.matrices[square.x].append((summed(times(g, square.P), scope), bool(square.P.shape)))
+        self._add(square.rest, g, scope)
+        return True
+
+    def _complete_square(self, x: cp.Variable) -> None:
+        """Add xᵀP(λ)x by its one tangent, whose slope is u = 2P(λ)x."""
+        u = self._new((), x)
+        atom, weight, conjugate = squares.added_up(x, self.matrices[x], u)
+        self.L.tangents.append(Tangents(atom, weight, [x], [u], conjugate, ()))
+        self.L.completed.add(u)
+        self.L.constant += split(-conjugate.penalty)
+        self._slope_of(x).extend(split(u))
+
     def _add_tangents(self, atom: Node, g: cp.Expression, scope: Scope) -> bool:
         """Add a curved atom by its conjugate. False if no rule covers it."""
         rule = conjugates.rule.get(type(atom))
@@ -245,7 +272,8 @@ class _Builder:
             found = rule(node, g if atom.is_atom_convex() else tidy(-g), partial(self._new, scope))
         if found is None:
             return False
-        pairs = list(zip(found.slopes, node.args, strict=False))
+        arguments = found.arguments or node.args
+        pairs = list(zip(found.slopes, arguments, strict=False))
         if inside is None:
             # ⟨u, z⟩ must stay convex, so a convex argument needs u ≥ 0, and a concave one u ≤ 0.
             signs = [u >= 0 if z.is_convex() else u <= 0 for u, z in pairs if not (found.is_signed or z.is_affine())]
@@ -254,7 +282,7 @@ class _Builder:
             found = replace(found, reached=substitute(found.reached, {inside.id: atom.args[0]}))
         found = replace(found, conditions=signs + found.conditions)
 
-        self.L.tangents.append(Tangents(atom, g, node.args, self.L.variables[first:], found, scope))
+        self.L.tangents.append(Tangents(atom, g, arguments, self.L.variables[first:], found, scope))
         self._require(atom_name(atom), found.conditions, atom, scope)
         self.L.constant += split(summed(-found.penalty, scope))
         for u, z in pairs:
@@ -295,7 +323,7 @@ class _Builder:
     ) -> cp.Expression:
         """A dual variable that multiplies the expression `like`. In a loop, it is the member of one."""
         shape = like.shape if shape is None else shape
-        own = () if scope and prod(shape) == 1 else shape
+        own = tuple(length for length in shape if length > 1) if scope else shape
         if scope and (symmetric or len(scope) + len(own) > 2):
             raise NotImplementedError("it needs a matrix for each index")
         usual = self.symbols.vocabulary.multiplier_names(like)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from margins.convex.internals import AddExpression, DivExpression, Equality, NegExpression, Promote
+from margins.convex.internals import AddExpression, DivExpression, Equality, MulExpression, NegExpression, Promote
 from margins.convex.loops import Index, Total, depends_on, instances
 from margins.convex.trees import Lettered, Shape, evaluate, is_named, multiple_of_identity, spread, walk
 
@@ -97,6 +97,27 @@ def varying_and_fixed(e: cp.Expression) -> tuple[list[Piece], list[Piece]]:
     """The terms of a sum that have variables, and the others."""
     pieces = split(e)
     return [p for p in pieces if p.body.variables()], [p for p in pieces if not p.body.variables()]
+
+
+def factored(e: cp.Expression) -> tuple[float, cp.Expression]:
+    """k and e/k, where k is the number that all the terms share, with the sign that most of them have."""
+    pieces = split(e)
+    size = abs(pieces[0].k) if len({abs(k) for k, _ in pieces}) == 1 else 1.0
+    factor = -size if 2 * sum(k < 0 for k, _ in pieces) > len(pieces) else size
+    return factor, tidy(join(Piece(k / factor, body) for k, body in pieces))
+
+
+def common_matrix(e: cp.Expression) -> tuple[cp.Expression, cp.Expression] | None:
+    """A and u − v, if this is a sum such as Au − Av, in which every term has the same fixed matrix."""
+    pieces = split(e)
+    if len(pieces) < 2 or any(type(body) is not MulExpression or body.shape != e.shape for _, body in pieces):
+        return None
+    A, *others = matrices = [body.args[0] for _, body in pieces]
+    if A.ndim != 2 or any(each.variables() or each.parameters() for each in matrices):
+        return None
+    if not all(are_equal(A, other) for other in others):
+        return None
+    return A, tidy(join(Piece(k, body.args[1]) for k, body in pieces))
 
 
 def termwise(e: cp.Expression, linear: Callable[[cp.Expression], cp.Expression]) -> cp.Expression:

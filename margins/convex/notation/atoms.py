@@ -23,9 +23,11 @@ from margins.convex.internals import (
     Concatenate,
     DivExpression,
     Elementwise,
+    Hstack,
     MulExpression,
     NegExpression,
     Promote,
+    Vstack,
     Wrap,
 )
 from margins.convex.loops import Member
@@ -259,7 +261,8 @@ def _entry_by_entry(*factors: Term) -> Term:
 
 def _in_order(left: Term, right: Term) -> Term:
     """A product of two numbers, in the field's order: λ‖w‖ and αᵢyᵢ, but yᵢ(b + w·xᵢ)."""
-    is_label_first = len(left.text) == len(right.text) == 2 and left.text == "y" + right.text[1]
+    first, second = left.unsigned.text, right.unsigned.text
+    is_label_first = len(first) == len(second) == 2 and first == "y" + second[1]
     return product([right, left] if is_label_first or left.text[0] == "‖" else [left, right])
 
 
@@ -299,6 +302,9 @@ def _matrix_product(node: Node, writer: Writer, at: str) -> Term | None:
         left, right = right.T, left
     if (node.ndim == 1 or right.shape[1] == 1) and (term := _by_rows(left, right, writer, at)):
         return term
+    if len(at) == 2 and is_leaf(right) and (symbol := _symbol(left, writer)) and symbol.row:  # wₖ·xᵢ
+        column = indexed(writer.whole(right), [plain(":"), plain(at[1])])
+        return _dot(column, symbol.row(at[0]))
     if at and left.shape[-1] == 1 and right.ndim == 2:  # a column times a row
         i, j = (at[:1], at[1:]) if left.size > 1 else ("", at)
         return product([writer.write(left, i), writer.write(right, j)])
@@ -417,8 +423,24 @@ def _length(x: _Reduced, kind: str = "2") -> Term:
 
 def _squares(node: Node, writer: Writer, x: _Reduced) -> Term:
     """‖z‖²/t, or z²/t for a single number."""
-    size = x.write("") if not x.shape and node.args[0].is_real() else _length(x)
-    return quotient(power(size, number(2)), writer.write(node.args[1]))
+    if (squares := _by_columns(node.args[0], writer) if is_matrix(x.shape) else None) is None:
+        size = x.write("") if not x.shape and node.args[0].is_real() else _length(x)
+        squares = power(size, number(2))
+    return quotient(squares, writer.write(node.args[1]))
+
+
+def _by_columns(z: Node, writer: Writer) -> Term | None:
+    """For a matrix X of points, the squares of XᵀA add up to Σₖ ‖Σᵢ Aᵢₖxᵢ‖²."""
+    symbol = _symbol(z.args[0], writer) if type(z) is MulExpression and is_matrix(z.args[1].shape) else None
+    if symbol is None or (point := symbol.column) is None:
+        return None
+    A = z.args[1]
+
+    def squared_length(k: str) -> Term:
+        column = writer.summed(A.shape[:1], lambda i: product([writer.write(A, i + k), point(i)]))
+        return power(norm(column), number(2))
+
+    return writer.summed(A.shape[1:], squared_length)
 
 
 def _p_norm(node: Node, writer: Writer, x: _Reduced) -> Term:
@@ -430,6 +452,10 @@ def _p_norm(node: Node, writer: Writer, x: _Reduced) -> Term:
 
 
 def _log_sum_exp(node: Node, writer: Writer, x: _Reduced) -> Term:
+    """Single numbers that are stacked are written out: log(1 + exp(z))."""
+    (z,) = node.args
+    if node.size == 1 and isinstance(z, Hstack | Vstack) and z.size == len(z.args):
+        return call("log", total(ONE if term.value == 0 else call("exp", term) for term in map(writer.write, z.args)))
     return call("log", writer.summed(x.shape, lambda at: call("exp", x.write(at)), x.nodes))
 
 

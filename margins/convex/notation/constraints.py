@@ -34,7 +34,17 @@ from margins.convex.notation.terms import (
     words,
 )
 from margins.convex.notation.writer import COMPARISONS, Writer, rule
-from margins.convex.trees import SYMMETRIC, Node, Shape, declared_attributes, is_declared, is_leaf, walk
+from margins.convex.trees import (
+    SYMMETRIC,
+    Node,
+    Shape,
+    declared_attributes,
+    is_declared,
+    is_fixed_zero,
+    is_leaf,
+    substitute,
+    walk,
+)
 
 Line = tuple[Term, tuple[str, ...]]  # the mathematics, and its labels
 
@@ -177,12 +187,18 @@ def attributes(x: cp.Variable, writer: Writer) -> Iterator[Line]:
 
 
 def domains(roots: Iterable[Node]) -> Iterator[cp.Constraint]:
-    """The domains that a reader would not assume, because the formula has values outside them, as x³ and 1/x have."""
+    """The domains that a reader would not assume, because the formula has values outside them, as x³ and 1/x have.
+
+    The domain 1 + λ ≥ 0 of a quotient is left out beside a constraint λ ≥ 0, which implies it.
+    """
+    roots = list(roots)
+    bounds = (each.args for each in roots if isinstance(each, Inequality) and is_fixed_zero(each.args[0]))
+    signed = {x.id: cp.Variable(x.shape, nonneg=True) for _, x in bounds if isinstance(x, cp.Variable)}
     for node in walk(roots):
         if isinstance(node, cp.MatrixFrac | cp.tr_inv):
             if node.args[-1].variables() and not node.args[-1].is_psd():
                 yield cp.PSD(node.args[-1])
-        elif (z := _kept_nonnegative(node)) is not None and z.variables() and not z.is_nonneg():
+        elif (z := _kept_nonnegative(node)) is not None and z.variables() and not substitute(z, signed).is_nonneg():
             yield z >= 0
 
 

@@ -59,7 +59,8 @@ def rows(f: Statement, writer: Writer) -> list[Row]:
     """The rows of the printed problem."""
     vocabulary = vocabulary_of(f)
     shown = vocabulary.simplest(f)
-    folded, variables = writer.symbols.folded(shown), set(shown.problem.variables())
+    folded = writer.symbols.folded(shown)
+    variables = {*shown.problem.variables(), *folded.lists}
     objective, lines = writer.write(folded.objective), _constraints(shown, folded, writer)
     table = problem_rows(shown, objective, lines, map(writer.line, domains(folded.roots)), writer)
     legend = writer.symbols.legend  # by now it has every name that those rows have used
@@ -75,7 +76,7 @@ def problem_rows(
     f: Statement, objective: Term, lines: Iterable[Line], limits: Iterable[Term], writer: Writer
 ) -> list[Row]:
     """The objective, the constraints' lines, the attributes, and those limits of domains that are not there already."""
-    lines = [*lines, *(line for x in f.problem.variables() for line in attributes(x, writer))]
+    lines = [*lines, *(line for x in writer.symbols.folded(f).variables(f) for line in attributes(x, writer))]
     for limit in limits:
         if all(limit.text != line.text for line, _ in lines):
             lines.append((limit, ("domain",)))

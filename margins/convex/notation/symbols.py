@@ -11,6 +11,7 @@ recognised by their values, and −Aᵀ is written as that, with no letter of it
 source, so that a dual keeps its primal's letters.
 """
 
+import re
 from collections.abc import Hashable, Iterator
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import issparse
 
-from margins.convex.folding import Folded, fold
+from margins.convex.folding import Folded, Listed, fold, lists_of
 from margins.convex.loops import Index
 from margins.convex.notation.letters import (
     Symbol,
@@ -61,13 +62,16 @@ class Symbols:
         self._tables = [(values, _Found(symbol)) for values, symbol in self.vocabulary.tables()]
         self._folded: dict[Statement, Folded] = {}
         self._stated = set(map(id, walk(sources[0].roots)))  # the user's own nodes
+        self._first = sources[0]
+        self._lists = {vector.members[0]: vector for vector in lists_of(sources[0])}
         for source in sources:
             self._name_all(source)
 
     def folded(self, f: Statement) -> Folded:
         """The problem with its loops folded, always on the same indices and arrays."""
         if f not in self._folded:
-            self._folded[f] = fold(f, lambda values: self._search(values + 0.0) is not None)
+            lists = list(self._lists.values()) if f is self._first else []
+            self._folded[f] = fold(f, lambda values: self._search(values + 0.0) is not None, lists)
             if f.provenance.source is None:
                 self._stated.update(map(id, walk(self._folded[f].roots)))
         return self._folded[f]
@@ -105,15 +109,19 @@ class Symbols:
 
     def _name_all(self, f: Statement) -> None:
         leaves = list(filter(is_leaf, walk(f.roots)))
-        for leaf in filter(given_name, leaves):
-            self._find(leaf)
+        listed = {x for vector in self._lists.values() for x in vector.members}
+        for leaf in filter(given_name, [*leaves, *self._lists.values()]):
+            if leaf not in listed:
+                self._find(leaf)
         for name, leaf in f.names.items():
             is_known = isinstance(leaf, cp.Constant) and self._search(numbers_of(leaf), parts=False)
-            if leaf not in self._found and not is_known:
-                self._found[leaf] = self._give(leaf, name)
+            if leaf not in self._found and leaf not in listed and not is_known:
+                self._found[leaf] = self._give(leaf, re.sub(r"\[(\d+)\]$", r"_\1", name))  # xi[3] of a short list is ξ₃
         for leaf in leaves:
-            if leaf not in self._found and (usual := self.vocabulary.name(leaf)):
+            if leaf not in self._found and leaf not in listed and (usual := self.vocabulary.name(leaf)):
                 self._found[leaf] = self._give(leaf, usual)
+        for vector in self._lists.values():
+            self._name_members(vector)
         unnamed = with_letters(self.folded(f).roots)
         variables = [leaf for leaf, _ in unnamed if isinstance(leaf, cp.Variable)]
         if len(variables) == 1 and variables[0].size == 1:  # a single unknown is x, where beside others it would be t
@@ -122,8 +130,18 @@ class Symbols:
             if not isinstance(leaf, Index):
                 self._find(leaf, letters)
 
+    def _name_members(self, vector: Listed) -> None:
+        """The vector that stands for a list gets a letter, and its members are written as its entries: ξ[3]."""
+        if vector not in self._found and (usual := self.vocabulary.name(vector)):
+            self._found[vector] = self._give(vector, usual)
+        symbol, name = self._find(vector)
+        for k, x in enumerate(vector.members):
+            self._found[x] = _Found(symbol_for(indexed(symbol.whole, [plain(str(k))])), name)
+
     def _find(self, leaf: Node, letters: str = "") -> _Found:
         """The leaf's symbol. If it has none yet and needs a letter, it gets the first free one of these."""
+        if isinstance(leaf, Listed):  # a Lagrangian has its own vector for the same list
+            leaf = self._lists[leaf.members[0]]
         if leaf not in self._found:
             letters = letters or spare_letters(leaf)
             if isinstance(leaf, cp.Constant):
