@@ -140,7 +140,7 @@ def test_nothing_is_hidden():
     loss = sum(cp.pos(1 - Y[i] * (X[i] @ w + t)) for i in range(12))
     assert lines(stated(loss + cp.sum_squares(w))) == ["Σ max(0, 1 − yᵢ(w·xᵢ + t)) + ‖w‖²"]
     assert lines(PROBLEMS["svm_in_a_loop"]) == ["½‖w‖² + 2Σξᵢ", "yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ", "ξᵢ ≥ 0", "w[0] ≥ 0.1"]
-    assert len(lines(stated(t, *(cp.Variable(name=f"z{k}") <= t for k in range(40))))) == 41
+    assert len(lines(stated(t, *(cp.Variable(name=f"z{2 * k}") <= t for k in range(40))))) == 41
     assert "β₂·q(xᵢ)" in (text := str(PROBLEMS["cross_terms"])) and "xⱼxₖ with j < k" in text
 
 
