@@ -159,7 +159,7 @@ DUALS = {
     "norm_approximation": ["−b·u", "‖u‖∞ ≤ 1", "Aᵀu = 0"],
     "lasso": ["−½‖u‖² − b·u", "‖Aᵀu‖∞ ≤ γ"],
     "maximum_entropy": ["Σ exp(−(Aᵀλ)ᵢ − ν − 1) + b·λ + ν", "λ ≥ 0"],
-    "water_filling": ["Σ log(uᵢ) + 5 − ν − α·u", "0 ≤ u ≤ ν"],
+    "water_filling": ["Σ log(ν − μᵢ) + 5 − ν − α·(ν𝟏 − μ)", "0 ≤ μ ≤ ν"],
     "robust_lp": ["−Σbᵢλᵢ", "λᵢ ≥ 0", "‖uᵢ‖ ≤ λᵢ", "Σλᵢaᵢ + ΣPᵢuᵢ = −c"],
     "smallest_ball": ["−Σpᵢ·uᵢ", "λᵢ ≥ 0", "‖uᵢ‖ ≤ λᵢ", "Σλᵢ = 1", "Σuᵢ = 0"],
     "smallest_ball_by_squares": ["Σλᵢ‖pᵢ‖² − ‖Σλᵢpᵢ‖²", "λᵢ ≥ 0", "Σλᵢ = 1"],
@@ -190,7 +190,8 @@ def test_a_dual_gives_back_each_line_its_multiplier(name):
     for key in ["margin"] if name == "budget_0" else f.constraints:  # with no slack, the other prices are not unique
         assert multipliers[key] == pytest.approx(f.constraints[key].dual_value, abs=2e-4)
     assert set(multipliers) == set(f.constraints)
-    assert all(values[x.name()] == pytest.approx(x.value, abs=2e-4) for x in f.problem.variables())
+    for value, x in zip(values.values(), f.problem.variables(), strict=True):
+        assert value == pytest.approx(x.value, abs=2e-4)
 
 
 def test_loops_inside_loops_and_over_neighbours():
@@ -211,7 +212,7 @@ def test_a_joint_multiclass_machine():
     W, xi, chosen = cp.Variable((2, 3), name="W"), cp.Variable((12, 1), name="xi"), np.eye(3)[np.arange(12) % 3]
     own = cp.sum(cp.multiply(chosen, X @ W), axis=1, keepdims=True)
     f = stated(cp.sum_squares(W) / 2 + cp.sum(xi), own - X @ W >= 1 - chosen - xi)
-    assert lines(d := mg.dual(f))[1:] == ["λ ≥ 0", "Σⱼ λᵢⱼ = 1"]
+    assert lines(d := mg.dual(f))[1:] == ["αᵢₖ ≥ 0", "Σₖ αᵢₖ = 1"]
     assert d.problem.solve("CLARABEL") == pytest.approx(f.problem.solve("CLARABEL"), rel=1e-6)
 
 
@@ -227,7 +228,7 @@ def test_a_dual_that_is_not_simple_says_so():
     "name, steps",
     [
         ("standard_lp", ["g(ν, μ) = −b·ν", "and −∞ otherwise", "Slater's condition needs no checking"]),
-        ("singular_portfolio", ["and +∞ otherwise", "Su = Sx"]),
+        ("singular_portfolio", ["g(ν, λ) = min over u of", "and +∞ if that cannot be met", "Su = Sx"]),
         ("smallest_ball_by_squares", ["‖x‖² − 2(pᵢ·x) + ‖pᵢ‖²", "g(λ) = Σλᵢ‖pᵢ‖² − ‖Σλᵢpᵢ‖²/(Σλᵢ)", "needs checking"]),
     ],
 )
