@@ -20,6 +20,7 @@ sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("tests", 
 from dual_mutants import DUALS, mutants
 from near_misses import NEAR_MISSES
 
+_OUTCOMES = {"right": "passed", "wrong": "failed"}
 EXPECTED = {"right and passed", "wrong and failed"}
 
 
@@ -36,7 +37,7 @@ def marks(subject: str) -> Iterator[tuple[str, str, str]]:
         except mg.SolveError as error:
             yield how, "not marked", str(error)
         else:
-            outcome = f"{'right' if is_right else 'wrong'} and {'passed' if result else 'failed'}"
+            outcome = f"{'right' if is_right else 'wrong'} and {_OUTCOMES.get(result.status, result.status)}"
             yield how, outcome, " ".join(result.findings)
 
 

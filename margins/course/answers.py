@@ -1,6 +1,5 @@
 """Reading what a student hands in. Whatever cannot be marked raises `Unusable`, with the reason."""
 
-import traceback
 from collections.abc import Sequence
 from copy import deepcopy
 from inspect import signature
@@ -10,23 +9,10 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.course.marks import Mark, Unusable, wrong
 from margins.learning.model import failure_in
+from margins.marking.marks import Unusable, attempted_result, is_blank, require_attempt, wrong
 
 _LARGEST = 10_000
-_LIBRARIES = ("cvxpy", "numpy", "pandas", "scipy")
-
-
-def is_blank(answer: object) -> bool:
-    """`...` and None are blanks, and so is a list of them."""
-    if isinstance(answer, list | tuple):
-        return bool(answer) and all(map(is_blank, answer))
-    return answer is ... or answer is None
-
-
-def require_attempt(answer: object, hint: str = "") -> None:
-    if is_blank(answer):
-        raise Unusable(Mark("not attempted", hint))
 
 
 def refuse(hint: str) -> NoReturn:
@@ -70,23 +56,14 @@ def result_of(function: Any, arguments: Sequence[Any]) -> Any:
     if not callable(function):
         refuse(f"Hand in the function itself, without calling it. This is a {type(function).__name__}.")
     try:
-        result = function(*deepcopy(arguments))
+        return attempted_result(lambda: function(*deepcopy(arguments)))
+    except Unusable:
+        raise
     except Exception as error:
-        if _marks_a_blank(error):
-            raise Unusable(Mark("not attempted")) from None
         if not _accepts(function, len(arguments)):
             refuse(f"Your function should take {len(arguments)} argument{'s' * (len(arguments) != 1)}.")
         file = getattr(getattr(function, "__code__", None), "co_filename", None)
         refuse(f"Your function failed when it was given {described_trial(arguments)}. {failure_in(error, file)}")
-    require_attempt(result, "Your function returns nothing." * (result is None))
-    return result
-
-
-def _marks_a_blank(error: Exception) -> bool:
-    """A NotImplementedError does, unless it is a library's: cvxpy raises one for a strict inequality."""
-    *_, (raiser, _line) = traceback.walk_tb(error.__traceback__)
-    package = raiser.f_globals.get("__name__", "").partition(".")[0]
-    return isinstance(error, NotImplementedError) and package not in _LIBRARIES
 
 
 def _accepts(function: Any, count: int) -> bool:

@@ -16,14 +16,15 @@ from numpy.typing import ArrayLike
 
 from margins.course.answers import as_numbers, described_trial, refuse, result_of
 from margins.course.equivalents import equivalent_form
-from margins.course.marks import RIGHT, Mark, marking, wrong
 from margins.course.slips import slip_in
 from margins.errors import SolveError
 from margins.inputs.arrays import is_number
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.solve import solve_quietly
 from margins.marking.examination import Examination
-from margins.marking.optimal_values import Optimum, is_zero, optimum, same_value, sense, why_no_answer
+from margins.marking.marks import RIGHT, Mark, marking, wrong
+from margins.marking.optimal_values import Optimum, how_to_respell, is_zero, optimum, same_value, sense, why_no_answer
+from margins.marking.orientation import is_turned_round
 from margins.marking.trials import checked_trials
 
 Function = Callable[..., Any]
@@ -31,6 +32,14 @@ Trial = Sequence[Any]
 
 # Rounding to three significant digits changes a number by at most this share of it.
 THREE_DIGITS = 5e-3
+# A solver's answer is off by about this share. An integer forgives that much, but never more than _FAR_FROM_A_UNIT.
+_SOLVERS_ROUNDING = 1e-6
+_FAR_FROM_A_UNIT = 1e-3
+
+_TURNED_ROUND = (
+    "its w has the opposite sign, so X @ w + b in your own variables predicts the wrong way round. "
+    "Look at the signs where X @ w meets y"
+)
 
 
 @marking
@@ -42,7 +51,10 @@ def mark_number(
     mistakes: Mapping[str, ArrayLike] | None = None,
     tol: float = THREE_DIGITS,
 ) -> Mark:
-    """Mark a number, or an array of them. `tol` is relative. If `expected` holds integers, it must be met exactly."""
+    """Mark a number, or an array of them. `tol` is relative.
+
+    If `expected` holds integers, only a solver's rounding is forgiven, which is about 1e-6.
+    """
     given = as_numbers(answer, np.shape(expected))
     if agree(given, expected, tol):
         return RIGHT
@@ -94,10 +106,12 @@ def mark_model(
     On each tuple of arguments in `trials`, it must minimise or maximise as `reference` does, and reach the same
     optimal value. So its variables may have any names, and a loss may be written with slack variables or without.
 
-    A maximum that is written as the minimum of its negative, or an objective that is divided by the cost, is an
-    equivalent form. The hint says so, and it is right only with `accept_equivalent`.
+    A maximum that is written as the minimum of its negative, an objective that is divided by the cost, or a model
+    whose w is minus the reference's, is an equivalent form. The hint says so, and it is right only with
+    `accept_equivalent`. A number that is the same in all the trials is also tried at another value.
     """
     trials = checked_trials(trials)
+    trials += _with_fixed_numbers_varied(reference, trials)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         problems = [_stated_by_student(answer, trial) for trial in trials]
@@ -114,13 +128,20 @@ def mark_model(
         if not accept_equivalent and (differs or not same_sense):
             return wrong(slip or hint)
         best, trial = doubts[0]
-        return Mark(
-            "not marked", f"Its value cannot be certified when it is given {described_trial(trial)}. {best.remark}"
-        )
+        doubt = f"Its value cannot be certified when it is given {described_trial(trial)}. {best.remark} {slip}"
+        return Mark("not marked", doubt.strip())
+
+    is_turned = any(map(is_turned_round, problems, references, trials))
     if same_sense and _same_values(given, expected):
-        return RIGHT
-    exam = Examination.on_trials(reference, cast(Function, answer), trials)
-    if form := len(agreements) == 1 and equivalent_form(exam, given, expected, not same_sense):
+        if not is_turned:
+            return RIGHT
+        form = _TURNED_ROUND
+    else:
+        exam = Examination.on_trials(reference, cast(Function, answer), trials)
+        form = equivalent_form(exam, given, expected, not same_sense) if len(agreements) == 1 else ""
+        if form and is_turned:
+            form += f", and {_TURNED_ROUND}"
+    if form:
         if accept_equivalent:
             return Mark("right", f"It is an equivalent form: {form}.")
     elif slip:
@@ -141,9 +162,25 @@ def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
     if values.shape != wanted.shape:
         return False
     if wanted.dtype.kind in "iub":
-        return bool(np.allclose(values, wanted, rtol=0, atol=1e-9))
+        rounding = np.clip(_SOLVERS_ROUNDING * np.abs(wanted), _SOLVERS_ROUNDING, _FAR_FROM_A_UNIT)
+        return bool((np.abs(values - 1.0 * wanted) <= rounding).all())
     size = np.abs(wanted[np.isfinite(wanted)]).max(initial=0) or 1
-    return bool(np.allclose(values, wanted, rtol=tol, atol=min(tol, 1e-6) * size))
+    return bool(np.allclose(values, wanted, rtol=tol, atol=min(tol, _SOLVERS_ROUNDING) * size))
+
+
+def _with_fixed_numbers_varied(reference: Function, trials: list[Trial]) -> list[Trial]:
+    """A trial for each number that the teacher's trials never change, since an answer could ignore it unseen."""
+    first, more = trials[0], list[Trial]()
+    for place, number in enumerate(first):
+        if not (is_number(number) and all(np.array_equal(each[place : place + 1], [number]) for each in trials)):
+            continue
+        for other in (2 * number or 1, number / 2):
+            trial = (*first[:place], other, *first[place + 1 :])
+            with suppress(Exception):  # the reference need not run on a number that the teacher did not choose
+                _certified_value(as_formulation(reference(*deepcopy(trial)), "mark_model"))
+                more.append(trial)
+                break
+    return more
 
 
 def _stated_by_student(answer: object, trial: Trial) -> Formulation:
@@ -157,7 +194,7 @@ def _stated_by_student(answer: object, trial: Trial) -> Formulation:
 
 
 def _certified_value(f: Formulation) -> float:
-    """Where the reference has no useful answer, `dispatch` raises the error that says why."""
+    """Where the reference has no useful answer, `solve_quietly` raises the error that says why."""
     best = optimum(f)
     if best.is_certified and np.isfinite(best.value) and not is_zero(best.value):
         return best.value
@@ -178,6 +215,8 @@ def _optimum(f: Formulation) -> Optimum:
 
 
 def _students_optimum(f: Formulation, trial: Trial, hint: str, slip: str) -> Optimum:
+    if advice := how_to_respell(f):
+        return Optimum(np.nan, False, advice)
     try:
         best = _optimum(f)
     except ValueError as error:

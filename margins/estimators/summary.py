@@ -1,15 +1,20 @@
 """The text of `summary()`: the model, its support vectors, its figures, and how it was solved."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from margins.convex.display import Text, html_report
 from margins.estimators.fit import Fit, Machine
+from margins.estimators.trainer import Trainer
 from margins.estimators.voting import describe
 from margins.inputs.arrays import is_number, tallied
 from margins.learning.model import Params
+from margins.learning.reading import PrimalReading
 from margins.learning.solution import ModelSolution
 
 _METHODS_SHOWN = 3
+_TURNED_ROUND = "f falls as the model's own w·x rises, so coef_ and f have the opposite sign to its w"
 
 
 def summarise(name: str, fit: Fit) -> Text:
@@ -17,6 +22,8 @@ def summarise(name: str, fit: Fit) -> Text:
     spec, sample, counts = fit.spec, fit.sample, fit.support_counts
     is_named = spec.is_preset and fit.any_machine.is_hinge
     rows = [] if is_named else [("model", f"{spec.model.name}({written_params(spec.params)})")]
+    if _is_turned_round(fit.any_machine):
+        rows.append(("turned round", _TURNED_ROUND))
     rows.append(("kernel", str(spec.kernel or "linear")))
     if spec.task.has_classes:
         rows.append(("classes", f"{len(sample.classes)}: {', '.join(map(str, sample.classes))}"))
@@ -56,6 +63,16 @@ def written_params(params: Params) -> str:
     given = {name: value for name, value in params.items() if value is not None}
     shown = {name: f"{x:.10g}" if is_number(x) else repr(x) if np.isscalar(x) else "…" for name, x in given.items()}
     return ", ".join(f"{name}={value}" for name, value in shown.items())
+
+
+def _is_turned_round(machine: Machine) -> bool:
+    """Whether the model's one weight variable is minus the w of f. A fit keeps only arrays, so it is read again."""
+    spec = machine.spec
+    if not (spec.model.is_ours or spec.model.takes_gram or machine.has_own_rule):
+        with suppress(ValueError):  # the model no longer runs, and the rest of the summary still holds
+            reading = Trainer(spec, machine.sample).read(spec.params)
+            return isinstance(reading, PrimalReading) and reading.form.sign < 0 and len(reading.form.scores.blocks) == 1
+    return False
 
 
 def _figures(solution: ModelSolution, is_named: bool) -> dict[str, float]:

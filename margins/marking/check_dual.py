@@ -6,7 +6,7 @@ not enough: a missing cap on α does no harm where the cap does not bind.
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from textwrap import fill
 from typing import Any
@@ -22,8 +22,17 @@ from margins.errors import SolveError
 from margins.learning.dual import dual
 from margins.learning.model import Model
 from margins.marking.dual_faults import faults
-from margins.marking.examination import Examination, Question
-from margins.marking.optimal_values import are_all_the_same, bound_short_of, is_zero, optimum, same_value
+from margins.marking.examination import Examination, Question, require_all_numbers, require_written
+from margins.marking.marks import SIGNS, Status, Unusable, require_attempt
+from margins.marking.optimal_values import (
+    are_all_the_same,
+    bound_short_of,
+    how_to_respell,
+    is_zero,
+    optimum,
+    same_value,
+)
+from margins.marking.own_letters import with_legend, with_own_letters
 from margins.marking.trials import arrays_in
 
 _VALUE = {1: "value", -1: "value, with the sign changed,"}
@@ -32,10 +41,18 @@ _NEGLIGIBLE = 1e-9  # beside the primal's value, less than this is printed as 0
 
 @dataclass(frozen=True, repr=False)
 class DualCheck:
-    """It is true if the dual is right. `findings` says what was found, a sentence at a time."""
+    """The mark for a dual. It is true, and `ok`, only if the dual is right.
 
-    ok: bool
+    `status` is "right", "wrong", "not attempted" or "not marked", as for a `Mark`. `findings` says what was found, a
+    sentence at a time.
+    """
+
+    status: Status
     findings: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "right"
 
     def __bool__(self) -> bool:
         return self.ok
@@ -44,10 +61,10 @@ class DualCheck:
         return "\n".join([self._title(), *(fill(f"- {each}", 110, subsequent_indent="  ") for each in self.findings)])
 
     def _repr_html_(self) -> str:
-        return html_report(f"{'✓' if self.ok else '✗'} {self._title()}", notes=self.findings)
+        return html_report(f"{SIGNS[self.status]} {self._title()}", notes=self.findings)
 
     def _title(self) -> str:
-        return "Your dual is right." if self.ok else "Your dual is not right."
+        return f"Your dual is {'not right' if self.status == 'wrong' else self.status}."
 
 
 def check_dual(
@@ -65,14 +82,34 @@ def check_dual(
     call. For functions of (X, y, …), give X, y as ±1, and the parameters instead; one whose first argument is called
     K is then given XXᵀ. Either way, they are tried on other arguments too.
 
+    The result's `status` is "wrong" only if a trial shows a difference, or `my_dual` raises an error. It is "not
+    marked" if cvxpy's rules cannot take the dual as it is written, or if the two functions' parameters do not match.
+
     Only certified values count. If too few can be had, or all are the same, this raises a SolveError: no mark.
     """
-    if X is not None and y is not None and (trials is None or Model(model).takes("trials")):
-        exam = Examination.on_sample(model, my_dual, X, y, params if trials is None else params | {"trials": trials})
-    elif trials is not None and X is None and y is None and not params:
-        exam = Examination.on_trials(model, my_dual, trials)
-    else:
-        raise TypeError("Give either X, y and the parameters, or trials=[(…), …] with all the arguments of each call.")
+    try:
+        require_attempt(my_dual)
+        if X is not None and y is not None and (trials is None or Model(model).takes("trials")):
+            exam = Examination.on_sample(
+                model, my_dual, X, y, params if trials is None else params | {"trials": trials}
+            )
+        elif trials is not None and X is None and y is None and not params:
+            exam = Examination.on_trials(model, my_dual, trials)
+            require_written(my_dual, *exam.given[0].arguments.values())
+            require_all_numbers(model, my_dual, max(exam.given, key=lambda trial: len(trial.arguments)))
+        else:
+            raise TypeError(
+                "Give either X, y and the parameters, or trials=[(…), …] with all the arguments of each call."
+            )
+    except Unusable as answer:
+        return DualCheck(answer.mark.status, (answer.mark.hint,) if answer.mark.hint else ())
+    result = _examined(exam)
+    remarks = (f"Your parameter {own} is taken to be the primal's {name}." for name, own in exam.renamed.items())
+    return replace(result, findings=(*result.findings, *remarks))
+
+
+def _examined(exam: Examination) -> DualCheck:
+    """Compare the two optimal values on every trial, until one shows a difference."""
     dual(exam.teacher(exam.given[0]))  # what has no dual is refused here
     # A given trial on which the model fails, or has no optimum, is the teacher's error and no mark.
     answered = {question.trial for question in islice(exam.questions(), len(exam.given))}
@@ -80,15 +117,22 @@ def check_dual(
         if trial not in answered:
             solve_as_written(exam.teacher(trial))
 
-    values, undecided, doubts, errors = [], 0, [], []
+    values, undecided, doubts, errors, refusals = [], 0, [], [], []
     for question in exam.questions():
         place = question.trial.place
         try:
-            best = optimum(stated := exam.student(question.trial))
+            stated = exam.student(question.trial)
+            if advice := how_to_respell(stated):
+                if question.trial.is_given:
+                    mine = with_own_letters(stated, question.f)
+                    return DualCheck("not marked", tuple(with_legend([how_to_respell(mine)], mine)))
+                refusals.append(f"On {place}: {advice}")
+                continue
+            best = optimum(stated)
         except ValueError as error:
             errors.append(f"On {place}: {error}")
             if question.trial.is_given:
-                return DualCheck(False, (errors[-1],))
+                return DualCheck("wrong", (errors[-1],))
             continue
         # Many books minimise the dual's negative, which is the same problem.
         sign = -sense(stated) * sense(question.f)
@@ -96,24 +140,25 @@ def check_dual(
         if best.is_certified and same_value(value, question.value):
             values.append(value)
         elif best.is_certified:
-            return DualCheck(False, _findings(exam, question, value, sign))
+            return DualCheck("wrong", _findings(exam, question, value, sign))
         else:
             undecided += 1
             if not (np.isnan(value) or same_value(value, question.value)):
                 if (bound := bound_short_of(stated, sign * question.value)) is not None:
-                    return DualCheck(False, _findings(exam, question, sign * bound, sign, is_bound=True))
+                    return DualCheck("wrong", _findings(exam, question, sign * bound, sign, is_bound=True))
                 doubts.append(f"On {place} it seems to differ from the primal's. {best.remark}")
 
-    if len(errors) > len(values) + undecided:
-        return DualCheck(False, (errors[0],))
+    unstated = len(errors) + len(refusals)
+    if unstated > len(values) + undecided:
+        return DualCheck("wrong", (errors[0],)) if errors else DualCheck("not marked", (refusals[0],))
     if doubts or undecided > len(values):
         raise SolveError(f"Your dual's value cannot be certified, so it gets no mark. {''.join(doubts[:1])}".strip())
     if are_all_the_same(values):
         raise SolveError(_why_nothing_to_compare(exam, values))
     others = ", with other arguments than yours too" if len(values) > len(exam.given) else ""
     passed = f"Its {_VALUE[sign]} is the primal's in all {len(values)} trials{others}."
-    skipped = f"In {undecided + len(errors)} more, it could not be stated or certified."
-    return DualCheck(True, (passed, skipped) if undecided or errors else (passed,))
+    skipped = f"In {undecided + unstated} more, it could not be stated or certified."
+    return DualCheck("right", (passed, skipped) if undecided or unstated else (passed,))
 
 
 def _why_nothing_to_compare(exam: Examination, values: Sequence[float]) -> str:

@@ -37,6 +37,7 @@ from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation
 from margins.marking.examination import Examination, Question
 from margins.marking.optimal_values import are_all_the_same, optimum, same_value
+from margins.marking.own_letters import with_legend, with_own_letters
 from margins.marking.trials import numbers_in
 
 Values = Mapping[int, Any]  # by the variable's id
@@ -58,7 +59,6 @@ _REWRITINGS: dict[type, list[tuple[str, Callable]]] = {
     ],
 }
 _TOO_TIGHT = "is too tight, or should not be there."
-
 # Each proposal costs a solve on every trial, so the search is kept small.
 _MOST_CONSTRAINTS = 3  # that are blamed one by one
 _MOST_REPAIRS = 4
@@ -96,12 +96,13 @@ class Attempt:
     @cached_property
     def mine(self) -> Formulation:
         """The student's dual, in which a variable's nonneg=True is a constraint that can be taken away."""
-        f = self.exam.student(self.question.trial, with_symbols=True)
+        f = with_own_letters(self.exam.student(self.question.trial, with_symbols=True), self.question.f)
         signed = [x for x in f.problem.variables() if declared_attributes(x) in (["nonneg"], ["nonpos"])]
         signs = {f"sign {k}": each for k, x in enumerate(signed) for each in attribute_constraints(x).values()}
         free = {x.id: cp.Variable(x.shape, given_name(x)) for x in signed}
         plain = _stated(f, {key: substitute(part, free) for key, part in (_parts(f) | signs).items()})
-        return plain if plain.problem.is_dcp() else f
+        names = {name: free.get(getattr(leaf, "id", 0), leaf) for name, leaf in f.names.items()}
+        return plain.labelled(names=names) if plain.problem.is_dcp() else f
 
     @cached_property
     def derived(self) -> Dual:
@@ -218,7 +219,7 @@ def faults(exam: Examination, failed: Question) -> list[str]:
         else:
             hints += repair.hints
         has_loosened = repair.loosens
-    return list(dict.fromkeys(hints))
+    return with_legend(list(dict.fromkeys(hints)), attempts[0].mine)
 
 
 def _can_be_stated(attempt: Attempt) -> bool:

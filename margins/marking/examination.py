@@ -1,9 +1,10 @@
 """A teacher's function and a student's, and the trials on which the teacher's has a certified optimum."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
+from inspect import signature
 from itertools import chain, islice, tee
 from typing import Any, NamedTuple
 
@@ -11,14 +12,16 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from margins.convex.arrays import listed
 from margins.convex.coefficients import same_problem
 from margins.convex.convexity import require_convex
 from margins.convex.trees import evaluate
 from margins.errors import ModelError
 from margins.inputs import limits
-from margins.inputs.arrays import as_sample
+from margins.inputs.arrays import as_sample, is_number
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, failure_in
+from margins.marking.marks import Mark, Unusable, attempted_result
 from margins.marking.optimal_values import is_zero, optimum, same_value
 from margins.marking.trials import (
     Trial,
@@ -50,10 +53,14 @@ class Question(NamedTuple):
 
 
 class Examination:
-    """A teacher's function and a student's. The `given` trials are the teacher's, and others are made as needed."""
+    """A teacher's function and a student's. The `given` trials are the teacher's, and others are made as needed.
+
+    `renamed` has the student's name for a parameter of the teacher's, if that differs.
+    """
 
     def __init__(self, teacher: Stater, student: Stater, given: Sequence[Trial]) -> None:
         self.teacher, self.student, self.given = teacher, student, given
+        self.renamed: dict[str, str] = {}
         self._own: Iterable[Trial] = ()
         # Each copy of this starts from the first question, and none is solved twice.
         (self._questions,) = tee(self._ask(), 1)
@@ -62,7 +69,7 @@ class Examination:
     def on_sample(
         cls, teacher: Function, student: Function, X: ArrayLike, y: ArrayLike, params: dict[str, Any]
     ) -> "Examination":
-        """For two models of (X, y, …)."""
+        """For two models of (X, y, …). It raises Unusable if the student's is a blank, or has other parameters."""
         first, second = Model(teacher), Model(student)
         points, signs, weights = as_sample(X, y, params.pop("weights", None))
         limits.check_comparison(*points.shape)
@@ -70,13 +77,20 @@ class Examination:
         if (weights != 1).any() and not with_weights:
             raise ModelError("To check a dual with weights, both functions need an argument named weights.")
         settings = first.complete(params)
-        second.complete({name: value for name, value in settings.items() if name in params or second.takes(name)})
+        renamed = _matched_parameters(second, settings, params)
+        own = {
+            renamed.get(name, name): value for name, value in settings.items() if name in renamed or second.takes(name)
+        }
+        if second.takes_weights:
+            own["weights"] = weights
+        require_written(student, points @ points.T if second.takes_gram else points, signs, **own)
         arguments = {"the rows": points, "the labels": signs, **settings}
         if with_weights:
             arguments["weights"] = weights
         given = Trial("your sample", arguments, True)
-        made = cls(_as_model(first), _as_model(second), [given])
-        made._own = sample_trials(given, list(filter(second.takes, numbers_in(given))), made._runs)
+        made = cls(_as_model(first, {}), _as_model(second, renamed), [given])
+        made.renamed = renamed
+        made._own = sample_trials(given, numbers_in(given), made._runs)
         return made
 
     @classmethod
@@ -164,9 +178,52 @@ def _at_a_random_point(f: Formulation) -> Any:
     return np.concatenate([evaluate(side, point).ravel() for side in sides])
 
 
-def _as_model(model: Model) -> Stater:
+def _matched_parameters(student: Model, settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, str]:
+    """The student's name for a parameter of the teacher's, where the two differ.
+
+    Every number among the teacher's `settings` is varied, so the student's function must take it. Parameters go by
+    name. If one is left over on each side, such as cost and C, they are the same. With more, any pairing is a guess.
+    """
+    wanted = [name for name, value in settings.items() if name in given or is_number(value)]
+    missing = [name for name in wanted if not student.takes(name)]
+    spare = [name for name, x in student.parameters.items() if name not in settings and (x is None or is_number(x))]
+    renamed = dict(zip(missing, spare, strict=True)) if len(missing) == len(spare) == 1 else {}
+    try:
+        student.complete(
+            {renamed.get(name, name): x for name, x in settings.items() if name in wanted or student.takes(name)}
+        )
+    except ModelError as error:
+        advice = "What cannot be varied cannot be checked, so give both functions the same parameters."
+        raise Unusable(Mark("not marked", f"Its parameters do not match the primal's. {error} {advice}")) from None
+    return renamed
+
+
+def require_written(function: Function, /, *arguments: Any, **named: Any) -> None:
+    """Raise Unusable if the function is still a blank. Any error of its own is told when it is examined."""
+    try:
+        attempted_result(lambda: function(*deepcopy(arguments), **deepcopy(named)))
+    except Unusable:
+        raise
+    except Exception:
+        return
+
+
+def require_all_numbers(teacher: Function, student: Function, trial: Trial) -> None:
+    """Raise Unusable if both functions have a number that the trial leaves at its default, where none is varied."""
+
+    def left_out(function: Function) -> list[str]:
+        rest = list(signature(function).parameters.values())[len(trial.arguments) :]
+        numbers = [each for each in rest if is_number(each.default) and each.kind is not each.KEYWORD_ONLY]
+        return [each.name for each in numbers if each.name != "weights"]
+
+    if (names := left_out(teacher)) and left_out(student):
+        advice = f"The trials give no value for {listed(names)}, so that cannot be checked. Add one to each trial."
+        raise Unusable(Mark("not marked", advice))
+
+
+def _as_model(model: Model, renamed: Mapping[str, str]) -> Stater:
     def state(trial: Trial, with_symbols: bool = False) -> Formulation:
-        (_, X), (_, y), *rest = trial.arguments.items()
+        (_, X), (_, y), *rest = ((renamed.get(name, name), value) for name, value in trial.arguments.items())
         own = {name: value for name, value in rest if name != "weights" and model.takes(name)}
         weights = trial.arguments.get("weights", np.ones(len(y)))
         return model.state_with_symbols(

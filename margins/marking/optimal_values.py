@@ -7,10 +7,11 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
+from margins.convex.convexity import require_convex
 from margins.convex.internals import Equality, Inequality
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
 from margins.convex.statement import sense
-from margins.errors import SolveError
+from margins.errors import ModelError, SolveError
 from margins.learning.formulation import Formulation
 
 _SAME_VALUE = 1e-5  # two certified values may each be 1e-6 from the optimum, relatively
@@ -49,6 +50,15 @@ def optimum(f: Formulation) -> Optimum:
         return Optimum(np.nan, False, str(error))
     proof = answer.certificate
     return Optimum(answer.value, proof.ok, "" if proof.ok else f"The solver's answer has {proof.one_line()}.")
+
+
+def how_to_respell(f: Formulation) -> str:
+    """Nothing, if cvxpy's rules take the problem. One that they refuse may still be right on paper."""
+    try:
+        require_convex(f)
+    except ModelError as error:
+        return f"As it is written it cannot be solved, so it may be right or wrong. {error}"
+    return ""
 
 
 def why_no_answer(f: Formulation) -> str:

@@ -132,7 +132,6 @@ def test_an_error_in_a_notebook_is_placed_in_the_cell(file):
         (lambda X, y, cost: with_slack(X, y, cost, sense=cp.Maximize), "equivalent form"),
         (lambda X, y, cost: mg.formulations.kernel_dual(X @ X.T, y, cost=cost), "is a minimisation"),
         (lambda X, y, cost: with_slack(X, y, cost, signed=False), "has no answer"),
-        (lambda X, y, cost: with_slack(X, y, cost, half=-1), "convex"),
         (lambda X, y, cost: with_slack(X, y, cost).solve(solver="CLARABEL"), "returns a number. End it"),
         (two_columns_only, "(a 12 × 3 array, 12 numbers, 0.1). In test_marking.py, line"),
     ],

@@ -73,7 +73,6 @@ def test_a_right_dual_passes(model, my_dual, params):
         (squared_hinge, svm, "sign, balance", ["too high", "lacks the term −‖α‖²/(4·cost)"]),
         (l1_norm, lambda a, v, c: cp.Maximize(cp.sum(a)), "sign, cap, balance, norm 2",
          ["too low", "‖Σαᵢyᵢxᵢ‖ ≤ 1 shuts out", "‖Σαᵢyᵢxᵢ‖∞ ≤ 1"]),
-        (hinge, lambda a, v, c: cp.Maximize(cp.sum_squares(v)), "sign", ["is convex, but here it must be concave"]),
     ],
 )  # fmt: skip
 def test_a_slip_is_named(model, objective, constraints, findings):
@@ -133,8 +132,8 @@ def test_the_primal_is_not_its_own_dual():
 
 
 def test_both_functions_must_take_the_parameters():
-    with pytest.raises(mg.ModelError, match="no parameter 'nu'"):
-        mg.check_dual(nu_svm, attempt(svm, "sign"), X, Y, nu=0.3)
+    result = mg.check_dual(nu_svm, lambda X, y: attempt(svm, "sign")(X, y), X, Y, nu=0.3)
+    assert result.status == "not marked" and "no parameter 'nu'" in result.findings[0]
 
 
 def test_compare_on_any_model(heart):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from margins.convex.display import show
-from margins.course.answers import is_blank
 from margins.course.exercises import (
     building_kernels,
     change_the_model,
@@ -22,7 +21,7 @@ from margins.course.exercises import (
     several_classes,
     soft_margin,
 )
-from margins.course.marks import Mark, marking
+from margins.marking.marks import Mark, is_blank, marking
 
 _TUTORIALS = {
     1: maximal_margin,

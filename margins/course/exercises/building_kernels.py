@@ -10,10 +10,10 @@ from margins.course.answers import as_moderate
 from margins.course.exercises.costs import mark_cost
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import Function, mark_model, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import SupportVectorMachine
 from margins.formulations import kernel_dual
 from margins.kernels import Gaussian, KernelFunction, Polynomial
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def witness_against_distance(answer: object) -> Mark:

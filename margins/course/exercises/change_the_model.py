@@ -10,10 +10,10 @@ from margins.convex.arrays import Array
 from margins.course.exercises.costs import as_cost, mark_cost
 from margins.course.exercises.samples import toy, trials_by_cost
 from margins.course.marking import Function, mark_model, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import ConvexClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal
 from margins.learning.solve import solve_quietly
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def cost_for_six_columns(answer: object) -> Mark:

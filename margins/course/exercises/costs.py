@@ -8,8 +8,8 @@ from sklearn.base import clone
 from margins.convex.arrays import Array
 from margins.course.answers import as_moderate, refuse
 from margins.course.marking import THREE_DIGITS, agree
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import ConvexClassifier
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def as_cost(answer: object) -> float:

@@ -9,9 +9,9 @@ from margins.convex.arrays import Array
 from margins.course.answers import as_moderate, result_of
 from margins.course.exercises.samples import clouds, toy
 from margins.course.marking import THREE_DIGITS, Function, mark_function, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import SupportVectorMachine
 from margins.kernels import Polynomial, Radial, feature_map
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def number_of_features(answer: object) -> Mark:

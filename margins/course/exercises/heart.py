@@ -10,9 +10,9 @@ from margins import datasets
 from margins.course.answers import as_moderate
 from margins.course.exercises.samples import clouds
 from margins.course.marking import Function, mark_function, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import SupportVectorClassifier, SupportVectorMachine
 from margins.kernels import Polynomial
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def sensitivity_and_specificity(answer: object) -> Mark:

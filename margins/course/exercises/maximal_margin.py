@@ -9,11 +9,11 @@ from margins.convex.arrays import Array
 from margins.course.answers import as_moderate
 from margins.course.exercises.samples import clouds, mirrored, toy
 from margins.course.marking import Function, mark_model, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.errors import NotSeparableError
 from margins.estimators import MaximalMarginClassifier
 from margins.formulations import canonical_primal, hard_margin
 from margins.hyperplane import Hyperplane
+from margins.marking.marks import RIGHT, Mark, wrong
 
 
 def signed_distance(answer: object) -> Mark:

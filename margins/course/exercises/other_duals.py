@@ -9,8 +9,8 @@ from margins import models
 from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds, trials_by_cost
 from margins.course.marking import Function, Trial, mark_model, mark_number
-from margins.course.marks import Mark
 from margins.learning.dual import dual
+from margins.marking.marks import Mark
 
 
 def dual_of_least_squares(answer: object) -> Mark:

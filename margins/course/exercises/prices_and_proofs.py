@@ -6,9 +6,9 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.course.answers import as_moderate
 from margins.course.marking import THREE_DIGITS, mark_number
-from margins.course.marks import RIGHT, Mark, wrong
 from margins.estimators import MaximalMarginClassifier
 from margins.learning.solve import solve
+from margins.marking.marks import RIGHT, Mark, wrong
 
 # The rows are wood, labour and demand, and the columns tables and shelves.
 _USE, _STOCK, _PROFIT = np.array([[2, 1], [1, 2], [1, 0]]), np.array([10, 8, 4.5]), np.array([4, 3])

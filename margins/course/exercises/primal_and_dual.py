@@ -8,11 +8,11 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds, toy, trials_by_cost
 from margins.course.marking import Function, mark_function, mark_model, mark_number
-from margins.course.marks import Mark
 from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
 from margins.formulations import canonical_primal, kernel_dual
 from margins.learning.dual import dual
 from margins.learning.solve import solve
+from margins.marking.marks import Mark
 
 
 def alpha_of_two_points(answer: object) -> Mark:

@@ -8,9 +8,9 @@ import numpy as np
 from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds
 from margins.course.marking import Function, mark_model, mark_number
-from margins.course.marks import Mark
 from margins.estimators import OneClassMachine, SupportVectorRegressor
 from margins.kernels import Radial
+from margins.marking.marks import Mark
 
 
 def flattest_line(answer: object) -> Mark:

@@ -11,8 +11,8 @@ from margins import datasets
 from margins.convex.arrays import Array
 from margins.course.exercises.samples import clouds
 from margins.course.marking import Function, mark_model, mark_number
-from margins.course.marks import Mark
 from margins.estimators import MaximalMarginClassifier, SupportVectorClassifier
+from margins.marking.marks import Mark
 from margins.studies.budget_range import budget_range
 
 

@@ -10,9 +10,9 @@ from margins.convex.arrays import Array
 from margins.course.exercises.costs import mark_cost
 from margins.course.exercises.samples import overlapping_samples, toy
 from margins.course.marking import Function, mark_function, mark_model, mark_number
-from margins.course.marks import Mark
 from margins.estimators import SupportVectorClassifier
 from margins.formulations import canonical_primal
+from margins.marking.marks import Mark
 
 
 def slacks(answer: object) -> Mark:
