@@ -1,9 +1,10 @@
 """Whether the marks can be relied on. It fails if any is wrong.
 
-    python benchmarks/mutants.py [--hints] [MODEL … | exercises]
+    python benchmarks/mutants.py [--hints] [MODEL … | exercises | spellings]
 
 check_dual must fail every wrong mutant of the catalogue's duals, and pass every right one. The exercises must fail
-every near miss. Hints do not change a mark and take most of the time, so they are found only with --hints.
+every near miss, pass every other spelling of a worked answer, and fail one whose sign is flipped.
+Hints do not change a mark and take most of the time, so they are found only with --hints.
 """
 
 import sys
@@ -15,10 +16,12 @@ from unittest.mock import patch
 
 import margins as mg
 from margins.course import mark_exercise
+from margins.course.exercises import EXERCISES
 
 sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/generators"))
 from dual_mutants import DUALS, mutants
 from near_misses import NEAR_MISSES
+from respelt_answers import respelt
 
 _OUTCOMES = {"right": "passed", "wrong": "failed"}
 EXPECTED = {"right and passed", "wrong and failed"}
@@ -30,6 +33,12 @@ def marks(subject: str) -> Iterator[tuple[str, str, str]]:
         for how, answer in NEAR_MISSES.items():
             mark = mark_exercise(how.split()[0], answer)
             yield how, "wrong and failed" if mark.status == "wrong" else f"wrong and {mark.status}", mark.hint
+        return
+    if subject == "spellings":
+        for exercise in EXERCISES:
+            for how, answer, status in respelt(exercise):
+                mark = mark_exercise(exercise, answer)
+                yield f"{exercise} {how}", f"{status} and {_OUTCOMES.get(mark.status, mark.status)}", mark.hint
         return
     for how, my_dual, is_right in mutants(subject):
         try:
@@ -43,7 +52,7 @@ def marks(subject: str) -> Iterator[tuple[str, str, str]]:
 
 def main() -> int:
     outcomes: set[str] = set()
-    for subject in [each for each in sys.argv[1:] if each != "--hints"] or [*DUALS, "exercises"]:
+    for subject in [each for each in sys.argv[1:] if each != "--hints"] or [*DUALS, "exercises", "spellings"]:
         counts: Counter[str] = Counter()
         for how, outcome, hints in marks(subject):
             counts[outcome] += 1

@@ -7,6 +7,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from near_misses import NEAR_MISSES, intercept
+from respelt_answers import WITH_W, respelt
 from support import ROOT
 
 import margins as mg
@@ -245,6 +246,23 @@ HARD_TO_SEE = [
 def test_a_near_miss_is_wrong(name):
     mark = mark_exercise(name.split()[0], NEAR_MISSES[name])
     assert mark.status == "wrong" and "failed" not in mark.hint
+
+
+# benchmarks/mutants.py tries every spelling of every answer.
+TELLING_SPELLINGS = [
+    *((exercise, "w negated") for exercise in [*WITH_W, "3.4"]),
+    *((exercise, "all but w negated") for exercise in ("1.5", "6.4", "11.2")),
+    *((exercise, "w in two parts") for exercise in ("2.3", "6.4")),
+    ("4.1", "from a solver"),
+    ("6.1", "from a solver"),
+]
+
+
+@pytest.mark.parametrize(("exercise", "how"), TELLING_SPELLINGS)
+def test_only_the_sign_of_w_counts_in_a_spelling(exercise, how):
+    answer, status = next(rest for name, *rest in respelt(exercise) if name == how)
+    mark = mark_exercise(exercise, answer)
+    assert mark.status == status and (mark or "opposite sign" in mark.hint)
 
 
 ROUNDED = {
