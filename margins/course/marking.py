@@ -169,7 +169,14 @@ def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
 
 
 def _with_fixed_numbers_varied(reference: Function, trials: list[Trial]) -> list[Trial]:
-    """A trial for each number that the teacher's trials never change, since an answer could ignore it unseen."""
+    """A trial for each number that the teacher's trials never change, since an answer could ignore it unseen.
+
+    It counts only if it moves the reference's value. Otherwise the number may be a size, which has to stay as it is.
+    """
+
+    def value_on(trial: Trial) -> float:
+        return _certified_value(as_formulation(reference(*deepcopy(trial)), "mark_model"))
+
     first, more = trials[0], list[Trial]()
     for place, number in enumerate(first):
         if not (is_number(number) and all(np.array_equal(each[place : place + 1], [number]) for each in trials)):
@@ -177,9 +184,9 @@ def _with_fixed_numbers_varied(reference: Function, trials: list[Trial]) -> list
         for other in (2 * number or 1, number / 2):
             trial = (*first[:place], other, *first[place + 1 :])
             with suppress(Exception):  # the reference need not run on a number that the teacher did not choose
-                _certified_value(as_formulation(reference(*deepcopy(trial)), "mark_model"))
-                more.append(trial)
-                break
+                if not same_value(value_on(trial), value_on(first)):
+                    more.append(trial)
+                    break
     return more
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.learning.formulation import Formulation
+from margins.learning.formulation import Derived, Formulation
 from margins.learning.joint_reading import JointReading
 from margins.learning.reading import PrimalReading, Reading
 from margins.learning.route import read
@@ -37,7 +37,7 @@ def is_turned_round(answer: Formulation, reference: Formulation, arguments: Sequ
     arrays = [array for array in map(as_array, arguments) if array is not None]
     # The reference may have made features of its own, as from a Gram matrix.
     tables = [X for X in (*arrays, reference.X) if X is not None and X.ndim == 2]
-    if not tables:
+    if not tables or isinstance(reference, Derived):  # books differ on the signs of a dual's variables
         return False
     y = next((each.ravel() for each in arrays if each is not tables[0] and each.size == len(tables[0])), None)
     for task, targets in _tasks(y, len(tables[0])):

@@ -101,6 +101,13 @@ def test_a_number_that_the_trials_never_change_is_still_checked():
     assert mark_model(lambda X, y, cost: scored(X, y, 1), hinge, trials).status == "wrong"
 
 
+def test_a_size_among_the_arguments_is_left_alone():
+    def with_size(X, y, cost, n):
+        return scored(X.reshape(n, -1), y, cost)
+
+    assert mark_model(with_size, lambda X, y, cost, n: hinge(X, y, cost), [(X, Y, 0.5, len(Y))])
+
+
 def a_dual(X, y, ridge=0, cap=None, square=lambda a, Z: cp.sum_squares(Z.T @ a)):
     a = cp.Variable(len(y))
     objective = cp.sum(a) - square(a, X * y[:, None]) / 2 - ridge * cp.sum_squares(a)
