@@ -39,13 +39,13 @@ def run(arguments: argparse.Namespace) -> int:
     outputs.check(arguments)
     model = load(arguments.saved)
     with redirect_stdout(sys.stdout if arguments.out else sys.stderr):
-        predictions = _predictions(model, arguments)
-    outputs.write_csv(predictions, arguments.out, arguments.decimal or ".")
+        predictions, decimal = _predictions(model, arguments)
+    outputs.write_csv(predictions, arguments.out, decimal)
     return 0
 
 
-def _predictions(model: SavedModel, arguments: argparse.Namespace) -> pd.DataFrame:
-    """A row for each row of the file. The notes on reading it, and the error, are printed."""
+def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.DataFrame, str]:
+    """A row for each row of the file, and its decimal mark. The notes on reading it, and the error, are printed."""
     fit = fit_of(model)  # type: ignore[arg-type]
     options, target = files.options_of(arguments), arguments.target or model.target
     # Only a command's fit to a large LIBSVM file has that target and no names. Its column j is the file's index j.
@@ -79,7 +79,7 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> pd.DataFra
         print(held_out_errors(model, _as_fitted(scored.X, fit), scored.y))
     elif target:
         print(f"No error is given, since no column {target!r} has the true answers. If one should, add --target.")
-    return predictions
+    return predictions, table.decimal
 
 
 def _no_rows(encoding: Encoding) -> pd.DataFrame:

@@ -121,10 +121,12 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
     target = options.target or (str(training.y.name) if training is not None and labelled else None)
     target = normalize("NFC", target) if target else None
     options = replace(options, target=target, ignore=ignore)
+    needed = [] if training is None or issparse(training.X) else list(training.X)
     if options.labels is None:
-        found = _cells(file, options, labelled)
+        found = _cells(file, options, labelled, needed)
     else:
-        found = _with_labels(_cells(file, replace(options, target=None), labelled=False), options.labels, options)
+        features = _cells(file, replace(options, target=None), labelled=False, needed=needed)
+        found = _with_labels(features, options.labels, options)
         if training is not None and labelled:
             found.table.columns = [*found.table.columns[:-1], training.y.name]
         target = found.table.columns[-1]
@@ -155,7 +157,7 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         used = columns.without(cells, [*ignore, *apart.values()], target)
         cells = cells[list(dict.fromkeys([*used, *apart.values()]))]
     else:
-        wanted = [*training.X, *filter(None, [target])]
+        wanted = [*needed, *filter(None, [target])]
         expected = {*wanted, *columns.each_name(ignore, list(cells)), *(each.name for each in training.aside.values())}
         if surplus := [name for name in cells if name not in expected]:
             if found.from_arrays and surplus == [name for name in column_names(cells.shape[1]) if name in surplus]:
@@ -200,8 +202,8 @@ def _sparse_test_table(found: Cells, training: Table) -> Table:
     return _sparse_table(found, width, notes)
 
 
-def _cells(file: Path, options: FileOptions, labelled: bool) -> Cells:
-    """The file's cells, under their header."""
+def _cells(file: Path, options: FileOptions, labelled: bool, needed: list[str]) -> Cells:
+    """The file's cells, under their header. Test rows must have the columns that are `needed`."""
     found = _content(file, options, labelled)
     if not found.rows:
         return found
@@ -211,7 +213,10 @@ def _cells(file: Path, options: FileOptions, labelled: bool) -> Cells:
             f"commas, semicolons or tabs between them; or spaces, with --format spaces. {OTHER_FORMAT}"
         )
     rows, notes = without_title(found.rows, None if options.header is False else options.target, options.header)
-    table = with_header(rows, options.target, options.header, list(options.ignore))
+    header, places = options.header, map(str, range(len(next(iter(rows.values()))) + 1))
+    if header is None and set(needed) - set(places):  # only a header can give these names, so there is no doubt
+        header = True
+    table = with_header(rows, options.target, header, list(options.ignore))
     return replace(found, table=table, notes=(*found.notes, *notes))
 
 

@@ -90,6 +90,32 @@ def test_rows_keep_their_numbers_and_need_no_label(table, capsys):
     assert list(pd.read_csv("out.csv")["row"]) == [1, 3, 4] and "of 2 rows)" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("names", [["cap", "odor"], ["2020", "2021"]])
+def test_new_rows_have_a_header_if_only_that_can_name_their_columns(table, names):
+    X = table[["shade", "flag"] if "cap" in names else ["a", "b"]].set_axis(names, axis=1)
+    X.assign(kind=table["kind"]).to_csv("train.csv", index=False)
+    run("fit train.csv --target kind --save model.json")
+    for new in (X, X.assign(kind="?")):
+        new.to_csv("new.csv", index=False)
+        run("predict model.json new.csv --out out.csv")
+        close(pd.read_csv("out.csv")["decision"], mg.load("model.json").decision_function(X))
+
+
+def test_a_first_row_that_looks_like_the_columns_numbers_is_not_lost(table, capsys):
+    table[["a", "b", "kind"]].to_csv("train.csv", index=False, header=False)
+    pd.DataFrame([[1, 2], [0, 1]]).to_csv("new.csv", index=False, header=False)
+    run("fit train.csv --no-header --target 3 --save model.json")
+    assert main(["predict", "model.json", "new.csv"]) == 2 and "could be data" in capsys.readouterr().err
+
+
+def test_predictions_have_the_decimal_mark_of_their_file(table):
+    table.to_csv("commas.csv", index=False, sep=";", decimal=",")
+    run("fit train.csv --target kind --save model.json")
+    run("predict model.json commas.csv --out out.csv")
+    written = pd.read_csv("out.csv", sep=";", decimal=",")
+    close(written["decision"], mg.load("model.json").decision_function(table.drop(columns="kind")))
+
+
 def test_a_model_from_python_with_its_own_types(table, capsys):
     X = pd.DataFrame({0: table["a"], 1: pd.cut(table["b"], [-9, 0, 9]), 2: pd.Categorical(np.arange(30) % 3)})
     y = pd.cut(table["a"] + table["b"], [-9, 0.5, 9])
