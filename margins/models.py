@@ -190,20 +190,17 @@ def svdd(X: Array, nu: float = 0.1, weights: Array | float = 1.0) -> Formulation
     """minimise R + Σξᵢ/(νn)   subject to   ‖xᵢ − a‖² ≤ R + ξᵢ,   ξᵢ ≥ 0,   R ≥ 0
 
     The smallest ball, of centre a and squared radius R, that holds all but a share ν. Its f is R − ‖x − a‖².
-    The points and a are measured from the points' mean, because far from the origin the squares would lose digits.
+    Points that are far from the origin, and so a too, are measured from their mean, or the squares would lose digits.
     """
     require_share("nu", nu, "(0, 1]", highest=np.inf)
     a, R, xi = cp.Variable(X.shape[1], name="a"), cp.Variable(name="R"), cp.Variable(X.shape[0], name="xi")
     n = cp.Constant(np.sum(weights * np.ones(X.shape[0])), name="n")
-
-    def squared_distances(Z: Array) -> cp.Expression:
-        if not issparse(X):  # centring would fill sparse rows in
-            Z = Z - X.mean(axis=0)
-        return np.sum(Z**2, axis=1) - 2 * (Z @ a) + cp.sum_squares(a)  # multiplied out, so that it takes a kernel
-
+    if not issparse(X) and 0 < 100 * np.ptp(X, axis=0).max() < np.abs(X).max():
+        X = X - X.mean(axis=0)
+    squared_distances = np.sum(X**2, axis=1) - 2 * (X @ a) + cp.sum_squares(a)  # one cone, and not one for each row
     objective = R + cp.sum(cp.multiply(weights, xi)) / (nu * n)
-    constraints = {"ball": squared_distances(X) <= R + xi, "slack": xi >= 0, "radius": R >= 0}
-    return Formulation("svdd", cp.Minimize(objective), constraints, X=X, decide=lambda Z: R - squared_distances(Z))
+    constraints = {"ball": squared_distances <= R + xi, "slack": xi >= 0, "radius": R >= 0}
+    return Formulation("svdd", cp.Minimize(objective), constraints, X=X)
 
 
 def crammer_singer(X: Array, Y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:

@@ -417,6 +417,7 @@ def _rows_from(rows: Any, width: int) -> Any:
 
 def _function_from(document: Json, terms: int) -> DecisionFunction:
     positions = _positions(document, "positions", terms)
-    numbers = {name: float(_numbers(document, name)) for name in ("intercept", "curvature", "zero_width")}
+    numbers = {name: float(_numbers(document, name)) for name in ("intercept", "zero_width")}
+    radius = None if document.get("squared_radius") is None else float(_numbers(document, "squared_radius"))
     coefficients = _numbers(document, "coefficients", len(positions))
-    return DecisionFunction(positions=positions, coefficients=coefficients, **numbers)
+    return DecisionFunction(positions=positions, coefficients=coefficients, squared_radius=radius, **numbers)

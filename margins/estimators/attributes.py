@@ -188,6 +188,8 @@ def linear_solution_of(estimator: FittedAttributes, wanted: str) -> ModelSolutio
     machine = fit_of(estimator).machine(wanted)
     if machine.has_own_rule:
         raise UnavailableError(f"{wanted} belongs to a hyperplane, but f comes from decide=. See solution_.values.")
+    if machine.solution.squared_radius is not None:
+        raise UnavailableError(f"{wanted} belongs to a hyperplane, but f is a ball's. See solution_.values.")
     if machine.spec.kernel is not None:
         raise UnavailableError(
             f"{wanted} exists only for a linear kernel: this hyperplane lies in the kernel's features, "

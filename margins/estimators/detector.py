@@ -20,7 +20,8 @@ from margins.learning.model import Model, Params
 class ConvexDetector(OutlierMixin, ConvexEstimator):
     """A detector of outliers that solves `model(X, **params)`. f is at least 0 inside, and negative outside.
 
-    f is read from the model's terms in w·xᵢ − ρ. The other parameters are ConvexClassifier's.
+    f is read from the model's terms in w·xᵢ − ρ, or in a ball's ‖xᵢ − c‖², or from its dual.
+    The other parameters are ConvexClassifier's.
     """
 
     _takes_y = False
@@ -57,8 +58,9 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
 
     @property
     def offset_(self) -> float:
-        """ρ, the level of w·x on the boundary; or 0 if f comes from a decide=."""
-        return -float(fit_of(self).any_machine.solution.intercept or 0) + 0.0
+        """ρ, the level of w·x on the boundary; or 0 for a ball, and if f comes from a decide=."""
+        found = fit_of(self).any_machine.solution
+        return 0.0 if found.squared_radius is not None else -float(found.intercept or 0) + 0.0
 
     def points(self) -> pd.DataFrame:
         """For each training row: its f, slack, α, and position relative to the boundary."""

@@ -126,7 +126,7 @@ class Machine(Fit):
     @property
     def is_linear(self) -> bool:
         """Whether f is b + w·x in features that the user can see."""
-        return self.spec.kernel is None and not self.has_own_rule
+        return self.spec.kernel is None and not self.has_own_rule and self.solution.squared_radius is None
 
     def expand(self, rows: Array) -> Array:
         return rows if self.expansion is None else self.expansion(rows)
@@ -164,16 +164,17 @@ class Machine(Fit):
             return self.rule(self._as_given(rows))
         if found.is_flat:
             return np.full(rows.shape[0], found.b)
-        if found.w is not None:
-            if issparse(rows) and self.is_linear and self.expansion is None:
-                return rows @ found.w.T + found.b
-            step = max(1, _CELLS_AT_ONCE // found.w.size)
-            pieces = [self._features(rows[i : i + step]) @ found.w.T for i in range(0, rows.shape[0], step)]
-            return np.concatenate(pieces) + found.b
+        is_ball = found.squared_radius is not None
+        if (w := found.w) is not None:
+            is_plain = issparse(rows) and kernel is None and self.expansion is None
+            step = max(1, rows.shape[0] if is_plain else _CELLS_AT_ONCE // w.size)
+            pieces = (self._features(rows[i : i + step]) for i in range(0, rows.shape[0], step))
+            return np.concatenate([found.within_ball(x) if is_ball else x @ w.T + found.b for x in pieces])
         assert found.coefficients is not None
         used = np.flatnonzero(found.coefficients)
         if isinstance(kernel, Kernel):
-            return kernel.weighted_sums_at(rows)(self.sample.rows[used], found.coefficients[used]) + found.b
+            f = kernel.weighted_sums_at(rows)(self.sample.rows[used], found.coefficients[used]) + found.b
+            return f - kernel.gram_diagonal(rows) if is_ball else f
         return rows[:, used] @ found.coefficients[used] + found.b
 
     def _features(self, rows: Array) -> Array:

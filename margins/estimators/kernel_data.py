@@ -56,8 +56,8 @@ class KernelData:
         if with_remainder in self._features:
             return self._features[with_remainder]
         kernel, X = self._kernel, self._X
-        if with_remainder and kernel == "precomputed":
-            raise KernelError("This model's f may need K(x, x) at a new point, which a precomputed kernel lacks.")
+        if with_remainder:
+            self.require_lengths()
         is_explicit = has_few_features(kernel, X, most=X.shape[0])
         found = feature_map(kernel, X) if is_explicit else gram_feature_map(kernel, X, None, with_remainder)
         if not found.names:
@@ -68,6 +68,11 @@ class KernelData:
             found, rows = replace(found, apply=partial(_rotated, found, axes)), triangle.T
         self._features[with_remainder] = found, rows
         return found, rows
+
+    def require_lengths(self) -> None:
+        """A ball's f needs a new point's length."""
+        if self._kernel == "precomputed":
+            raise KernelError("This model's f may need K(x, x) at a new point, which a precomputed kernel lacks.")
 
     def least_feature_count(self, most: int) -> int:
         """A lower bound. That there are over `most` shows on a few more rows than that, which is quick."""

@@ -2,7 +2,7 @@
 
 Whatever model was solved, and by whatever route, each of its decision functions has the form
 
-    f(x) = intercept + Σⱼ coefficientⱼ·termⱼ(x) − curvature·K(x, x).
+    f(x) = intercept + Σⱼ coefficientⱼ·termⱼ(x),   less K(x, x) if it is a ball's.
 
 With no kernel the terms are the features of x, and K(x, x) = ‖x‖². With a kernel they are its values K(xⱼ, x) at the
 support vectors. A precomputed kernel's values are the columns of x, so it predicts as if there were no kernel.
@@ -35,12 +35,15 @@ _RANK = 1e-9  # features that come from eigenvectors keep about so many digits, 
 
 @dataclass(frozen=True, eq=False)
 class DecisionFunction:
-    """One f. `positions` say which terms have the `coefficients`. A value within `zero_width` of 0 is 0."""
+    """One f. `positions` say which terms have the `coefficients`. A value within `zero_width` of 0 is 0.
+
+    Only a ball has a `squared_radius`.
+    """
 
     intercept: float
     positions: Indices
     coefficients: Array
-    curvature: float
+    squared_radius: float | None
     zero_width: float
 
 
@@ -61,9 +64,9 @@ def decision_functions(fit: Fit) -> list[DecisionFunction]:
             width = solution.zero_width
         else:
             width = solution.task.zero_width(np.abs(solution.decision_values).max(), solution.edge_width)
-        curvature = getattr(solution, "curvature", 0.0)
+        radius = solution.squared_radius
         for b, c in zip(intercepts, coefficients, strict=True):
-            functions.append(DecisionFunction(float(b), terms[c != 0], c[c != 0], float(curvature), float(width)))
+            functions.append(DecisionFunction(float(b), terms[c != 0], c[c != 0], radius, float(width)))
     return functions
 
 
@@ -116,7 +119,6 @@ class _LoadedSolution(ModelSolution):
     """A solution of which only f is left."""
 
     zero_width: float
-    curvature: float
 
     def with_exact_zeros(self, f: Array) -> Array:
         return np.where(np.abs(f) <= self.zero_width, 0.0, f)
@@ -137,7 +139,7 @@ def fit_from(
             w=coefficients if spec.kernel is None else None,
             coefficients=None if spec.kernel is None else coefficients,
             expansion=expansion,
-            curvature=f.curvature,
+            squared_radius=f.squared_radius,
             zero_width=f.zero_width,
             decision_values=np.zeros(1),
             edge_width=0.0,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from margins import formulations
+from margins import formulations, models
 from margins.convex.arrays import Array
 from margins.convex.coefficients import are_close
 from margins.convex.convexity import require_convex
@@ -25,9 +25,10 @@ from margins.estimators.fit import Machine
 from margins.estimators.kernel_data import KernelData, has_few_features, in_terms_of_dual
 from margins.estimators.specification import SETTINGS, Specification
 from margins.inputs import limits
-from margins.inputs.arrays import is_number, scaled_rows, squared_lengths
+from margins.inputs.arrays import have_one_length, is_number, scaled_rows
 from margins.inputs.sample import Sample
 from margins.learning import hinge, kernel_trick
+from margins.learning.ball_reading import BallReading
 from margins.learning.formulation import Formulation
 from margins.learning.model import Model, Params, fingerprint
 from margins.learning.own_rule import OwnRuleReading
@@ -36,8 +37,6 @@ from margins.learning.refusals import require_possible_nu
 from margins.learning.route import from_engine, read, solve_model
 from margins.learning.scores import Unreadable
 from margins.learning.solution import ModelSolution, Solution
-
-_ONE_LENGTH = 1e-9  # squared lengths that differ by less than this share are equal but for rounding
 
 
 class Trainer:
@@ -92,6 +91,8 @@ class Trainer:
             model, params = Model(formulations.canonical_primal), {name: params.get(name) for name in SETTINGS}
         if model.takes_gram:
             reading = self._read(model, self._kernel_data.gram, params)
+            if reading.is_ball:
+                self._kernel_data.require_lengths()
             if reading.box is not None and has_few_features(spec.kernel, self._sample.rows):
                 reading.features = self._kernel_data.features()[0]  # for the engine alone
             return reading
@@ -155,9 +156,9 @@ class Trainer:
 
     def read_as_shown(self, params: Params) -> Reading:
         """The reading of `formulation`."""
-        features = self.read(params, on_features=True).features
-        reading = read(self.formulation(params), self._spec.task, self._y, self._spec.decide)
-        reading.features = features
+        fitted, spec = self.read(params, on_features=True), self._spec
+        reading = read(self.formulation(params), spec.task, self._y, spec.decide, isinstance(fitted, BallReading))
+        reading.features = fitted.features
         return reading
 
     # What only a problem with a budget has.
@@ -216,17 +217,16 @@ class Trainer:
         spec, y = self._spec, self._y
         if y.ndim == 2:
             limits.check_joint(len(y), data.shape[1], y.shape[1], data.size)
+        f, is_ball = self._state(model, params, data), model.function is models.svdd
+        is_read = spec.decide is None and f.decide is None
         try:
-            reading = read(self._state(model, params, data), spec.task, y, spec.decide)
-            if not (model.is_ours or model.takes_gram or isinstance(reading, OwnRuleReading)):
-                squares = squared_lengths(data)
-                if np.ptp(squares) <= _ONE_LENGTH * squares.max():
-                    # On rows of one length, ‖xᵢ‖² looks like a constant. On other rows it shows what it is.
-                    stretched = scaled_rows(data, np.random.default_rng(0).uniform(1, 2, len(y)))
-                    read(self._state(model, params, stretched), spec.task, y)
+            if is_read and not (model.is_ours or model.takes_gram) and have_one_length(data):
+                # On rows of one length, ‖xᵢ‖² looks like a constant. On other rows it shows what it is.
+                stretched = scaled_rows(data, np.random.default_rng(0).uniform(1, 2, len(y)))
+                is_ball = isinstance(read(self._state(model, params, stretched), spec.task, y), BallReading)
+            return read(f, spec.task, y, spec.decide, is_ball)
         except Unreadable as reason:
             raise ModelError(str(reason)) from None
-        return reading
 
     def _read_with_kernel(self, model: Model, params: Params, on_features: bool) -> Reading:
         """The model is stated on the user's columns, and a box dual takes the kernel in place of their inner products.
@@ -252,8 +252,9 @@ class Trainer:
         rows, y = self._kernel_data, self._y
         if y.ndim == 2:
             limits.check_joint(len(y), rows.least_feature_count(limits.JOINT_CELLS // y.size), y.shape[1])
-        # A one-class f that is not read may be a ball's, which needs the whole length of a new point.
-        features, X = rows.features(isinstance(on_columns, OwnRuleReading) and not self._spec.task.takes_y)
+        # A ball needs the whole length of a new point, and a one-class f that is not read may be a ball's.
+        may_be_ball = isinstance(on_columns, OwnRuleReading) and not self._spec.task.takes_y
+        features, X = rows.features(with_remainder=on_columns.is_ball or may_be_ball)
         reading = self._read(model, X, params)
         reading.features = features
         kernel_trick.require_same_model(on_columns, reading, partial(self._state, model, params))

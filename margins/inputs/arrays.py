@@ -21,6 +21,9 @@ from margins.convex.arrays import Array, Mask, listed, plain
 
 Matrix: TypeAlias = Array | csr_array
 
+# Squared lengths that differ by less than this share are equal but for rounding, perhaps in single precision.
+_ONE_LENGTH = 1e-6
+
 STRING_KERNELS = (
     "A kernel here takes rows of numbers. For one on strings, compute its Gram matrix yourself, "
     'and pass that as X to SupportVectorMachine("precomputed").'
@@ -256,3 +259,9 @@ def scaled_rows(X: Matrix, factors: Array) -> Matrix:
     """Each row times its factor."""
     product = X * factors[:, None]
     return csr_array(product) if issparse(X) else product
+
+
+def have_one_length(rows: Matrix) -> bool:
+    """Whether all the rows are equally long, as indicators and a radial kernel's features are."""
+    squares = squared_lengths(rows)
+    return bool(np.ptp(squares) <= _ONE_LENGTH * squares.max())

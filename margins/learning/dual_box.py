@@ -30,7 +30,6 @@ class DualBox(Reduction):
     is_canonical = True
 
     def __init__(self, form: DualForm) -> None:
-        refuse_if(form.is_dense & ~form.is_squared, "a norm or a power of α stands outside its quadratic term")
         self.table = table = form.table
         program, flat = take_squares(table, form.flat, 0)  # the reading has taken them all already
         program.constrain(flat, table.width)

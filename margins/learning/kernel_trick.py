@@ -21,7 +21,7 @@ from margins.convex.coefficients import CoefficientTable, Part, are_close
 from margins.convex.notation import term_text
 from margins.convex.trees import Node, declared_attributes
 from margins.errors import KernelError
-from margins.inputs.arrays import squared_lengths
+from margins.learning.ball_reading import multiplied_out
 from margins.learning.dual_reading import DualReading
 from margins.learning.formulation import Formulation
 from margins.learning.invariance import first_term, obstacle, outside_lengths
@@ -54,8 +54,10 @@ def require_same_model(on_columns: Reading, on_features: Reading, state: Callabl
     else:
         if isinstance(on_features, PrimalReading) and len(on_features.form.scores.blocks) > 1:
             _refuse_term(f, obstacle(on_features.form.scores))
-        is_ball = isinstance(on_features, OwnRuleReading)
+        is_ball = on_features.is_ball or isinstance(on_features, OwnRuleReading)
         (table, choices), mapped = _choices_of_w(on_features), CoefficientTable(state(_mapped(np.asarray(f.X))))
+        if on_features.is_ball:
+            mapped = multiplied_out(mapped)
         terms = [_term_that_stays(table, mapped, normals, is_ball) for normals in choices]
         if all(term is not None for term in terms):
             _refuse_term(f, terms[0])
@@ -130,10 +132,8 @@ def _other_numbers(table: CoefficientTable, normals: list[Indices], is_ball: boo
     flat = table.affine.flattened()
     is_w = marked(np.concatenate([np.zeros(0, np.intp), *normals]), table.width)
     holds_rows = np.any([np.zeros(len(flat), bool), *(outside_lengths(table, flat, w) for w in normals)], axis=0)
-    X = table.statement.X  # type: ignore[attr-defined]
-    for part in table.parts if is_ball else ():
-        if part.size == X.shape[0] and holds_rows[part.entries].any():  # a row of zeros has no coefficient to show it
-            holds_rows[part.entries] |= squared_lengths(X) == 0
+    for block in table.affine.blocks if is_ball else ():
+        holds_rows[block.entries] |= is_w[block.columns].any()  # a row of zeros has no coefficient to show it
     lists_w = marked(flat.entries[is_w[flat.columns]], len(flat)) & ~holds_rows
 
     # An atom such as square(w) has a column for each entry of w. Like w's own, those count only by their values.
@@ -155,6 +155,8 @@ def _other_numbers(table: CoefficientTable, normals: list[Indices], is_ball: boo
 def _of_dual(reading: DualReading) -> list[Array]:
     """A dual's numbers, without its quadratic term in the rows."""
     flat, is_kept = reading.form.flat, ~reading.form.is_dense
+    if reading.is_ball:  # its linear term is Σαᵢ‖xᵢ‖²
+        flat = flat.only(flat.entries > 0)
     return [flat.constant[is_kept], flat.values, reading.form.q, reading.form.factors]
 
 

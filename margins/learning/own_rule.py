@@ -78,8 +78,8 @@ class OwnRule:
             message = f"decide({call}) failed. {type(error).__name__}: {error}."
             if self._takes_values:
                 message += (
-                    " It is given the value of each variable that was made with a name=, and no other,"
-                    " so end its arguments with **_ to ignore some."
+                    " It is given the value of each variable that was made with a name=, and no other. So make each"
+                    ' that it needs as cp.Variable(…, name="b"), and end its arguments with **_ to ignore the rest.'
                 )
             if issparse(rows):
                 message += " X is sparse, so it gets a scipy.sparse.csr_array."

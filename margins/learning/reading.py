@@ -5,7 +5,7 @@ A reading is found from the coefficients, before anything is solved. The entry 1
 
 A reading is also the first reduction of a fit. It leaves a plain convex problem to be solved, and its `from_box` and
 `from_written` bring the answer back as f, slack, α and support vectors. `PrimalReading` is the usual kind. The
-others are in `dual_reading`, `joint_reading` and `own_rule`.
+others are in `dual_reading`, `joint_reading`, `ball_reading`, `representer_reading` and `own_rule`.
 """
 
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ from margins.convex.solving.certificate import Answer
 from margins.convex.statement import by_id, value_of
 from margins.engine.box import Box, BoxAnswer
 from margins.errors import UnavailableError
-from margins.inputs.arrays import column_ranges
+from margins.inputs.arrays import Matrix, column_ranges
 from margins.kernels.features import FeatureMap
 from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
@@ -66,6 +66,7 @@ class Reading:
     why_no_f: str = ""
     weights: Array = field(init=False)
     why_no_box: str = field(init=False, default="")
+    is_ball = False
 
     def __post_init__(self) -> None:
         self.weights = np.ones(len(self.y)) if self.f.weights is None else self.f.weights
@@ -145,7 +146,7 @@ class Reading:
             is_rounding = np.abs(coefficients) <= _TRACE_OF_ALPHA[True] * np.abs(coefficients).max()
             coefficients = np.where(is_rounding & ~is_support, 0.0, coefficients)
             is_support = is_support | (coefficients != 0)
-            known["alpha"] = task.alpha(coefficients, self.y)
+            known["alpha"] = coefficients / 2 if self.is_ball else task.alpha(coefficients, self.y)
             if cost is None and (self.is_hinge or self.budget is not None):
                 cost = float(np.max(np.abs(coefficients[s > 0]) / s[s > 0]))  # the budget's multiplier: αᵢ ≤ cost·sᵢ
         if self.budget is not None and (self.f.budget is not None or are_close(spent, self.budget, _SPENT)):
@@ -185,16 +186,21 @@ def without_traces(coefficients: Array, answer: Answer) -> Array:
 
 @dataclass(eq=False)
 class PrimalReading(Reading):
-    """A problem with one w, whose entries hold the scores w·xᵢ. `form` is its f."""
+    """A problem with one w, whose entries hold the scores w·xᵢ of its `rows`. `form` is its f."""
 
     table: CoefficientTable
     form: DecisionForm
+    rows: Matrix
 
     @classmethod
     def of(cls, f: Formulation, task: Task, y: Array, table: CoefficientTable) -> "PrimalReading":
+        """The reading of a problem on its own X. It raises Unreadable if that has no f."""
+        return cls(f, task, y, table, cls.form_on(f.X, f, task, y, table), f.X)
+
+    @staticmethod
+    def form_on(X: Matrix, f: Formulation, task: Task, y: Array, table: CoefficientTable) -> DecisionForm:
         """Try each set of columns that could be w. It raises Unreadable unless exactly one of them gives an f."""
-        assert f.X is not None
-        X, weights = f.X, np.ones(len(y)) if f.weights is None else f.weights
+        weights = np.ones(len(y)) if f.weights is None else f.weights
         classes = y if task.has_classes else None
         # Columns that a dense matrix multiplies are nearly always w. Any others are tried only if those give no f.
         multiplied = {int(block.columns[0]) for block in table.affine.blocks if len(block.columns) == X.shape[1]}
@@ -224,7 +230,7 @@ class PrimalReading(Reading):
                 f"No {X.shape[1]} entries of its variables are multiplied by the rows of X. It may change X first."
             )
             raise max([Unreadable(finding), *refusals], key=lambda each: each.evidence)
-        return cls(f, task, y, table, forms[0])
+        return forms[0]
 
     def to_box(self) -> PrimalBox:
         return PrimalBox(self.form.scores, len(self.y))
@@ -316,8 +322,7 @@ class PrimalReading(Reading):
         )
 
     def from_written(self, answer: Answer, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> ModelSolution:
-        assert self.f.X is not None
-        form, X, point = self.form, self.f.X, self.table.point(by_id(self.f, values))
+        form, X, point = self.form, self.rows, self.table.point(by_id(self.f, values))
         normal = form.scores.normal(point)
         if self.maximises_edge:
             height = _total(form.edge, point)

@@ -24,7 +24,11 @@ Say what f is, as a function of new rows Z in the model's own variables. If f we
 _REMEDY_ON_K = """\
 Say what f is, as a function of the kernel's values K at the training rows. If f were Σcᵢ·K(x, xᵢ) + b, that would be
     return margins.Formulation.from_problem(problem, decide=lambda K: K @ c + b)"""
+_REMEDY_FOR_DUAL = """\
+If it computes a kernel of its own, let it take the Gram matrix instead: call its first argument K, use that in the
+quadratic term, and give the estimator kernel=. Otherwise write the primal."""
 _LABELS = "The model gets y as −1 and +1. If it is written for 0 and 1, give the classifier labels=(0, 1)."
+_BALL = "A ball is read if it is written with squared distances, as ‖xᵢ − c‖² ≤ R + ξᵢ."
 _JUST_PAST = 1 + 1e-9  # far enough past the end of a range to be told from it
 
 
@@ -36,13 +40,21 @@ class InfeasibleCap(BudgetError, SolveError):
     """A problem's cap on some total of its slack cannot be met. It is infeasible too."""
 
 
-def why_unreadable(f: Formulation, task: Task, finding: str) -> str:
-    """The whole message for a model whose f cannot be read: what was looked for, the `finding`, and the remedy."""
-    looked_for = f"a multiple of {task.looked_for} for each row" if f.K is None else "the dual's quadratic term"
+def why_unreadable(f: Formulation, task: Task, finding: str, is_dual: bool = False) -> str:
+    """The whole message for a model whose f cannot be read: what was looked for, the `finding`, and the remedy.
+
+    `is_dual` says that it came closest to being read as a dual.
+    """
+    looked_for = f"a multiple of {task.looked_for} for each row"
+    if is_dual or f.K is not None:
+        looked_for = "a dual's quadratic term" if is_dual else f"{looked_for}, where w·xᵢ stands for row i of Kc"
     opening = f"This model's decision function f cannot be read from its coefficients, which should hold {looked_for}."
-    lines = [f"{opening} {finding}", _REMEDY if f.K is None else _REMEDY_ON_K]
-    if isinstance(task, TwoClasses) and f.K is None and f.y is not None and f.y.min() < 0:
+    remedy = _REMEDY_ON_K if f.K is not None else _REMEDY_FOR_DUAL if is_dual else _REMEDY
+    lines = [f"{opening} {finding}", remedy]
+    if isinstance(task, TwoClasses) and not is_dual and f.K is None and f.y is not None and f.y.min() < 0:
         lines.append(_LABELS)
+    if not (task.takes_y or is_dual) and f.K is None:
+        lines.append(_BALL)
     return "\n".join(lines)
 
 

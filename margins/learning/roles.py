@@ -52,10 +52,10 @@ def roles_of(f: Formulation) -> Roles | None:
     """None if the problem has no rows, or cannot be read as a model of them."""
     if f not in _known:
         reading = _reading(f)
-        if isinstance(reading, DualReading):
+        if isinstance(reading, DualReading) and reading.task.has_classes:
             _known[f] = Roles(alpha=_whole(reading.table, reading.form.columns))
         else:
-            _known[f] = _roles(reading) if isinstance(reading, PrimalReading) else None
+            _known[f] = _roles(reading) if type(reading) is PrimalReading else None
     return _known[f]
 
 

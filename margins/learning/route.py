@@ -29,54 +29,61 @@ from margins.engine.least_cost import at_least_cost
 from margins.engine.solver import BoxSolver
 from margins.errors import BudgetError, CertificateWarning, NotSeparableError, SolveError, UnavailableError
 from margins.inputs import limits
+from margins.inputs.arrays import have_one_length
 from margins.learning import hinge, refusals
-from margins.learning.dual_form import DualForm
+from margins.learning.ball_reading import BallReading
 from margins.learning.dual_reading import DualReading
 from margins.learning.formulation import Derived, Formulation
 from margins.learning.joint_reading import JointReading
 from margins.learning.own_rule import OwnRuleReading
 from margins.learning.reading import PrimalReading, Reading, ZeroMargin
+from margins.learning.representer_reading import RepresenterReading
 from margins.learning.scores import Unreadable
 from margins.learning.solution import ModelSolution, Solution
 from margins.learning.tasks.task import Task
-from margins.learning.tasks.two_classes import TwoClasses
 
 _WHOLE_CELLS = 1_000_000  # past so many numbers, solving as written is too slow to be worth a second try
 _SHORT_BETA = 1 - 1e-4  # a solver reaches the sphere ‖β‖ = 1 far more closely than this
 
 
-def read(f: Formulation, task: Task, y: Array, decide: Callable[..., Any] | None = None) -> Reading:
-    """What a problem that has its X or its K means for this task. If it has no f, Unreadable says what to write."""
+def read(
+    f: Formulation, task: Task, y: Array, decide: Callable[..., Any] | None = None, is_ball: bool = False
+) -> Reading:
+    """What a problem that has its X or its K means for this task. If it has no f, Unreadable says what to write.
+
+    On rows of one length a ball has the coefficients of a hyperplane, so the caller must know that it `is_ball`.
+    """
     if decide is not None or f.decide is not None:
         return OwnRuleReading(f, task, y, decide)
     try:
         table = CoefficientTable(f)
-        if f.K is not None and not isinstance(task, TwoClasses):
-            raise Unreadable("Only a classifier of two classes is read from its dual. Write the primal.")
-        if f.K is not None:
-            return DualReading(f, task, y, table, DualForm(table, y, None, f.K))
-        if y.ndim == 2:
-            return JointReading.of(f, task, y, table)
-
-        # A dual may be written on the rows too. On a few sparse rows, a lone α and its bounds could pass for a w and
-        # its margins, so there the dual is tried first.
-        assert f.X is not None
-        sizes, kinds, failures = [each.size for each in table.variables], ["primal"], []
-        if isinstance(task, TwoClasses) and len(y) in sizes:
-            kinds = ["dual", "primal"] if sizes == [len(y)] != [f.X.shape[1]] else ["primal", "dual"]
-        for kind in kinds:
-            try:
-                if kind == "primal":
-                    return PrimalReading.of(f, task, y, table)
-                return DualReading(f, task, y, table, DualForm(table, y, f.X, None))
-            except Unreadable as failure:
-                failures.append((failure.evidence, kind == "primal", str(failure)))
-        finding = max(failures)[-1]
     except NotReal:
-        finding = "It has complex numbers."
-    except Unreadable as failure:
-        finding = str(failure)
-    raise Unreadable(refusals.why_unreadable(f, task, finding))
+        raise Unreadable(refusals.why_unreadable(f, task, "It has complex numbers.")) from None
+    failures = []
+    for kind in [BallReading] if is_ball else _kinds_of_reading(f, task, y, table):
+        try:
+            return kind.of(f, task, y, table)
+        except Unreadable as failure:
+            failures.append((failure.evidence, str(failure), kind is DualReading))
+    _, finding, is_dual = max(failures, key=lambda each: each[0])
+    raise Unreadable(refusals.why_unreadable(f, task, finding, is_dual))
+
+
+def _kinds_of_reading(f: Formulation, task: Task, y: Array, table: CoefficientTable) -> list[Any]:
+    """The ways in which this problem could be read, in the order in which to try them."""
+    if f.X is None:
+        return [DualReading, RepresenterReading] if y.ndim == 1 else [DualReading]
+    if y.ndim == 2:
+        return [JointReading]
+    kinds: list[Any] = [PrimalReading]
+    if not task.takes_y and not have_one_length(f.X):
+        kinds.append(BallReading)
+    # A dual may be written on the rows too. On a few sparse rows, a lone α and its bounds could pass for a w and its
+    # margins, so there the dual is tried first.
+    sizes = {each.size for each in table.variables}
+    if sizes == {len(y)} != {f.X.shape[1]}:
+        return [DualReading, *kinds]
+    return [*kinds, DualReading] if len(y) in sizes else kinds
 
 
 def solve_model(
@@ -243,5 +250,5 @@ def _require_answer_without_added(f: Formulation, reading: Reading, solver: str 
     if f.added and f is reading.f:
         own = {key: each for key, each in f.constraints.items() if key not in f.added}
         original = replace(f, constraints=own, added=())
-        is_read = isinstance(reading, PrimalReading | DualReading)
+        is_read = isinstance(reading, PrimalReading | DualReading) and not reading.is_ball
         solve_model((read if is_read else Reading)(original, reading.task, reading.y), solver, tol)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from margins.convex.analysis.kkt import kkt_table
 from margins.convex.arrays import Array, Indices
 from margins.convex.solving.certificate import Answer
 from margins.errors import CertificateWarning, NoMarginWarning, UnavailableError
 from margins.hyperplane import Hyperplane
-from margins.inputs.arrays import as_rows
+from margins.inputs.arrays import Matrix, as_rows, squared_lengths
 from margins.kernels.features import FeatureMap
 from margins.kernels.quadratic import Expansion
 from margins.learning.tasks.task import Task
@@ -24,7 +25,7 @@ _NEEDS_F = (
     "margin", "hyperplane", "w", "b", "alpha", "slack", "support", "budget", "cost",
     "decision_values", "decision_function", "predict",
 )  # fmt: skip
-_NO_HYPERPLANE = "belongs to one hyperplane, and this model's f has a score for each class or comes from its decide=."
+_NO_HYPERPLANE = "belongs to one hyperplane, and this f is a ball's, has a score for each class, or comes from decide=."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -78,6 +79,7 @@ class ModelSolution(Solution):
     slack, support    how far each row lies beyond its edge; the positions of the support vectors
     edge_width        τ: a row this close to its edge is on it
     tube              the half-width of a regression's tube
+    squared_radius    R, if f is a ball's: R − ‖x − w/2‖², which is intercept + w·x − ‖x‖²
     budget, cost      the total slack, and the price of one unit of it
 
     The x that w multiplies is the user's row after a kernel's `features` or the model's `expansion`, if there is one.
@@ -97,6 +99,7 @@ class ModelSolution(Solution):
     alpha: Array | None = None
     coefficients: Array | None = None
     tube: float = 0.0
+    squared_radius: float | None = None
     features: FeatureMap | None = None
     expansion: Expansion | None = None
     takes_gram: bool = False
@@ -145,6 +148,10 @@ class ModelSolution(Solution):
         if self.rule is not None:
             return self.with_exact_zeros(self.rule(X))
         factors = self.w
+        if self.squared_radius is not None:
+            if factors is None or self.takes_gram:
+                raise UnavailableError("A ball's f needs K(x, x) too. Use the estimator's own decision_function.")
+            return self.with_exact_zeros(self.within_ball(as_rows(X, len(factors))))
         if self.takes_gram and self.coefficients is not None:
             factors = np.zeros(len(self.coefficients)) if self.is_flat else self.coefficients
         if factors is None:
@@ -153,6 +160,13 @@ class ModelSolution(Solution):
         if self.expansion is not None and np.shape(X)[-1] != count:
             X = self.expansion(np.atleast_2d(np.asarray(X, dtype=float)))
         return self.with_exact_zeros(as_rows(X, count) @ factors.T + self.b)
+
+    def within_ball(self, rows: Matrix) -> Array:
+        """R − ‖x − c‖². Sparse rows must be multiplied out, though far from the origin that loses digits."""
+        assert self.w is not None and self.squared_radius is not None
+        if issparse(rows):
+            return rows @ self.w + self.b - squared_lengths(rows)
+        return self.squared_radius - squared_lengths(rows - self.w / 2)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """For a classifier, +1 where f > 0, and −1 elsewhere."""

@@ -45,6 +45,7 @@ class Stated:
     problem: cp.Problem
     scores: Callable
     edge: cp.Expression | float = 1.0
+    written: Callable | None = None  # the model that the package gets, if that is not `problem` but its dual
 
 
 def form(task):
@@ -301,10 +302,13 @@ def ball(recipe, rows):
     """The smallest ball, with f = R − ‖x − a‖². A row's ‖xᵢ‖² is an inner product, so it follows the kernel."""
     X, constraints, costs = rows.X, [], row_costs(recipe, rows)
     a, R = cp.Variable(X.shape[1]), cp.Variable()
-    if recipe.mostly("distances", "multiplied out", "by row") == "multiplied out":
-        squares = np.sum(X**2, axis=1) - 2 * X @ a + cp.sum_squares(a)
-    else:
-        squares = cp.sum(cp.square(X - a[None, :]), axis=1)
+    spellings = {
+        "multiplied out": lambda: np.sum(X**2, axis=1) - 2 * X @ a + cp.sum_squares(a),
+        "by row": lambda: cp.sum(cp.square(X - a[None, :]), axis=1),
+        "in a loop": lambda: cp.hstack([cp.sum_squares(a - x) for x in X]),
+        "squared norms": lambda: cp.norm(X.T - a[:, None], axis=0) ** 2,
+    }
+    squares = spellings[recipe.pick("distances", *spellings)]()
     loss = costs @ excess(recipe, squares - R, constraints) / (0.3 * costs.sum())
 
     def scores(Z):
@@ -312,6 +316,107 @@ def ball(recipe, rows):
         return R - np.sum(Z**2, axis=1) + 2 * Z @ a - a.value @ a.value
 
     return Stated(cp.Problem(cp.Minimize(R + loss), constraints), scores)
+
+
+# Models on the Gram matrix, and duals. The judge solves the primal that they stand for.
+
+
+def quadratic_term(recipe, data, a):
+    """½aᵀKa, where the data are K or, for a dual on the rows, X."""
+    if recipe.chosen["data given"] == "K":
+        return cp.quad_form(a, cp.psd_wrap(data)) / 2
+    if recipe.pick("quadratic term", "‖Xᵀa‖²", "aᵀXXᵀa") == "‖Xᵀa‖²":
+        return cp.sum_squares(data.T @ a) / 2
+    return cp.quad_form(a, cp.psd_wrap(data @ data.T)) / 2
+
+
+def dual_problem(recipe, gain, constraints):
+    factor = recipe.pick("objective", 1, 1, -1, 0.2, -3)
+    return cp.Problem((cp.Maximize if factor > 0 else cp.Minimize)(factor * gain), constraints)
+
+
+@form("regression")
+def tube_dual(recipe, rows):
+    """The dual of a tube whose width is given, or is paid for as in ν-regression."""
+    y, n, costs = rows.y, len(rows.y), row_costs(recipe, rows)
+    recipe.pick("data given", "K", "X")
+    kind = recipe.mostly("tube", "even", "ν", "none", "uneven", "relative")
+    has_b, is_split = recipe.mostly("b", True, False), kind == "uneven" or recipe.pick("α", "one", "two") == "two"
+    below = {"none": 0.0, "ν": cp.Variable(nonneg=True), "relative": 0.1 * np.abs(y)}.get(kind, 0.3)
+    above = 0.1 if kind == "uneven" else below
+    w, b = cp.Variable(rows.X.shape[1]), cp.Variable() if has_b else 0.0
+    f = rows.X @ w + b
+    loss = costs @ (cp.pos(y - f - below) + cp.pos(f - y - above)) + (0.4 * costs.sum() * below if kind == "ν" else 0)
+
+    def written(data):
+        unit = recipe.mostly("unit", 1, -1, 4)
+        up, down = (abs(unit) * cp.Variable(n, nonneg=True) for _ in range(2))
+        a = up - down if is_split else unit * cp.Variable(n)
+        size = up + down if is_split else cp.abs(a)
+        constraints = [up <= costs, down <= costs] if is_split else [size <= costs]
+        gain = y @ a - quadratic_term(recipe, data, a)
+        if kind == "ν":
+            constraints.append(cp.sum(size) <= 0.4 * costs.sum())
+        else:
+            gain -= below * cp.sum(up) + above * cp.sum(down) if kind == "uneven" else cp.sum(cp.multiply(below, size))
+        return dual_problem(recipe, gain, constraints + [cp.sum(a) == 0] * has_b)
+
+    return Stated(cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss)), lambda Z: Z @ w + b, written=written)
+
+
+@form("one-class")
+def one_class_dual(recipe, rows):
+    """The dual of a hyperplane, or of a ball."""
+    X, costs = rows.X, row_costs(recipe, rows)
+    on_gram, is_ball = recipe.pick("data given", "K", "X") == "K", recipe.pick("shape", "plane", "ball") == "ball"
+    total = 1 if is_ball else recipe.pick("Σα", 1, 3)
+    caps, w, rho = total * costs / (0.3 * costs.sum()), cp.Variable(X.shape[1]), cp.Variable()
+
+    def scores(Z):
+        return 2 * (Z @ w - rho) - np.sum(Z**2, axis=1) if is_ball else Z @ w - rho
+
+    def written(data):
+        a, squares = cp.Variable(len(X)), np.diag(data) if on_gram else np.sum(data**2, axis=1)
+        gain = is_ball * squares @ a / 2 - quadratic_term(recipe, data, a)
+        return dual_problem(recipe, gain, [a >= 0, a <= caps, cp.sum(a) == total])
+
+    loss = caps @ cp.pos(-scores(X)) / (2 if is_ball else 1)
+    return Stated(cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 - total * rho + loss)), scores, written=written)
+
+
+def representer(recipe, rows, loss):
+    """f = Kc + b, with the penalty ½cᵀKc, which is ½‖w‖²."""
+    recipe.pick("data given", "K")
+    costs, w, b = row_costs(recipe, rows), cp.Variable(rows.X.shape[1]), cp.Variable()
+    sign = recipe.pick("b", 1, -1)
+
+    def written(K):
+        c, level = cp.Variable(len(K)), cp.Variable()
+        if rows.y is not None and set(rows.y) == {-1, 1} and recipe.pick("c", "c", "αy") == "αy":
+            c = cp.multiply(rows.y, c)
+        return cp.Problem(cp.Minimize(quadratic_term(recipe, K, c) + loss(K @ c, sign * level, costs)))
+
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + loss(rows.X @ w, b, costs)))
+    return Stated(problem, lambda Z: Z @ w + b, written=written)
+
+
+@form("classification")
+def classifier_on_gram(recipe, rows):
+    loss = {"hinge": lambda m: cp.pos(1 - m), "logistic": lambda m: cp.logistic(-m)}
+    loss = loss[recipe.pick("loss", *loss)]
+    return representer(recipe, rows, lambda g, b, costs: costs @ loss(cp.multiply(rows.y, g + b)))
+
+
+@form("regression")
+def regression_on_gram(recipe, rows):
+    loss = {"squared": cp.square, "tube": lambda r: cp.pos(cp.abs(r) - 0.3)}
+    loss = loss[recipe.pick("loss", *loss)]
+    return representer(recipe, rows, lambda g, b, costs: costs @ loss(g + b - rows.y))
+
+
+@form("one-class")
+def one_class_on_gram(recipe, rows):
+    return representer(recipe, rows, lambda g, b, costs: b + costs @ cp.pos(-g - b) / (0.3 * costs.sum()))
 
 
 # Several classes at once.
@@ -385,12 +490,21 @@ def kernel_and_features(recipe, points):
 def fitted_f(task, model, kernel, X, y, points):
     """The package's f at the points, and whether it is certified."""
     if task == "one-class":
-        fit = mg.ConvexDetector(lambda X: model(X, None), kernel=kernel).fit(X)
+        fit = mg.ConvexDetector(model, kernel=kernel).fit(X)
     elif task == "regression":
         fit = mg.ConvexRegressor(model, kernel=kernel).fit(X, y)
     else:
         fit = mg.ConvexClassifier(model, kernel=kernel, multiclass="joint" if task == "joint" else "ovo").fit(X, y)
     return fit.predict(points) if task == "regression" else fit.decision_function(points), fit.certificate_.ok
+
+
+def model_of(recipe, state, stated):
+    """The function that the package is given. Its first argument's name says whether it takes X or K."""
+    if stated.written is None:
+        return lambda X, y=None: state(recipe, Rows(X, y, X)).problem
+    if recipe.chosen["data given"] == "K":
+        return lambda K, y=None: stated.written(K)
+    return lambda X, y=None: stated.written(X)
 
 
 def is_solved(problem):
@@ -432,7 +546,7 @@ def outcome(recipe):
         if not is_solved(stated.problem) or cp.Expression.cast_to_const(stated.edge).value < LEAST_EDGE:
             return "not judged: the author's problem has no f"
         try:
-            f, is_certified = fitted_f(task, lambda X, y: state(recipe, Rows(X, y, X)).problem, kernel, X, y, points)
+            f, is_certified = fitted_f(task, model_of(recipe, state, stated), kernel, X, y, points)
         except (mg.ModelError, mg.KernelError) as error:
             return refusal(error)
         depends_on_axes = recipe.chosen.get("penalty") == "‖w‖₁" or recipe.chosen.get("X") == "standardised"

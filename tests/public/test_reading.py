@@ -121,18 +121,17 @@ def test_a_dual_in_other_units(classifier):
     ],
 )
 def test_an_alpha_that_means_something_else(classifier):
-    with pytest.raises(mg.ModelError, match="not built on|other than Σαᵢyᵢ = 0"):
+    with pytest.raises(mg.ModelError, match="term is not|other than Σαᵢyᵢ = 0"):
         classifier.fit(X, y)
 
 
-def test_the_representer_form_needs_decide():
+def test_the_representer_form_is_read_or_may_say_its_f():
     def model(K, y):
         alpha, b = cp.Variable(len(y), name="alpha"), cp.Variable(name="b")
         loss = cp.sum(cp.pos(1 - cp.multiply(y, K @ alpha + b)))
         return cp.Problem(cp.Minimize(cp.quad_form(alpha, cp.psd_wrap(K)) / 2 + loss))
 
-    with pytest.raises(mg.ModelError, match="decide=lambda K: "):
-        mg.ConvexClassifier(model).fit(X, y)
+    close(mg.ConvexClassifier(model).fit(X, y).decision_function(X), EXPECTED, 1e-4)
     fitted = mg.ConvexClassifier(model, decide=lambda K, alpha, b: K @ alpha + b).fit(X, y)
     close(fitted.decision_function(X), EXPECTED, 1e-4)
 

@@ -107,7 +107,7 @@ def cases():
             yield pytest.param(name, j, i * len(KERNELS) + j, marks=[pytest.mark.slow] if (i + j) % 5 else [])
 
 
-@pytest.mark.parametrize(("name", "place", "seed"), cases())
+@pytest.mark.parametrize(("name", "place", "seed"), list(cases()))
 def test_any_saved_model_predicts_as_it_did(name, place, seed, tmp_path):
     rng, kernel, (kind, options, class_count) = np.random.default_rng(seed), KERNELS[place], ESTIMATORS[name]
     n, codes = 24, np.arange(40) % (class_count or 3)
@@ -192,6 +192,7 @@ def test_a_loaded_model_checks_its_columns_and_can_be_scored(tmp_path):
         ("ovr", [[0, 3, 0]], [[-7 / 3, 11 / 3, -7 / 3]], ["b"]),  # a, b and c at e₁, e₂ and e₃
         ("regression", [[10]], [16], [16]),  # the tube of half-width 1 through (0, 0), (2, 5) and (4, 7)
         ("one_class", [[0.5], [3]], [-0.5, 2], [-1, 1]),  # 1 and 2 at ν = 1/2
+        ("ball", [[1], [4]], [1, -8], [1, -1]),  # the smallest about 0 and 2
     ],
 )
 def test_a_stored_file_of_each_kind(name, X, f, predicted):

@@ -121,9 +121,12 @@ def ball_with_its_square_in_the_objective(X, nu=0.2):
 def test_a_ball_is_not_taken_for_a_hyperplane(model):
     rng = np.random.default_rng(0)
     levels = pd.DataFrame({k: rng.choice(list("abc"), 80, p=[0.75, 0.2, 0.05]) for k in "pqrs"})
-    for rows, kernel in (X, Radial(0.5)), (levels, None):
-        with pytest.raises(mg.ModelError, match="decide="):
-            mg.ConvexDetector(model, kernel=kernel).fit(rows)
+    indicators = pd.get_dummies(levels).to_numpy(float)
+    # Rows of one length have a ball that is also a hyperplane's half-space, which libsvm finds.
+    for rows, as_numbers, kernel in (X, X, Radial(0.5)), (levels, indicators, None):
+        peer = OneClassSVM(kernel="rbf" if kernel else "linear", gamma=0.5, nu=0.21, tol=1e-10).fit(as_numbers)
+        fit = mg.ConvexDetector(model, {"nu": 0.21}, kernel=kernel).fit(rows)
+        close(fit.decision_function(rows), 2 * peer.decision_function(as_numbers) / (0.21 * len(rows)), 1e-5)
 
 
 def test_a_ball_that_says_its_f_follows_the_kernel():

@@ -16,6 +16,7 @@ from margins.learning.box_dual import PrimalBox
 from margins.learning.dual_box import DualBox
 from margins.learning.dual_form import DualForm
 from margins.learning.matching import proposed_scores
+from margins.learning.tasks.two_classes import TwoClasses
 
 X = np.random.default_rng(0).normal(size=(6, 2))
 y = np.array([1.0, -1, 1, -1, 1, -1])
@@ -138,7 +139,7 @@ def test_a_stated_dual_that_is_no_box_says_why(constraint, reason):
     objective = cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2 - cp.sum(alpha)
     f = minimising(objective, sign=alpha >= 0, balance=y @ alpha == 0, other=constraint)
     with pytest.raises(NotABoxDual, match=reason):
-        DualBox(DualForm(CoefficientTable(f), y, X, None))
+        DualBox(DualForm(CoefficientTable(f), TwoClasses(), y, X, None))
 
 
 def test_an_objective_with_a_shape_is_fitted_like_a_scalar():

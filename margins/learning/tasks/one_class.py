@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from margins.convex.arrays import Array
+from margins.convex.arrays import Array, Mask
 from margins.learning.scores import Scores, Unreadable, is_constant, name_of
 from margins.learning.tasks.task import DecisionForm, Task
 
@@ -41,13 +41,7 @@ class OneClass(Task):
         return {"rows outside": float(np.count_nonzero(f < 0))}
 
     def read(self, scores: Scores, X: Array, y: Array, weights: Array) -> DecisionForm:
-        counted = weights > 0
-        scores = scores.of_rows(counted)
-        sides = [side for side in (1.0, -1.0) if scores.covers(scores.reward == side, counted)]
-        if len(sides) != 1:
-            raise Unreadable("Its terms in w·xᵢ do not hold every point on one side of a hyperplane.", len(scores.row))
-        (side,) = sides
-        scores = scores.only(scores.reward == side)
+        scores, side = held_on_one_side(scores, weights > 0)
         beside, shared, found = scores.beside, scores.shared(), len(scores.row)
         if not is_constant(beside.constant):
             raise Unreadable("Beside w·xᵢ its rows have constants that differ from row to row.", found)
@@ -55,7 +49,7 @@ class OneClass(Task):
         curved = beside.columns[~scores.is_own & (beside.columns >= scores.table.own_width)].tolist()
         if curved := curved or list(filter(scores.bounds_an_atom, shared)):
             finding = f"Beside w·xᵢ its rows share a term in {name_of(scores.table, curved[0])}."
-            raise Unreadable(f"{finding} It could be part of f, as in a ball, or a margin around f.", found)
+            raise Unreadable(f"{finding} It could be part of f, or a margin around f.", found)
         for column, values in shared.items():
             if not is_constant(values):
                 raise scores.left_over(column)
@@ -65,3 +59,12 @@ class OneClass(Task):
         if not beside.constant[0]:
             scores.require_plain_scale(intercept)
         return DecisionForm(scores, orientation, side, intercept, float(beside.constant[0]), fixed_edge=side)
+
+
+def held_on_one_side(scores: Scores, counted: Mask) -> tuple[Scores, float]:
+    """The entries that push every row's score one way, and 1 if that is up or −1 if it is down."""
+    scores = scores.of_rows(counted)
+    sides = [side for side in (1.0, -1.0) if scores.covers(scores.reward == side, counted)]
+    if len(sides) != 1:
+        raise Unreadable("Its terms in w·xᵢ do not hold every point on one side of a boundary.", len(scores.row))
+    return scores.only(scores.reward == sides[0]), sides[0]
