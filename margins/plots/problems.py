@@ -17,6 +17,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from margins.convex.analysis.dual_function import DualFunction
@@ -44,6 +46,7 @@ _STEP = 1e-6  # of a central difference, as a share of the window
 _BALANCED = 1e-3  # forces that add up to more than this share of the largest are no gradients, but one side of a corner
 _ZERO = 1e-9  # a number below this share of its like is a solver's 0
 _LONGEST_LABEL = 30
+_INFEASIBLE = "No point is feasible"
 
 
 def dual_function(
@@ -97,17 +100,19 @@ def dual_function(
     look: dict[str, Any] = {"color": style.colour(0), "linewidth": 1.8, "marker": "." if is_finite.sum() < 5 else ""}
     ax.plot(across, np.where(is_finite, bounds, np.nan), label=f"g({letter})", gid="dual function", **look)
     if answer is not None:
-        words = f"optimal value, {_short(answer.value)}"
+        words = f"optimal value, {_short(answer.value, np.abs(bounds[is_finite]).max(initial=0))}"
         ax.axhline(answer.value, color=style.INK, linestyle="--", linewidth=1, label=words, gid="value")
         _mark_optimum(ax, best, answer.value, f"best bound, at {letter} = {_short(best)}")
     for at, height, marker, words in (
         (bounds == -np.inf, 0.03, "v", "g = −∞"),
         (bounds == np.inf, 0.97, "^", "g = +∞"),
-        (np.isnan(bounds), 0.5, "x", "not certified"),
+        (np.isnan(bounds), 0.03 if sense(f) > 0 else 0.97, "x", "not certified"),
     ):
         if at.any():
             look = {"color": _GREY, "markersize": 4, "transform": ax.get_xaxis_transform(), "gid": "no bound"}
             ax.plot(across[at], np.full(at.sum(), height), marker, label=words, **look)
+    if answer is None and not is_finite.any():
+        ax.set_yticks([])
     ax.margins(y=0.12)
     ax.set(xlabel=f"{letter}, the multiplier of {_label(f, key)}", title=verdict)
     ax.set_ylabel("lower bound" if sense(f) > 0 else "upper bound")
@@ -162,12 +167,12 @@ def problem(
     if box is not None:
         ax.set_ylim(*box[:, 1])
     if scene.answer is not None:
-        place = ", ".join(
-            map(_short, np.where(np.abs(scene.optimum) > _ZERO * np.ptp(ax.get_xlim()), scene.optimum, 0))
-        )
+        spans = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)[: len(names)]
+        place = ", ".join(map(_short, scene.optimum, spans))
         place = place if len(names) == 1 else f"({place})"
+        nearby = np.nan_to_num(scene.objective(scene.optimum + np.diag(spans / 100)))
         x, y, *_ = *scene.optimum, scene.answer.value
-        _mark_optimum(ax, x, y, f"optimum {_short(scene.answer.value)}, at {place}")
+        _mark_optimum(ax, x, y, f"optimum {_short(scene.answer.value, np.abs(nearby).max())}, at {place}")
     style.label_axes(ax, [*names, "value"])
     ax.set_title(scene.verdict)
     return style.finished(ax, legend=True, columns=2)
@@ -215,11 +220,12 @@ class _Scene:
             rows.append(np.ravel(read(point)) * (1 if is_inside else np.nan))
         return np.where(np.isfinite(rows), rows, np.nan).reshape(*places.shape[:-1], -1)
 
-    def farthest(self, direction: ArrayLike) -> Array | None:
-        """The feasible place that lies farthest in a direction, if there is one."""
+    def farthest(self, direction: ArrayLike, only: cp.Constraint | None = None) -> Array | None:
+        """The place that lies farthest in a direction and meets all the constraints, or only one. None if none does."""
+        constraints = self.f.constraints.values() if only is None else [only]
         place = cp.hstack([cp.vec(x, order="C") for x in self.variables])
         domain = [each for each in _domain([self.f.objective]) if each.is_dcp()]
-        return self._best_place(cp.Maximize(place @ np.array(direction)), [*self.f.constraints.values(), *domain])
+        return self._best_place(cp.Maximize(place @ np.array(direction)), [*constraints, *domain])
 
     def window(self) -> Array:
         """A box round the optimum, the feasible set's corners and, if it is near, the optimum with no constraints."""
@@ -227,22 +233,25 @@ class _Scene:
         directions = [[-1], [1]] if count == 1 else np.column_stack([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS)])
         corners = [self.farthest(each) for each in directions]
         places = [each for each in (*corners, self.optimum) if each is not None and len(each)]
-        if not places:  # the boundaries themselves show why nothing is feasible
-            places = [place for _, each in self.constraints if (place := self._nearest_in(each)) is not None]
-        span = np.ptp(places, axis=0).max() if places else 0
-        is_one_place = span <= _STEP * np.abs(places).max(initial=0)
+        if not places:  # the constraints' own sets show why they do not meet
+            for _, each in self.constraints:
+                own = [self._nearest_in(each), *(self.farthest(direction, each) for direction in directions[::3])]
+                places += [place for place in own if place is not None]
         free = self._best_place(self.f.objective, [])
-        if free is not None and (is_one_place or np.abs(free - places[0]).max() < 3 * span):
+        if free is not None and (_is_one_place(places) or np.abs(free - places[0]).max() < 3 * np.ptp(places, 0).max()):
             places.append(free)
-        if is_one_place:
-            places.append(np.zeros(count))
+        if _is_one_place(places):
+            centre = places[0] if places else np.zeros(count)
+            size = np.abs(centre).max() if np.abs(centre).max() > _STEP else 1
+            places = [centre - 0.7 * size, centre + 0.7 * size]
 
         middle, spans = (np.max(places, axis=0) + np.min(places, axis=0)) / 2, np.ptp(places, axis=0)
-        size = spans.max() if spans.max() > _ZERO else 1.0
-        if spans.min() < _STEP * size or style.to_scale(np.array(places), np.ones(count)) is not None:
-            spans = np.maximum(spans, 0.8 * size)
-        reach = spans * (0.95 if count == 1 or any(each is None for each in corners) else 0.75)
-        return np.array([middle - reach, middle + reach])
+        if spans.min() < _STEP * spans.max() or style.to_scale(np.array(places), np.ones(count)) is not None:
+            spans = np.maximum(spans, 0.8 * spans.max())
+        reach = spans * (0.95 if count == 1 or any(each is None for each in corners) else 0.7)
+        centre = middle if self.answer is None else self.optimum  # its arrows need room on every side
+        edges = [middle - reach, middle + reach, centre - 0.7 * reach, centre + 0.7 * reach]
+        return np.array([np.min(edges, axis=0), np.max(edges, axis=0)])
 
     def _nearest_in(self, constraint: cp.Constraint) -> Array | None:
         return self._best_place(cp.Minimize(sum(map(cp.sum_squares, self.variables))), [constraint])
@@ -259,6 +268,10 @@ class _Scene:
         return np.concatenate([np.ravel(x.value) for x in self.variables])
 
 
+def _is_one_place(places: list[Array]) -> bool:
+    return not places or np.ptp(places, axis=0).max() <= max(_STEP * np.abs(places).max(), _ZERO)
+
+
 def _solved(f: Statement) -> tuple[Answer | None, str]:
     """The certified answer, or else a title that says why there is none."""
     try:
@@ -266,7 +279,7 @@ def _solved(f: Statement) -> tuple[Answer | None, str]:
         if answer.certificate.ok:
             return answer, ""
     except InfeasibleError:
-        return None, "No point is feasible"
+        return None, _INFEASIBLE
     except UnboundedError:
         return None, "The objective is unbounded"
     except SolveError:
@@ -299,16 +312,19 @@ def _unknowns(f: Statement) -> list[str]:
 
 def _label(f: Statement, key: str) -> str:
     """A constraint's name or, if the user gave it none, its lines with their numbers, where those are short."""
-    rows = []
-    if key.startswith("constraint_") and isinstance(f.constraints[key], ORDER_RELATIONS):
+    if not key.startswith("constraint_"):
+        return style.literal(key)
+    formula = term_text(f, f.constraints[key])
+    if isinstance(f.constraints[key], ORDER_RELATIONS):
         with suppress(LimitError):
             rows = list(dropwhile(lambda row: row[2] != (key,), written_out(f).rows))
-    formula = ", ".join(line.text for _, line, _ in rows[: f.constraints[key].size])
-    return style.literal(formula if 0 < len(formula) <= _LONGEST_LABEL else key)
+            formula = ", ".join(line.text for _, line, _ in rows[: f.constraints[key].size])
+    return style.literal(formula if 0 < len(formula) <= _LONGEST_LABEL else key.replace("_", " "))
 
 
-def _short(value: float) -> str:
-    return f"{value:z.4g}".replace("-", "−").replace("inf", "∞")
+def _short(value: float, beside: float = 0) -> str:
+    """Four digits, or 0 for what is only rounding error beside another number."""
+    return f"{0 if abs(value) < _ZERO * beside else value:z.4g}".replace("-", "−").replace("inf", "∞")
 
 
 def _mark_optimum(ax: Axes, x: float, y: float, words: str) -> None:
@@ -324,7 +340,16 @@ def _draw_line(ax: Axes, scene: _Scene, across: Array) -> None:
     low, high = scene.farthest([-1]), scene.farthest([1])
     if scene.answer is not None or low is not None or high is not None:
         left, right = across[0] if low is None else low[0], across[-1] if high is None else high[0]
-        ax.axvspan(left, right, color=style.colour(0), alpha=_TINT, label="feasible", gid="feasible")
+        tint = to_rgba(style.colour(0), _TINT)  # the edge keeps a single feasible point in sight
+        ax.axvspan(left, right, facecolor=tint, edgecolor=style.colour(0), label="feasible", gid="feasible")
+    if scene.verdict == _INFEASIBLE:
+        for k, (words, constraint) in enumerate(scene.constraints, 1):
+            is_met = (scene.slacks(constraint, across[:, None]) >= 0).all(axis=1)
+            if isinstance(constraint, EQUALITIES) and (place := scene.farthest([1], constraint)) is not None:
+                ax.axvline(place[0], color=style.colour(k), label=words)
+            else:
+                look: dict[str, Any] = {"color": style.colour(k), "transform": ax.get_xaxis_transform()}
+                ax.fill_between(across, 0, 1, where=list(is_met), alpha=_TINT, label=words, gid="allowed", **look)
     ax.set_xlim(across[0], across[-1])
     if np.isfinite(heights).any():
         bottom, top = np.nanquantile(heights, [0, 0.9] if sense(scene.f) > 0 else [0.1, 1])  # a pole would crush it
@@ -344,8 +369,11 @@ def _draw_lagrangians(ax: Axes, scene: _Scene, across: Array, g: DualFunction) -
         words += "" if np.isnan(bound) else f": g = {_short(bound)}"
         ax.plot(across, curve, style.dashes(k), color=style.colour(k), linewidth=1.3, label=words, gid="lagrangian")
         extreme = np.argmin(np.nan_to_num(sign * curve, nan=np.inf))
-        if np.isfinite(bound) and 0 < extreme < len(across) - 1:
+        is_flat = np.allclose(curve, bound, rtol=_ZERO, atol=0)
+        if np.isfinite(bound) and 0 < extreme < len(across) - 1 and not is_flat:
             ax.plot(across[extreme], bound, "o", color=style.colour(k), markersize=5, zorder=5, gid="bound")
+            bottom, top = ax.get_ylim()
+            ax.set_ylim(min(bottom, bound - (top - bottom) / 20), max(top, bound + (top - bottom) / 20))
 
 
 # Two unknowns
@@ -362,10 +390,12 @@ def _grid(box: Array, root: Node) -> tuple[Array, Array, Array]:
 def _draw_plane(ax: Axes, scene: _Scene, box: Array) -> None:
     """The whole box is tinted, and each inequality then covers its wrong side. That keeps the corners sharp."""
     spans, background = box[1] - box[0], ax.get_facecolor()
-    has_equality = any(isinstance(each, EQUALITIES) for _, each in scene.constraints)
-    words = "meets the inequalities" if has_equality else "feasible"
-    corners = box[[0, 1, 1, 0], 0], box[[0, 0, 1, 1], 1]
-    ax.fill(*corners, color=style.colour(0), alpha=_TINT, linewidth=0, zorder=0.5, label=words, gid="feasible")
+    equalities = [each for _, each in scene.constraints if isinstance(each, EQUALITIES)]
+    is_a_line, is_empty = sum(each.size for each in equalities) == 1, scene.verdict == _INFEASIBLE
+    if len(equalities) < len(scene.constraints) and not is_empty:
+        words = "meets the inequalities" if equalities else "feasible"
+        corners = box[[0, 1, 1, 0], 0], box[[0, 0, 1, 1], 1]
+        ax.fill(*corners, color=style.colour(0), alpha=_TINT, linewidth=0, zorder=0.5, label=words, gid="feasible")
 
     is_many = len(scene.constraints) >= style.COLOURS
     colours = [style.colour(1 if is_many else k + 1) for k in range(len(scene.constraints))]
@@ -376,9 +406,12 @@ def _draw_plane(ax: Axes, scene: _Scene, box: Array) -> None:
             is_crossed = (slack < 0).any() and (slack > 0).any()
             if is_crossed and words:
                 ax.contour(x, y, slack, [0], colors=colour, linewidths=1.4, zorder=3).set_gid("constraint")
-            if is_crossed and isinstance(constraint, EQUALITIES):  # this band shows only where nothing covers it
-                ax.contour(x, y, slack, [0], colors=colour, linewidths=5, zorder=0.7).set_gid("feasible")
-            elif (slack < 0).any() and not isinstance(constraint, EQUALITIES):
+            if isinstance(constraint, EQUALITIES):
+                if is_crossed and is_a_line and not is_empty:  # this band shows only where nothing covers it
+                    ax.contour(x, y, slack, [0], colors=colour, linewidths=4, zorder=0.7).set_gid("feasible")
+            elif is_crossed and words and is_empty:  # with no set to show, each shows the side that it allows
+                ax.contourf(x, y, slack, [0, 2 * np.nanmax(slack)], colors=colour, alpha=_TINT).set_gid("allowed")
+            elif (slack < 0).any() and not is_empty:
                 ax.contourf(x, y, slack, [2 * np.nanmin(slack), 0], colors=[background], zorder=1).set_gid("cover")
         if words:
             ax.plot([], [], color=colour, linewidth=1.4, label="constraints" if is_many else words)
@@ -386,7 +419,8 @@ def _draw_plane(ax: Axes, scene: _Scene, box: Array) -> None:
     x, y, places = _grid(box, scene.f.objective)
     heights = scene.objective(places)
     if np.nanmin(heights, initial=np.inf) < np.nanmax(heights, initial=-np.inf):
-        levels = ax.contour(x, y, heights, 8, colors=_GREY, linewidths=0.6, linestyles="solid", zorder=2)
+        ticks = MaxNLocator(8).tick_values(*np.nanquantile(heights, [0.04, 0.96]))  # a pole would take them all
+        levels = ax.contour(x, y, heights, ticks, colors=_GREY, linewidths=0.6, linestyles="solid", zorder=2)
         levels.set_gid("levels")
         ax.clabel(levels, fmt=_short, fontsize="x-small")
         ax.plot([], [], color=_GREY, linewidth=0.6, label="levels of the objective")
@@ -416,19 +450,19 @@ def _draw_forces(ax: Axes, scene: _Scene, answer: Answer, spans: Array, units: A
     forces[weights == 0] = 0
     lengths = np.linalg.norm(forces, axis=1)
     if not np.linalg.norm(forces.sum(axis=0)) <= _BALANCED * lengths.max():
-        ax.plot([], [], " ", label="a function has no gradient there", gid="corner")
+        ax.plot([], [], " ", label="no arrows: the optimum is at a kink", gid="corner")
         return
 
-    tips = scene.optimum + forces * units * (0.17 * (spans / units).max() / lengths.max())
+    tips = scene.optimum + forces * units * (0.19 * (spans / units).max() / lengths.max())
     by_arrow = [style.INK, *np.repeat(colours, list(map(len, normals)))]
     for k in np.flatnonzero(lengths > _BALANCED * lengths.max()):
         look = {"arrowstyle": "-|>", "color": by_arrow[k], "linewidth": 1.8, "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", tips[k], scene.optimum, arrowprops=look, zorder=6, gid="force", annotation_clip=False)
         words = f"× {abs(weights[k]):.3g}" if k else "−∇f₀" if sense(scene.f) > 0 else "∇f₀"
         backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
-        offset = tuple(forces[k] / lengths[k] * [17, 13])
+        offset = tuple(forces[k] / lengths[k] * [4 + 3.2 * len(words), 11])  # in points, to clear the tip
         ax.annotate(
             words, tips[k], offset, textcoords="offset points", ha="center", va="center",
-            color=by_arrow[k], bbox=backing, zorder=6, gid="force words",
+            color=by_arrow[k], fontsize="small", bbox=backing, zorder=6, gid="force words",
         )  # fmt: skip
     ax.plot([], [], ">", color=style.INK, label="gradients × multipliers, in balance")

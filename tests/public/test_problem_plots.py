@@ -66,10 +66,21 @@ def test_gradients_balance_and_names_stay_text():
 @pytest.mark.slow
 def test_no_optimum_and_no_gradient():
     z = cp.Variable(2)
-    assert "No point" in mg.plots.problem(cp.Problem(cp.Minimize(z[0]), [cp.sum(z) <= 1, z >= 1])).get_title()
+    ax = mg.plots.problem(cp.Problem(cp.Minimize(z[0]), [cp.sum(z) <= 1, z >= 1]))
+    assert "No point" in ax.get_title() and len(drawn(ax, "allowed")) == 3 and "feasible" not in legend(ax)
     assert "unbounded" in mg.plots.problem(cp.Problem(cp.Maximize(z[0]), [z >= 1])).get_title()
     ax = mg.plots.problem(cp.Problem(cp.Minimize(cp.norm1(z - [2, 0.2])), [cp.sum_squares(z) <= 1]))
     assert drawn(ax, "corner") and not drawn(ax, "force")
+
+
+@pytest.mark.slow
+def test_the_window_and_the_labels_suit_the_problem():
+    x, z = cp.Variable(), cp.Variable(2)
+    assert "optimum 0, at 1" in legend(mg.plots.problem(cp.Problem(cp.Minimize((x - 1) ** 2), [x <= 3])))
+    ax = mg.plots.problem(cp.Problem(cp.Minimize(cp.sum_squares(z - [1001, 1002])), [cp.sum(z) == 2001]))
+    left, right = ax.get_xlim()
+    assert 998 < left < 1000 and 1001 < right < 1003
+    assert "meets the inequalities" not in legend(ax)
 
 
 def test_what_cannot_be_drawn():
