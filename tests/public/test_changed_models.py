@@ -178,12 +178,6 @@ def test_an_integer_model_is_feasible_with_its_solvers_bound():
     assert np.count_nonzero(fitted.coef_) == 1 and proof.status == "feasible" and not proof.ok
 
 
-def test_an_integer_model_with_a_square_names_the_solver_to_install(monkeypatch):
-    monkeypatch.setattr("margins.convex.conic.integer.INSTALLED_MI_SOLVERS", ["HIGHS", "SCIPY"])
-    with pytest.raises(mg.SolveError, match="pip install pyscipopt"):
-        mg.solve(one_column(X, y, cp.sum_squares))
-
-
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda f: pickle.loads(pickle.dumps(f))])
 def test_a_solved_formulation_can_be_copied(copied):
     f = soft_margin(SEPARATE, Y, 2)

@@ -254,7 +254,9 @@ def test_a_missing_cell_in_an_r_factor(tmp_path):
 
 
 def test_a_workbook_in_a_zip():
-    table = pd.read_excel(io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")), index_col=0, engine="calamine")
+    table = pd.read_excel(
+        io.BytesIO(zipfile.ZipFile(INPUTS / "workbook.zip").read("p.xlsx")), index_col=0, engine="calamine"
+    )
     X, y = read(INPUTS / "workbook.zip", "y")
     assert X.join(y).to_dict() == table.to_dict()
 

@@ -12,7 +12,6 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.svm import SVC
 from support import ROOT, close
 
-from margins import datasets
 from margins.cli import main
 
 INPUTS = ROOT / "tests/inputs"
@@ -106,7 +105,7 @@ def test_points_open_in_excel(run, tmp_path):
 
 def test_tune_prints_the_texts_table_and_plots_it(run, tmp_path):
     out = run("tune --cost 0.1 1 --gamma 0.1 0.01 --plot errors.svg")
-    printed = datasets.packaged("printed_tuning.csv").query("study == 'heart_radial'")
+    printed = pd.read_csv(ROOT / "data/printed_tuning.csv").query("study == 'heart_radial'")
     expected = printed.query("cost in (0.1, 1) and gamma in (0.1, 0.01)").drop(columns="study")
     close(tuning_table(out), expected, 1e-6)
     assert "<svg" in (tmp_path / "errors.svg").read_text(encoding="utf-8")

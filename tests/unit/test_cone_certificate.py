@@ -132,3 +132,9 @@ def test_a_solvers_wrong_optimal_is_not_believed(monkeypatch):
     A = cp.Variable((2, 2), PSD=True)
     with pytest.warns(mg.CertificateWarning, match="could not be certified"):
         assert not mg.solve(cp.Problem(cp.Maximize(A[0, 1]), [cp.trace(A) == 1])).certificate.ok
+
+
+def test_an_integer_problem_with_a_square_names_the_solver_to_install(monkeypatch):
+    monkeypatch.setattr("margins.convex.conic.integer.INSTALLED_MI_SOLVERS", ["HIGHS", "SCIPY"])
+    with pytest.raises(mg.SolveError, match="pip install pyscipopt"):
+        mg.solve(cp.Problem(cp.Minimize(cp.sum_squares(cp.Variable(2, integer=True) - 0.3))))

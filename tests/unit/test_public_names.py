@@ -12,14 +12,6 @@ SHOWN = set(re.findall(r"\w+(?![\w-])", " ".join(CODE)))
 MODULES = {"course", "datasets", "formulations", "kernels", "models", "plots"}
 THE_COMMAND = "margins.cli.main"  # what `margins` runs, so calling it is using the command
 
-# These files have a test that belongs in tests/unit.
-TOLERATED = {
-    "test_changed_models.py": "margins.convex.conic.integer.",
-    "test_file_studies.py": "margins.datasets.packaged",
-    "test_hulls.py": "margins.hulls.",
-    "test_lecture_pictures.py": "margins.plots.fonts",
-}
-
 
 def names_used(source):
     """The full name of all that a file imports, reaches through an imported name, or spells in a string to patch."""
@@ -57,8 +49,7 @@ def private_names(source):
 def test_public_tests_use_only_the_manuals_names():
     found = []
     for file in [*(ROOT / "tests/public").glob("*.py"), ROOT / "tests/support.py"]:
-        names = private_names(file.read_bytes())
-        found += [f"{file.name}: {name}" for name in names if not name.startswith(TOLERATED.get(file.name, ()))]
+        found += [f"{file.name}: {name}" for name in private_names(file.read_bytes())]
     assert found == []
 
 
