@@ -419,7 +419,7 @@ def _form_with(
         try:
             form = task.read(scores, X, y, weights)
             if len(form.scores.entry) != len(scores.entry) or not task.has_classes:
-                _require_agreement(form)
+                _require_agreement(form, X)
         except Unreadable as refusal:
             refusals.append(refusal)
             continue
@@ -435,7 +435,7 @@ def _form_with(
     return min(forms, key=lambda each: (not each.sign, not each.intercept), default=None)
 
 
-def _require_agreement(form: DecisionForm) -> None:
+def _require_agreement(form: DecisionForm, X: Matrix) -> None:
     """An entry that holds a score, but did not define f, may have f's intercept or none. It may not have another."""
     table = form.scores.table
     every = Scores.of(table, form.scores.blocks, form.scores.flat, splits_abs=True)
@@ -445,6 +445,8 @@ def _require_agreement(form: DecisionForm) -> None:
         if column in form.edge or column in form.tube:
             continue
         if column in form.intercept:
+            if not abs(X).max():
+                continue  # rows of zeros show no factor, so this may be any multiple of f
             is_rival = np.abs(values - form.intercept[column]) > ROUNDING * abs(form.intercept[column])
         else:
             is_rival = np.full(len(values), are_close(held, held[0]))

@@ -279,3 +279,8 @@ def test_scikit_learns_checks(estimator):
 @pytest.mark.parametrize("task", hostile.TASKS)
 def test_hostile_problems(task):
     assert [hostile.outcome(task, seed) for seed in range(15)].count("certified, and agrees") >= 12
+
+
+def test_on_rows_of_zeros_a_quantile_regression_is_the_quantile():
+    fit = mg.ConvexRegressor(models.quantile, {"tau": 0.7}).fit(np.zeros((5, 1)), [5, 1, 4, 2, 3])
+    close(fit.predict([[0]]), [4])
