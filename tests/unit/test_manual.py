@@ -39,12 +39,12 @@ def test_page(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     names, out = {"__name__": "__main__"}, ""
-    for language, code in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text):
+    for language, code in re.findall(r"(?ms)^```(\S*)\n(.*?)^```", text):
         if language == "text":
             assert code.strip() in out
         elif language == "python":
             exec(code, names)
-        else:
+        elif language != "{toctree}":  # the site's table of contents
             assert language == "console" or page.name.startswith(("README", "performance"))  # set-up and benchmarks
             for command in re.findall(r"(?m)^\$ margins (.*)", code):
                 assert main(shlex.split(command)) == 0
