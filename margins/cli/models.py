@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
     many: dict[str, Any] = {"nargs": "+", "action": "extend"} if several else {}
     model = parser.add_argument_group("the model")
     setting = model.add_mutually_exclusive_group()
-    setting.add_argument("--budget", type=float, **many, help="the text's C: a cap on the total slack")
+    setting.add_argument("--budget", type=float, **many, help="a cap on the total slack, which ISLR calls C")
     setting.add_argument("--cost", type=float, **many, help="the C of scikit-learn and e1071: the price of slack")
     model.add_argument("--kernel", choices=["linear", "quadratic", "polynomial", "radial"], help="default: linear")
     model.add_argument(
@@ -56,9 +56,7 @@ def chosen_classifier(arguments: argparse.Namespace, default_budget: float | Non
 
     if arguments.model is not None:
         if kind == "quadratic":
-            raise ValueError(
-                "--kernel quadratic is one of the text's own classifiers. With another model, use --degree 2."
-            )
+            raise ValueError("--kernel quadratic is a classifier of its own. With another model, use --degree 2.")
         params = parameters([*(f"{name}={value}" for name, value in setting.items()), *(arguments.set or [])])
         return kind, ConvexClassifier(load_model(arguments.model), params, kernel=kernel, scale=scale)
     if arguments.set:

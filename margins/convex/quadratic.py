@@ -338,7 +338,7 @@ def _unknown(curve: Part) -> NotABoxDual:
     term = described(curve)
     if _is_parabola(curve):
         return NotABoxDual(f"{term} stands in a constraint or inside another term, and not directly in the objective")
-    return NotABoxDual(f"{term} is not made of the ramps and parabolas that the engine knows")
+    return NotABoxDual(f"{term} is not made of straight and quadratic pieces, as a hinge and a square are")
 
 
 def _term_sizes(flat: Affine, sizes: Array) -> Array:

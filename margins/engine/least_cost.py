@@ -21,6 +21,8 @@ from margins.engine.box import Box, BoxAnswer
 from margins.engine.kkt import SMALL_ROWS
 from margins.engine.solver import BoxSolver
 
+NOT_UNIQUE = "α is not unique, and this one has the least cost"
+
 _MOST_IN_GRAM = 1_000  # with more support vectors, their Gram matrix would slow the fit down
 _DEPENDENT = 1e-12  # a singular value below this share of the largest is rounding error
 _CLEAR_CHANGE = 1e-7  # as a share of the cost: the tolerance of the linear program's solver
@@ -61,7 +63,7 @@ def at_least_cost(engine: BoxSolver, box: Box, weights: Array, found: BoxAnswer)
 
     least, probe = lowest(np.eye(len(start))[-1]), np.cos(np.arange(len(start)))
     probe[-1] = 0 if is_free.all() else 1
-    method = f"{found.method}; α is not unique, and this one has the least cost"
+    method = f"{found.method}; {NOT_UNIQUE}"
     if least[-1] < 1 - _CLEAR_CHANGE:
         a = found.a * least[-1]
         a[used[is_free]] = np.where(least[:-1] > _DEPENDENT, least[:-1], 0) * caps[is_free]

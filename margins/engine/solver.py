@@ -113,7 +113,7 @@ class BoxSolver:
             is_held = savings.sum(axis=1) <= box.prices[held] + self._tol * np.abs(savings).sum(axis=1)
             if (z[signed] >= 0).all() and is_held.all():
                 return replace(found, scalars=z)
-        raise NotABoxDual("the engine found no answer in which the shared variables have their signs")
+        raise NotABoxDual("that solver found no answer in which the shared variables have their signs")
 
     @staticmethod
     def solve_together(tasks: Sequence[tuple["BoxSolver", Box]]) -> list[BoxAnswer | None]:
@@ -131,7 +131,7 @@ class BoxSolver:
         if len(problems) > 1:
             name = tasks[0][0]._solver or "PIQP"
             for (k, problem), (a, w) in zip(problems.items(), solve_whole(list(problems.values()), name), strict=False):
-                fit = kkt.polish(problem, kkt.assess(problem, a, w, f"together with other machines, by {name}"))
+                fit = kkt.polish(problem, kkt.assess(problem, a, w, f"by cvxpy with {name}; with other machines"))
                 if fit.is_final:
                     answers[k] = problem.restore(fit, tasks[k][0]._first_copies, tasks[k][0]._scores)
         return answers
@@ -232,7 +232,7 @@ class BoxSolver:
         if is_light and problem.is_piecewise_linear and not is_in_series:
             name = self._solver or "PIQP"
             for a, w in solve_whole([problem], name):
-                yield kkt.polish(problem, kkt.assess(problem, a, w, f"all rows at once, by {name}"))
+                yield kkt.polish(problem, kkt.assess(problem, a, w, f"by cvxpy with {name}; all rows at once"))
         failure = None
         try:
             yield from working_sets.attempts(problem, self._start_for(problem), self._solver, tick)
@@ -279,7 +279,7 @@ class BoxSolver:
         if fit is not None and fit.is_final:
             return fit  # an answer proves the budget possible, so the range is not needed
         if not box.is_hinge:
-            raise NotABoxDual("The engine did not meet its budget, and knows the range of budgets only for the hinge.")
+            raise NotABoxDual("that solver did not meet its budget, and knows the range of budgets only for the hinge")
 
         low, high, witness = self._range_and_witness(box)
         if budget == 0 and low > 0:

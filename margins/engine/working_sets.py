@@ -221,7 +221,7 @@ def _sort_entries(point: Iterate, size: int, solver: str | None, is_warm: bool) 
         delta, used = best_step(problem.space.block(rows), step, solver)
         point.move(rows, delta)
         if size == n:
-            return f"all rows at once, by {used}"
+            return f"by cvxpy with {used}; all rows at once"
 
         sets, violation = sets + 1, point.violation()
         point.tick(f"KKT violation {violation:.1e}")
@@ -229,7 +229,7 @@ def _sort_entries(point: Iterate, size: int, solver: str | None, is_warm: bool) 
         is_stalled = (sets if is_warm else idle) > 2 * n / size
         if point.is_guessed or is_stalled or violation <= _SORTED * problem.sizes_of_f(point.g)[0]:
             counted = "1 working set" if sets == 1 else f"{sets:,} working sets"
-            return f"in {counted} of {size:,} rows, by {used}"
+            return f"by cvxpy with {used}; in {counted} of {size:,} rows"
         kept = rows[(point.a[rows] > problem.low[rows]) & (point.a[rows] < problem.high[rows])]
 
 

@@ -7,7 +7,7 @@ _NO_SLACK = "The maximal margin allows no slack. For a soft margin use SupportVe
 _ADVICE = {
     "C": (
         "The letter means opposite things in different places. Write cost= for the C of scikit-learn, "
-        "libsvm and e1071, the price of slack; write budget= for the text's C, the cap on total slack."
+        "libsvm and e1071, the price of slack; write budget= for ISLR's C, the cap on total slack."
     ),
     "gamma": "It belongs to the kernel: SupportVectorMachine(Radial(gamma=…)), or kernel__gamma in a search.",
     "degree": "It belongs to the kernel: SupportVectorMachine(Polynomial(degree=…)).",

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from margins.convex.display import Text, html_report
+from margins.engine.least_cost import NOT_UNIQUE
 from margins.estimators.fit import Fit, Machine
 from margins.estimators.trainer import Trainer
 from margins.estimators.voting import describe
@@ -46,10 +47,12 @@ def summarise(name: str, fit: Fit) -> Text:
             rows.append(("", f"{describe(key)}: {', '.join(figures)}, gap {_gap(machine.solution)}"))
 
     solutions = [machine.solution for machine in fit.machines.values()]
-    methods = list(dict.fromkeys(each.method for each in solutions))[:_METHODS_SHOWN]
+    methods = list(dict.fromkeys(each.method.partition(";")[0] for each in solutions))[:_METHODS_SHOWN]
     reasons = list(dict.fromkeys(each.why_not_engine for each in solutions if each.why_not_engine))[:_METHODS_SHOWN]
-    rows += [("solved as", method) for method in methods]
-    rows += [("", f"not by the engine for large problems, because {reason}") for reason in reasons]
+    rows += [("solved", method) for method in methods]
+    rows += [("", f"The fast solver for large tables was not used, because {reason}.") for reason in reasons]
+    if any(NOT_UNIQUE in each.method for each in solutions):
+        rows.append(("multipliers", NOT_UNIQUE))
 
     count = len(fit.any_machine.feature_names)
     heading = f"{name} on {len(sample.index):,} rows and {count:,} {'feature' if count == 1 else 'features'}"

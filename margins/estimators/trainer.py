@@ -167,8 +167,8 @@ class Trainer:
         """For what only the support vector machine has, however it is spelt. `wanted` names that, for the error."""
         if not (reading := self.read(params)).is_hinge:
             raise UnavailableError(
-                f"{wanted} is known only for the text's own problems, and {self._spec.model.name} as it is written "
-                "is not one of them. Give path or tune the values to try."
+                f"{wanted} is known only for the standard SVM, and {self._spec.model.name} as it is written "
+                "is another problem. Give path or tune the values to try."
             )
         return reading
 

@@ -105,7 +105,7 @@ def check_primal(rows: int, features: int, stored: int | None = None) -> None:
         raise LimitError(
             f"A primal problem on {rows:,} rows of {features:,} features is past the limit of "
             f"{PRIMAL_CELLS:,} numbers, or stored entries of a sparse matrix. Use a random sample of the rows. "
-            "A fit whose dual is a box dual, as the text's are, is solved in pieces, and takes them all."
+            "A model with ½‖w‖² and a hinge or a squared loss is solved in pieces, and takes them all."
         )
 
 

@@ -56,7 +56,7 @@ class BallReading(PrimalReading):
         raise max(refusals, key=lambda each: each.evidence)
 
     def to_box(self) -> NoReturn:
-        raise NotABoxDual("it is a ball, and the engine takes only hyperplanes")
+        raise NotABoxDual("it is a ball, and that solver takes only hyperplanes")
 
     def from_written(self, answer: Answer, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> ModelSolution:
         point = self.table.point(by_id(self.f, values))

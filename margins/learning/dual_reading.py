@@ -40,7 +40,7 @@ class DualReading(Reading):
         return reading
 
     def to_box(self) -> DualBox:
-        refuse_if(not self.task.has_classes, "the engine takes a dual only of two classes, but a primal of any task")
+        refuse_if(not self.task.has_classes, "that solver takes a primal of any task, but a dual only of two classes")
         return DualBox(self.form)
 
     def slack_cap(self) -> float | None:

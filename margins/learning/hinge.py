@@ -93,5 +93,5 @@ def polished_own_solve(reading: Reading, engine: BoxSolver, solver: str | None) 
     is_in_range = box.budget is None or box.budget < box.highest_budget()
     if alpha is None or not np.abs(alpha).max() < _DIVERGED or not is_in_range:
         return None
-    found = certified(reading, engine, alpha, f"all rows at once, by {solver}", is_rough=True)
+    found = certified(reading, engine, alpha, f"by cvxpy with {solver}; all rows at once", is_rough=True)
     return at_least_cost(engine, box, reading.weights, found)

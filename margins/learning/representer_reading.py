@@ -38,7 +38,7 @@ class RepresenterReading(PrimalReading):
         raise max(refusals, key=lambda each: each.evidence)
 
     def to_box(self) -> NoReturn:
-        raise NotABoxDual("its unknowns are the c of f = Kc + b, and the engine takes a w or a dual")
+        raise NotABoxDual("its unknowns are the c of f = Kc + b, and that solver takes a w or a dual")
 
     def is_sparse(self) -> bool:
         return False

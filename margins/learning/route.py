@@ -118,7 +118,7 @@ def solve_model(
     found = None
     try:
         found = from_engine(reading, _by_engine(reading, engine or new_engine()))
-        why_not = "the engine could not certify its answer"
+        why_not = "that solver could not certify its answer"
     except (BudgetError, NotSeparableError) as refusal:
         if reading.budget is not None and not f.added:
             raise
@@ -128,7 +128,7 @@ def solve_model(
     except (NotABoxDual, SolveError) as reason:
         if reading.is_hinge and isinstance(reason, SolveError):
             raise
-        why_not = str(reason) if isinstance(reason, NotABoxDual) else "the engine found no answer"
+        why_not = str(reason) if isinstance(reason, NotABoxDual) else "that solver found no answer"
 
     if found is not None:
         if wants_own_solve:
@@ -156,7 +156,7 @@ def _by_engine(reading: Reading, engine: BoxSolver) -> BoxAnswer:
     box = reduction.box
     if not reading.is_hinge and (box.budget is not None or not reduction.is_canonical):
         raise NotABoxDual(
-            "it has a budget, or ‖w‖ in place of its square, and the engine takes those only for the hinge"
+            "it has a budget, or ‖w‖ in place of its square, and that solver takes those only for the hinge"
         )
     if box.budget is None and not (reading.is_hinge and np.isinf(box.high).any()):
         return engine.solve(box)
@@ -195,7 +195,7 @@ def from_engine(reading: Reading, found: BoxAnswer, is_own_solve: bool = False) 
         restored,
         value=table.sense * restored.value + 0.0,
         certificate=replace(found.certificate, gap=gap, residuals=residuals),
-        method=f"{reading.f.name}, {through}{found.method}",
+        method=f"{through}{found.method}; the problem is {reading.f.name}",
         values={name: _shaped(restored.point[table.columns_of[x.id]], x.shape) for name, x in variables},
         multipliers=multipliers,
         polished=True,

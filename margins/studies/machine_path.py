@@ -108,7 +108,7 @@ class PathTracer:
 
     def _refusal(self, finding: str) -> UnavailableError:
         return UnavailableError(
-            "The exact path is known only for the text's own problems with a budget or a cost, however they are spelt, "
+            "The exact path is known only for the standard SVM with a budget or a cost, however it is spelt, "
             f"and {self._spec.model.name} {finding}. Use SupportVectorClassifier, QuadraticClassifier or "
             "SupportVectorMachine, or give path or tune the values to try."
         )

@@ -88,4 +88,4 @@ def test_khan_through_the_primal(cost):
     dual = mg.SupportVectorMachine(cost=cost, scale=True).fit(*khan.train)
     assert np.array_equal(primal.predict(khan.test[0]), dual.predict(khan.test[0]))
     assert primal.score(*khan.test) == 0.9
-    assert all("canonical_primal" in machine.summary() for machine in primal.machines_.values())
+    assert all("canonical_primal" in machine.solution_.method for machine in primal.machines_.values())

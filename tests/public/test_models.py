@@ -128,7 +128,7 @@ def test_what_a_model_lacks_is_explained():
     fitted = mg.ConvexClassifier(mg.models.logistic).fit(X, y)
     with pytest.raises(AttributeError, match="decide="):
         _ = mg.ConvexClassifier(mg.models.logistic, decide=lambda X, w, b: X @ w + b).fit(X, y).alpha_
-    with pytest.raises(AttributeError, match="only for the text's own problems"):
+    with pytest.raises(AttributeError, match="only for the standard SVM"):
         mg.budget_range(fitted, X, y)
 
 

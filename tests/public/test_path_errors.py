@@ -43,7 +43,7 @@ def test_with_a_grid_of_another_parameter():
 
 
 def test_another_model_is_refused():
-    with pytest.raises(ValueError, match="only for the text's own problems"):
+    with pytest.raises(ValueError, match="only for the standard SVM"):
         mg.tune(mg.ConvexClassifier(mg.models.logistic), X, y, cost="path")
 
 

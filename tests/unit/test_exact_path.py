@@ -172,7 +172,7 @@ def test_a_model_is_served_only_as_it_is_written():
         return f.subject_to(f.variables["w"] <= 0.1)
 
     for other in (mg.ConvexClassifier(changed), mg.ConvexClassifier(mg.models.l1_norm), mg.MaximalMarginClassifier()):
-        with pytest.raises(ValueError, match="only for the text's own problems"):
+        with pytest.raises(ValueError, match="only for the standard SVM"):
             mg.exact_path(other, SEPARATE, Y)
 
 

@@ -39,7 +39,7 @@ def test_working_sets_by_cost_and_by_budget(tol):
     by_cost = mg.SupportVectorMachine(Radial(), tol=tol).fit(X, y, weights + 1e-9)
     by_budget = mg.SupportVectorMachine(Radial(), tol=tol, budget=by_cost.budget_).fit(X, y, weights + 1e-9)
     for fit in (by_cost, by_budget):
-        assert "working set" in fit.summary()
+        assert "working set" in fit.solution_.method
         assert abs(gap_from_scratch(fit, Radial()(X), weights + 1e-9, fit is by_budget)) <= (tol or 1e-8)
         close(fit.decision_function(X), peer, 1e-2 if tol else 1e-5)
 
@@ -127,7 +127,7 @@ def test_a_solver_of_linear_programs_is_refused(rows, setting):
 )
 def test_few_features_need_one_working_set(kernel, theirs):
     fit = mg.SupportVectorMachine(kernel, cost=0.1).fit(X, y)
-    assert "in 1 working set" in fit.summary()
+    assert "in 1 working set" in fit.solution_.method
     close(fit.decision_function(X), SVC(C=0.1, tol=1e-7, **theirs).fit(X, y).decision_function(X), 1e-3)
 
 

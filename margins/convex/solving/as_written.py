@@ -79,9 +79,9 @@ def solve_as_written(
         leave_answer(f.problem, np.nan, record.primal_vars, multipliers, is_certified=False)
         value, certificate = certify(f, found)
         leave_answer(f.problem, value, record.primal_vars, multipliers, certificate.ok)
-    method = f"{f.name}, as written, by {solver}"
+    method = f"as written, by cvxpy with {solver}; the problem is {f.name}"
     if found.point.polished:
-        method += ", polished"
+        method += "; then refined by Newton's method"
     return Answer(
         value,
         certificate,

@@ -95,6 +95,8 @@ class Certificate:
 class Answer:
     """What solving a problem gives: the optimal `value`, its `certificate`, and the `method` that found it.
 
+    A summary shows the method up to its first semicolon. The rest is detail, for someone who studies the solver.
+
     `values` has the variables and `multipliers` the constraints, by name and in the problem's order. For a derived
     dual, `primal` holds the values of the primal's variables. The arrays are read-only.
 
