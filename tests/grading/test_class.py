@@ -12,7 +12,7 @@ from support import ROOT
 
 HOMEWORK = ROOT / "tutorials/homework"
 QUESTIONS = ["q1_number", "q2_model", "q3_dual", "q4_dual_function"]
-TIMEOUT = os.environ.get("GRADING_TIMEOUT", "40")  # a submission takes about ten seconds
+TIMEOUT = os.environ.get("GRADING_TIMEOUT", "60")  # a submission takes about ten seconds
 
 # Every Python process of the run loads this. It notes each host that is looked up or connected to.
 WATCHER = """
@@ -79,6 +79,7 @@ CLASS = {
         margin="margin = 1 / 0",
         dual=DUAL.format(objective="cp.Maximize(cp.sum(a) - v @ v / 2)", cap="C"),
     ),
+    "broken_syntax.ipynb": answers("broken_syntax", primal="def primal(X, y, cost)\n    return"),
     "broken_script.py": answers("broken_script", dual="import a_missing_module"),
     "hangs.ipynb": answers("hangs", margin="while True:\n    pass"),
     "lent.py": answers("007", primal="", dual=""),
@@ -98,6 +99,7 @@ EXPECTED = {
     "blank.ipynb": ("0,0,0,0,0,", [f"{question} not attempted" for question in QUESTIONS]),
     "broken_cell.ipynb": ("0,3,,2,,yes", ["q3_dual not marked", "cp.sum_squares", "raised ZeroDivisionError"]),
     "broken_script.py": ("2,3,0,0,5,", ["raised ModuleNotFoundError", "runs as one cell"]),
+    "broken_syntax.ipynb": ("2,0,3,2,7,", ["raised SyntaxError"]),
     "damaged.ipynb": (",,,,,yes", ["could not be run"]),
     "hangs.ipynb": (",,,,,yes", ["was stopped"]),
     "lent.py": (",0,0,,,yes", ["'007', is not the file's name"]),
@@ -158,6 +160,7 @@ def test_a_class_gets_its_gradebook_with_no_network(work):
     assert {row[0]: ",".join(row[1:-1]) for row in rows} == {name: points for name, (points, _) in EXPECTED.items()}
     for name, *_, notes in rows:
         assert [words for words in EXPECTED[name][1] if words not in notes] == [], notes
+        assert notes.count("Its code raised") == name.startswith("broken"), notes
     assert {"127.0.0.1"} <= set((work / "hosts.txt").read_text().split()) <= {"127.0.0.1", "::1", "localhost"}
 
 

@@ -30,6 +30,7 @@ from otter.api import grade_submission
 Grades = tuple[dict[str, float | None], list[str]]
 
 EARNS_NOTHING = re.compile(r"^AssertionError: ((?:wrong|not attempted):.*)", re.MULTILINE | re.DOTALL)
+HANDED_OUT_AS = re.compile(r'otter\.Notebook\("([\w .-]+\.ipynb)"')
 LONGEST_NOTE = 600
 
 
@@ -62,6 +63,9 @@ def run(submission: Path, autograder: Path, scratch: str, sender: Connection) ->
         if copy.suffix == ".ipynb":
             notebook = nbformat.read(submission, as_version=4)
             notebook.metadata.pop("kernelspec", None)  # the student's kernel need not exist here
+            # The handout's first cell opens the notebook by the name that it was handed out under.
+            if name := HANDED_OUT_AS.search("\n".join(cell.source for cell in notebook.cells)):
+                copy = copy.with_name(name[1])
             nbformat.write(notebook, copy)
         else:
             shutil.copy(submission, copy)
