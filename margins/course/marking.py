@@ -25,7 +25,8 @@ from margins.marking.examination import Examination
 from margins.marking.marks import RIGHT, Mark, marking, wrong
 from margins.marking.optimal_values import Optimum, how_to_respell, is_zero, optimum, same_value, sense, why_no_answer
 from margins.marking.orientation import is_turned_round
-from margins.marking.trials import checked_trials
+from margins.marking.own_letters import in_own_letters
+from margins.marking.trials import checked_trials, given_trials
 
 Function = Callable[..., Any]
 Trial = Sequence[Any]
@@ -118,18 +119,16 @@ def mark_model(
     slip = slip_in(problems[0], warned)
     references = [as_formulation(reference(*deepcopy(trial)), "mark_model") for trial in trials]
     expected = [_certified_value(f) for f in references]
-    found = [_students_optimum(f, trial, hint, slip) for f, trial in zip(problems, trials, strict=True)]
+    found = [_students_optimum(*each, hint, slip) for each in zip(problems, references, trials, strict=True)]
     given = [best.value for best in found]
 
     agreements = {sense(f) == sense(right) for f, right in zip(problems, references, strict=True)}
     same_sense, minimises = all(agreements), sense(references[0]) > 0
-    if doubts := [(best, trial) for best, trial in zip(found, trials, strict=True) if not best.is_certified]:
+    if doubts := [best.remark for best in found if not best.is_certified]:
         differs = any(best.is_certified and not best.equals(x) for best, x in zip(found, expected, strict=True))
-        if not accept_equivalent and (differs or not same_sense):
+        if differs and not accept_equivalent:
             return wrong(slip or hint)
-        best, trial = doubts[0]
-        doubt = f"Its value cannot be certified when it is given {described_trial(trial)}. {best.remark} {slip}"
-        return Mark("not marked", doubt.strip())
+        return Mark("not marked", f"{doubts[0]} {slip}".strip())
 
     is_turned = any(map(is_turned_round, problems, references, trials))
     if same_sense and _same_values(given, expected):
@@ -146,7 +145,8 @@ def mark_model(
             return Mark("right", f"It is an equivalent form: {form}.")
     elif slip:
         return wrong(slip)
-    for advice, mistaken in (mistakes or {}).items():
+    # A mistake is known by its value, so where that is right it would be some other mistake, such as giving the dual.
+    for advice, mistaken in mistakes.items() if mistakes and form != _TURNED_ROUND else ():
         stated = (as_formulation(mistaken(*deepcopy(trial)), "mark_model") for trial in trials)
         if all(_optimum(f).equals(value) for f, value in zip(stated, given, strict=True)):
             return wrong(advice)
@@ -197,7 +197,8 @@ def _stated_by_student(answer: object, trial: Trial) -> Formulation:
             f"Your function returns a {'number' if is_number(stated) else type(stated).__name__}. "
             "End it with `return cp.Problem(objective, constraints)`, and leave the solving to the check."
         )
-    return as_formulation(stated, "mark_model")
+    (named,) = given_trials([trial], cast(Function, answer))
+    return as_formulation(stated, "mark_model", named.arguments)
 
 
 def _certified_value(f: Formulation) -> float:
@@ -221,16 +222,19 @@ def _optimum(f: Formulation) -> Optimum:
     return best
 
 
-def _students_optimum(f: Formulation, trial: Trial, hint: str, slip: str) -> Optimum:
-    if advice := how_to_respell(f):
-        return Optimum(np.nan, False, advice)
+def _students_optimum(f: Formulation, reference: Formulation, trial: Trial, hint: str, slip: str) -> Optimum:
+    if how_to_respell(f):
+        return Optimum(np.nan, False, in_own_letters(how_to_respell, f, reference))
     try:
         best = _optimum(f)
     except ValueError as error:
         refuse(str(error))
-    if best.is_certified and np.isinf(best.value):
-        why = slip or f"{why_no_answer(f)} {hint}".strip()
-        refuse(f"Your problem has no answer when it is given {described_trial(trial)}. {why}")
+    when = f"when it is given {described_trial(trial)}"
+    if not best.is_certified:
+        return best._replace(remark=f"Its value cannot be certified {when}. {best.remark}")
+    if np.isinf(best.value):
+        why = slip or f"{in_own_letters(why_no_answer, f, reference)} {hint}".strip()
+        refuse(f"Your problem has no answer {when}. {why}")
     return best
 
 

@@ -32,7 +32,7 @@ from margins.marking.optimal_values import (
     optimum,
     same_value,
 )
-from margins.marking.own_letters import with_legend, with_own_letters
+from margins.marking.own_letters import in_own_letters
 from margins.marking.trials import arrays_in
 
 _VALUE = {1: "value", -1: "value, with the sign changed,"}
@@ -124,8 +124,7 @@ def _examined(exam: Examination) -> DualCheck:
             stated = exam.student(question.trial)
             if advice := how_to_respell(stated):
                 if question.trial.is_given:
-                    mine = with_own_letters(stated, question.f)
-                    return DualCheck("not marked", tuple(with_legend([how_to_respell(mine)], mine)))
+                    return DualCheck("not marked", (in_own_letters(how_to_respell, stated, question.f),))
                 refusals.append(f"On {place}: {advice}")
                 continue
             best = optimum(stated)

@@ -40,6 +40,11 @@ def is_turned_round(answer: Formulation, reference: Formulation, arguments: Sequ
     if not tables or isinstance(reference, Derived):  # books differ on the signs of a dual's variables
         return False
     y = next((each.ravel() for each in arrays if each is not tables[0] and each.size == len(tables[0])), None)
+    # A student may centre the columns, or weigh a Gram matrix's columns by the labels, as in f = Σαᵢyᵢ·K(x, xᵢ).
+    first = tables[0]
+    tables.append(first - first.mean(axis=0))
+    if y is not None and first.shape[1] == len(y):
+        tables.append(first * y)
     for task, targets in _tasks(y, len(tables[0])):
         if expected := _sign_on(reference, tables, task, targets):
             return _sign_on(answer, tables, task, targets) == -expected

@@ -1,5 +1,7 @@
 """Letters for a student's variables that have no name. The printer's own choice, x, would be taken for the primal's."""
 
+from collections.abc import Callable
+
 import cvxpy as cp
 
 from margins.convex.notation.symbols import Symbols
@@ -30,3 +32,9 @@ def with_legend(hints: list[str], mine: Formulation) -> list[str]:
     if len(letters) > 1:
         legend = f"Here {', '.join(letters)} are your own variables with no name=, in the order in which you made them."
     return [*hints[:-1], f"{hints[-1]} {legend}"]
+
+
+def in_own_letters(explain: Callable[[Formulation], str], mine: Formulation, primal: Formulation) -> str:
+    """What `explain` says of the student's problem, in those letters and with their legend."""
+    lettered = with_own_letters(mine, primal)
+    return with_legend([explain(lettered)], lettered)[0]

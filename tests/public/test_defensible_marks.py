@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import margins as mg
-from margins.course import mark_model, mark_number
+from margins.course import mark_exercise, mark_model, mark_number
 from margins.models import hinge, squared_hinge
 
 X, Y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
@@ -44,6 +44,7 @@ def with_ones(X, y, cost, sign=1):
         partial(with_ones, sign=-1),
         lambda X, y, cost: hinge(X, -y, cost),
         lambda X, y, cost: hinge(-X, y, cost),
+        lambda X, y, cost: flipped(X - X.mean(axis=0), y, cost),
     ],
 )
 def test_a_model_that_is_turned_round_fails_unless_the_teacher_accepts_it(answer):
@@ -62,6 +63,19 @@ def test_minus_b_and_a_w_in_two_parts_stay_right(answer):
 
 def test_the_sign_is_the_references_own():
     assert mark_model(flipped, flipped, TRIALS) and not mark_model(scored, flipped, TRIALS)
+
+
+@pytest.mark.parametrize("by_labels", [False, True])
+def test_a_kernel_machine_that_is_turned_round_is_told_so(by_labels):
+    def primal(K, y, cost, sign=1):
+        a, b = cp.Variable(len(y)), cp.Variable()
+        coefficients = cp.multiply(a, y) if by_labels else a
+        loss = cp.sum(cp.pos(1 - cp.multiply(y, sign * K @ coefficients + b)))
+        return cp.Problem(cp.Minimize(cp.quad_form(coefficients, K) / 2 + cost * loss))
+
+    assert mark_exercise("7.4", primal)
+    mark = mark_exercise("7.4", partial(primal, sign=-1))
+    assert mark.status == "wrong" and "opposite sign" in mark.hint
 
 
 def lasso(A, b, lam, sign=1):
@@ -178,6 +192,15 @@ def test_what_cvxpys_rules_cannot_take_is_not_marked(primal, my_dual, trial, res
     assert mark.status == "not marked" and respelling in mark.hint and respelling in result.findings[0]
 
 
+def test_the_margin_itself_as_the_objective_is_not_marked():
+    def widest(X, y):
+        w, b = cp.Variable(X.shape[1]), cp.Variable()
+        return cp.Problem(cp.Maximize(1 / cp.norm(w)), [cp.multiply(y, X @ w + b) >= 1])
+
+    mark = mark_exercise("1.4", widest)
+    assert mark.status == "not marked" and "minimise ‖w‖" in mark.hint
+
+
 def test_a_quadratic_form_as_on_paper_is_never_wrong():
     def on_paper(X, y, cost):
         return a_dual(X, y, cap=cost, square=lambda a, Z: a @ (Z @ Z.T) @ a)
@@ -205,10 +228,16 @@ def test_a_hint_names_the_students_own_variable():
         nu = cp.Variable(len(b), nonneg=True)
         return cp.Problem(cp.Maximize(b @ nu), [A.T @ nu <= c])
 
+    def infeasible(A, b, c):
+        nu = cp.Variable(len(b))
+        return cp.Problem(cp.Maximize(b @ nu), [A.T @ nu <= c, nu >= 5])
+
     trial = (np.array([[1.0, 1, 1], [1, 2, 0]]), np.array([4.0, 3]), np.array([2, 3, 1.5]))
     result = mg.check_dual(standard, with_a_sign, trials=[trial])
     assert result.status == "wrong" and "x ≥ 0" not in result.findings[-1]
     assert "Your constraint θ ≥ 0" in result.findings[-1] and "θ is your own variable" in result.findings[-1]
+    hint = mark_model(infeasible, lambda *arguments: mg.dual(standard(*arguments)), [trial]).hint
+    assert "Aᵀθ ≤ c" in hint and "θ is your own variable" in hint
 
 
 def test_an_integer_forgives_a_solvers_rounding_and_no_more():
