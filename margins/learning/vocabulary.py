@@ -147,7 +147,7 @@ class SampleVocabulary(Vocabulary):
             yield from [(y == 1, where("y", "=", 1)), (y == -1, where("y", "=", -1))]
 
     def is_indexed(self, shape: Shape) -> bool:
-        return shape[:1] == (self._n,)
+        return shape[:1] == (self._n,) or shape[1:] == (self._classes,)
 
     def indices(self, length: int) -> str:
         """i runs over the rows, j over the features, and k over the classes."""
@@ -247,6 +247,8 @@ class SampleVocabulary(Vocabulary):
 
     def remarks(self, write: WriteNode) -> Iterator[Term]:
         yield from self.legend
+        if self._classes:
+            yield words("# is 1 if row # is in class # and otherwise 0", spell("Y", "ik"), spell("i"), spell("k"))
         if without_slack(self.f) is not self.f:
             yield words("the budget is 0, so there is no slack")
         elif self.f.budget is not None and self.f.provenance.source is None:
@@ -344,7 +346,7 @@ def _legend(sample: dict[str, Any], arrays: dict[str, Any]) -> Iterator[Term]:
     nameless = []
     for letter, values in sample.items():
         names = [name for name, array in arrays.items() if np.array_equal(array, values)]
-        shown = {"X": _x("i"), "y": spell("y", "i"), "K": spell("K"), "Y": spell("Y")}[letter]
+        shown = {"X": _x("i"), "y": spell("y", "i")}.get(letter) or spell(letter)
         if not names:
             nameless.append(shown)
         elif letter not in names and letter == "X":

@@ -12,7 +12,7 @@ from margins.convex.analysis.kkt import complementarity
 from margins.convex.analysis.uniqueness import OptimalFace
 from margins.convex.arrays import EPS, Array, Indices, Mask
 from margins.convex.notation.writer import Writer
-from margins.convex.statement import with_leaves
+from margins.convex.statement import by_name, with_leaves
 from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation
 from margins.learning.roles import roles_of
@@ -26,7 +26,7 @@ _CLEAR_STEP = 0.01  # another α must differ by this share of the largest, which
 def constraint_table(f: Formulation, solution: Solution) -> pd.DataFrame:
     """For each constraint: how many of its entries hold with equality, and the range of their multipliers."""
     writer = Writer(f.primal if isinstance(f, Dual) else f)
-    point = {x.id: np.asarray(solution.values[x.name()]) for x in f.problem.variables()}
+    point = {x.id: np.asarray(solution.values[name]) for name, x in by_name(f).items()}
     rows = {
         key: (writer.line(f.constraints[key]).text, active.size, active.sum(), multipliers.min(), multipliers.max())
         for key, _, multipliers, active in complementarity(f.constraints, point, solution.multipliers)

@@ -125,6 +125,7 @@ class _Board:
             (self.squares if is_plain else self.curved).append(t)
         self.derivatives = {t.variables[0].id: t.conjugate.reached[0].args[1] for t in self.squares}
         self.values = {u.id: value for u, value in dual.eliminated.items() if value.is_affine()}
+        self.of_tangents = {u for t in L.tangents for u in t.variables}
 
     def steps(self, stated: Statement) -> Iterator[tuple[Term, Iterable[Term | Row]]]:
         """Each step's sentence and its lines. A step that would have no lines is left out."""
@@ -158,7 +159,8 @@ class _Board:
         if L.multipliers and self.curved:
             yield self.with_best_tangents(f"The dual function # is that {least} value, with the best tangents.")
         else:
-            yield from step(f"The dual function # is that {least} value.", self.dual_function())
+            slopes = " With no constraints, it is a function of the slopes." if self.curved else ""
+            yield from step(f"The dual function # is that {least} value.{slopes}", self.dual_function())
         yield from step("Substitute.", self.substitutions())
         writer.symbols.legend.clear()  # so that the dual's "where" line has only its own symbols
         yield from step("What is left is the dual, which asks for the best such bound.", page.rows(stated, writer))
@@ -208,11 +210,12 @@ class _Board:
         """L as a constant and a multiple of each variable. The plain squares stay, in place of their tangents."""
         L, unused = self.L, dict.fromkeys(self.derivatives, cp.Constant(0.0))
         others = [piece for piece in L.constant if not any(u.id in unused for u in piece.body.variables())]
-        rest = tidy(L.sense * sum([*map(_weighted, self.squares), join(others)]))
-        parts = [self.write(rest)] if split(rest) else []
+        squares = [self.write(_collected(t.atom, L.sense * t.weight)) for t in self.squares]
+        rest = total([*squares, self.write(tidy(L.sense * join(others)))])
+        parts = [] if rest.value == 0 else [rest]
         for x, slope in self.slopes.items():
             if split(factor := tidy(L.sense * substitute(slope, unused))):
-                parts += [self.write(_paired(*pair)) for pair in _by_parts(x, factor)]
+                parts += [self.write(_collected(*pair)) for pair in _by_parts(x, factor)]
         first, *later = parts or [ZERO]
         yield relation(self.letter, "=", first)
         yield from map(_added, later)
@@ -251,7 +254,7 @@ class _Board:
     def with_best_tangents(self, sentence: str) -> tuple[Term, list[Term | Row]]:
         """g is a function of the multipliers alone. So a slope that stationarity does not fix takes its best value."""
         L = self.L
-        g, slopes = simplify_dual(L, keep_multipliers=True), {u for t in L.tangents for u in t.variables}
+        g, slopes = simplify_dual(L, keep_multipliers=True), self.of_tangents
         cones = {key for key, condition in L.conditions.items() if slopes.isdisjoint(condition.variables())}
         conditions = [each for key, each in g.constraints.items() if key not in cones]
         left = call(self.g, *(self.write(u) for u in L.variables if u not in slopes))
@@ -268,7 +271,8 @@ class _Board:
 
     def substitutions(self) -> Lines:
         """What each eliminated variable equals, and what that makes of its conditions."""
-        for u, value in self.dual.eliminated.items():
+        chosen = self.of_tangents.intersection(self.dual.reasons)  # these come first, since later values may hold them
+        for u, value in sorted(self.dual.eliminated.items(), key=lambda item: item[0] not in chosen):
             known = spread(tidy(substitute(u, self.derivatives)), u.shape)
             equations = [self.line(left == right) for left, right in _by_parts(known, value)]
             if u in self.dual.reasons:
@@ -370,6 +374,16 @@ def _paired(u: cp.Expression, side: cp.Expression) -> cp.Expression:
     if u.size == 1:
         return spread(u, ()) * spread(side, ())
     return u @ spread(side, u.shape) if u.ndim == 1 and side.shape else inner(u, side, u.shape)
+
+
+def _collected(part: cp.Expression, factor: cp.Expression) -> cp.Expression:
+    """A variable or its square, times its coefficient. A plain coefficient comes first: 6λx, and (1 + λ)x²."""
+    pieces = split(factor)
+    if is_curved(part):
+        is_sum = len(pieces) > 1 and part.size == factor.size == 1
+        return _paired(tidy(factor), part) if is_sum else tidy(inner(factor, part, part.shape))
+    is_plain = part.size == len(pieces) == 1 and isinstance(pieces[0].body, cp.Variable)
+    return _paired(factor, part) if is_plain else _paired(part, factor)
 
 
 def _over_its_indices(e: Node) -> Node:

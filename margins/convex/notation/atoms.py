@@ -302,13 +302,20 @@ def _matrix_product(node: Node, writer: Writer, at: str) -> Term | None:
         left, right = right.T, left
     if (node.ndim == 1 or right.shape[1] == 1) and (term := _by_rows(left, right, writer, at)):
         return term
-    if len(at) == 2 and is_leaf(right) and (symbol := _symbol(left, writer)) and symbol.row:  # wₖ·xᵢ
-        column = indexed(writer.whole(right), [plain(":"), plain(at[1])])
-        return _dot(column, symbol.row(at[0]))
+    if len(at) == 2 and (symbol := _symbol(left, writer)):
+        if symbol.row and is_leaf(right):
+            return _dot(indexed(writer.whole(right), [plain(":"), plain(at[1])]), symbol.row(at[0]))
+        if symbol.column and is_matrix(right.shape):
+            return _combination(symbol.column, right, writer, *at)
     if at and left.shape[-1] == 1 and right.ndim == 2:  # a column times a row
         i, j = (at[:1], at[1:]) if left.size > 1 else ("", at)
         return product([writer.write(left, i), writer.write(right, j)])
     return entry(side_by_side(writer.whole(left), writer.whole(right)), at)
+
+
+def _combination(point: Write, A: Node, writer: Writer, j: str, k: str) -> Term:
+    """For a matrix X of points, column k of XᵀA is Σᵢ Aᵢₖxᵢ. With a j, this is that column's entry."""
+    return writer.summed(A.shape[:1], lambda i: product([writer.write(A, i + k), point(i + j)]))
 
 
 def _inner_product(left: Node, right: Node, writer: Writer) -> Term:
@@ -333,7 +340,7 @@ def _by_rows(matrix: Node, vector: Node, writer: Writer, at: str) -> Term | None
         *labels, point = row.unsigned.parts or [row.unsigned]  # the row may be yᵢxᵢ
         return with_sign_of([row], product([*labels, _dot(writer.whole(vector), point)]))
     if column := symbol.column:
-        return writer.summed(vector.shape, lambda i: product([writer.write(vector, i), column(i + at)]))
+        return _combination(column, vector, writer, at, "")
     if at and writer.vocabulary.is_indexed(matrix.shape) and writer.vocabulary.is_indexed(matrix.shape[::-1]):
         return writer.summed(vector.shape, lambda j: product([writer.write(vector, j), writer.write(matrix, at + j)]))
     return None
@@ -435,12 +442,7 @@ def _by_columns(z: Node, writer: Writer) -> Term | None:
     if symbol is None or (point := symbol.column) is None:
         return None
     A = z.args[1]
-
-    def squared_length(k: str) -> Term:
-        column = writer.summed(A.shape[:1], lambda i: product([writer.write(A, i + k), point(i)]))
-        return power(norm(column), number(2))
-
-    return writer.summed(A.shape[1:], squared_length)
+    return writer.summed(A.shape[1:], lambda k: power(norm(_combination(point, A, writer, "", k)), number(2)))
 
 
 def _p_norm(node: Node, writer: Writer, x: _Reduced) -> Term:
