@@ -155,10 +155,10 @@ def _flat(row: cp.Expression) -> cp.Expression:
     """What a matrix of one row was made from, by a reshape or as v[None, :]. If by neither, the row itself."""
     if isinstance(row, NegExpression):
         return -_flat(row.args[0])
-    return row.args[0] if isinstance(row, cp.reshape) or _adds_an_axis(row) else row
+    return row.args[0] if isinstance(row, cp.reshape) or adds_an_axis(row) else row
 
 
-def _adds_an_axis(x: cp.Expression) -> bool:
+def adds_an_axis(x: cp.Expression) -> bool:
     """Whether this is v[None, :], for a vector v."""
     if not isinstance(x, cvxpy_index | special_index) or x.args[0].shape != (x.size,):
         return False

@@ -47,16 +47,27 @@ def quadratic(objective=lambda x: cp.quad_form(x, P0) / 2 + Q0 @ x):
     return stated(cp.Minimize(objective(x)), [cp.quad_form(x, P1) / 2 + Q1 @ x - 1 <= 0], names=NAMES)
 
 
+def two_discs(objective):
+    x = cp.Variable(2, name="x")
+    return stated(cp.Minimize(objective(x)), [(x[0] - 1) ** 2 + x[1] ** 2 <= 2, x[0] ** 2 + (x[1] - 2) ** 2 <= 2])
+
+
+def interval():
+    x = cp.Variable(name="x")
+    return stated(cp.Minimize(x), [x**2 <= 1])
+
+
 def water_filling():
     x, a = cp.Variable(3, name="x"), np.array([0.3, 1, 2])
     return stated(cp.Minimize(-cp.sum(cp.log(a + x))), [x >= 0, cp.sum(x) == 1], names={"a": a})
 
 
-def ball(distances):
+def ball(distances, is_signed=False):
     c, R, xi = cp.Variable(2, name="c"), cp.Variable(name="R"), cp.Variable(9, name="xi")
     found = distances(c)
     lines = [d <= R + xi[i] for i, d in enumerate(found)] if isinstance(found, list) else [found <= R + xi]
-    return stated(cp.Minimize(R + cp.sum(xi) / (NU * cp.Constant(9, name="n"))), [*lines, xi >= 0], X=X)
+    signs = [xi >= 0, R >= 0] if is_signed else [xi >= 0]
+    return stated(cp.Minimize(R + cp.sum(xi) / (NU * cp.Constant(9, name="n"))), lines + signs, X=X)
 
 
 def on_gram():
@@ -88,6 +99,15 @@ def looped_log_sum_exp():
 FORMS = {
     "one unknown": (one_unknown, ["maximise 8λ + 1 − 9λ²/(1 + λ)", "λ ≥ 0"]),
     "quadratic": (quadratic, ["maximise −½(λq₁ + q₀)ᵀ(P₀ + λP₁)⁻¹(λq₁ + q₀) − λ", "λ ≥ 0"]),
+    "a linear objective": (interval, ["maximise −1/(4λ) − λ", "λ ≥ 0"]),
+    "squares of entries": (
+        lambda: two_discs(lambda x: x[0] ** 2 + x[1] ** 2),
+        ["maximise 2μ − λ²/(1 + λ + μ) − 4μ²/(1 + λ + μ) − λ", "λ ≥ 0", "μ ≥ 0"],
+    ),
+    "two discs": (
+        lambda: two_discs(lambda x: 2 * x[0]),
+        ["maximise 2μ − (λ − 1)²/(λ + μ) − 4μ²/(λ + μ) − λ", "λ ≥ 0", "μ ≥ 0"],
+    ),
     "water-filling": (water_filling, ["maximise Σ log(ν − μᵢ) + 3 − ν − a·(ν𝟏 − μ)", "0 ≤ μ ≤ ν"]),
     "svr": (lambda: mg.models.svr(X, T, COST, EPSILON), [f"{FIT} − εΣ|αᵢ|", "|αᵢ| ≤ cost", BALANCE]),
     "nu_svr": (lambda: mg.models.nu_svr(X, T, COST, NU), [FIT, "Σ|αᵢ| ≤ νn·cost", "|αᵢ| ≤ cost", BALANCE]),
@@ -95,6 +115,10 @@ FORMS = {
     "ball in a loop": (lambda: ball(lambda c: [cp.sum_squares(x - c) for x in X]), BALL),
     "ball by rows": (lambda: ball(lambda c: cp.sum(cp.square(X - c[None, :]), axis=1)), BALL),
     "ball multiplied out": (lambda: ball(lambda c: np.sum(X**2, axis=1) - 2 * (X @ c) + cp.sum_squares(c)), BALL),
+    "ball with R ≥ 0": (
+        lambda: ball(lambda c: np.sum(X**2, axis=1) - 2 * (X @ c) + cp.sum_squares(c), is_signed=True),
+        [f"{BALL[0]}/(Σαᵢ)", BALL[1], "Σαᵢ ≤ 1"],
+    ),
     "crammer_singer": (
         lambda: mg.models.crammer_singer(X, CLASSES, COST),
         [JOINT, "αᵢₖ ≥ 0", "Σₖ αᵢₖ = cost", JOINT_BALANCE],
@@ -168,6 +192,21 @@ def test_a_slope_that_remains_is_not_called_a_multiplier():
     assert "the greatest value over u" in text and "g(λ) = max over u of" in text
     slackness, touching = (next(step for step in text.split("\n\n") if start in step) for start in ("Compl", "touch"))
     assert "uᵢ" in touching and "uᵢ" not in slackness
+
+
+def test_a_square_is_collected_with_its_coefficient():
+    assert "L = (1 + λ)x² + 8λ + 1\n       − 6λx\n" in str(mg.dual(one_unknown()).derivation)
+
+
+def test_a_joint_model_has_no_unexplained_matrix():
+    text = str(mg.dual(mg.models.crammer_singer(X, CLASSES)).derivation)
+    assert "Yᵢₖ is 1 if row i is in class k" in text and "Wⱼₖ = Σᵢ YᵢₖxᵢⱼΣₗ αᵢₗ − Σᵢ αᵢₖxᵢⱼ" in text
+    assert not {"X", "∘", "𝟏"} & set(text)
+
+
+def test_a_value_is_chosen_before_it_is_used():
+    text = str(mg.dual(mg.models.svr(X, T, COST, EPSILON)).derivation)
+    assert text.index("vᵢ = |αᵢ|") < text.index("μᵢ = cost − |αᵢ|")
 
 
 def test_the_dual_function_is_in_the_multipliers_alone():

@@ -210,7 +210,7 @@ class _Board:
         """L as a constant and a multiple of each variable. The plain squares stay, in place of their tangents."""
         L, unused = self.L, dict.fromkeys(self.derivatives, cp.Constant(0.0))
         others = [piece for piece in L.constant if not any(u.id in unused for u in piece.body.variables())]
-        squares = [self.write(_collected(t.atom, L.sense * t.weight)) for t in self.squares]
+        squares = [self.write(_weighted(t, L.sense)) for t in self.squares]
         rest = total([*squares, self.write(tidy(L.sense * join(others)))])
         parts = [] if rest.value == 0 else [rest]
         for x, slope in self.slopes.items():
@@ -358,8 +358,12 @@ def _is_square_of_variable(t: Tangents) -> bool:
     return is_quadratic and is_free and t.conjugate.slopes[0] is t.variables[0]
 
 
-def _weighted(t: Tangents) -> cp.Expression:
-    return tidy(inner(t.weight, t.atom, t.atom.shape))
+def _weighted(t: Tangents, sign: int = 1) -> cp.Expression:
+    """The curved term times its weight. A weight that is a sum is not multiplied out: (1 + λ)x²."""
+    weight = tidy(sign * t.weight)
+    if len(split(weight)) > 1 and weight.size == t.atom.size == 1:
+        return _paired(weight, t.atom)
+    return tidy(inner(weight, t.atom, t.atom.shape))
 
 
 def _by_parts(x: cp.Expression, e: cp.Expression) -> list[tuple[cp.Expression, cp.Expression]]:
@@ -377,11 +381,8 @@ def _paired(u: cp.Expression, side: cp.Expression) -> cp.Expression:
 
 
 def _collected(part: cp.Expression, factor: cp.Expression) -> cp.Expression:
-    """A variable or its square, times its coefficient. A plain coefficient comes first: 6λx, and (1 + λ)x²."""
+    """A variable times its coefficient, which comes first if it is a plain multiplier: 6λx."""
     pieces = split(factor)
-    if is_curved(part):
-        is_sum = len(pieces) > 1 and part.size == factor.size == 1
-        return _paired(tidy(factor), part) if is_sum else tidy(inner(factor, part, part.shape))
     is_plain = part.size == len(pieces) == 1 and isinstance(pieces[0].body, cp.Variable)
     return _paired(factor, part) if is_plain else _paired(part, factor)
 

@@ -15,7 +15,7 @@ them too.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -135,12 +135,15 @@ def _lettered(symbols: Symbols, node: Node) -> Node | None:
 class _Builder:
     """Fills in a Lagrangian by walking its problem. `symbols` knows which letters are still free.
 
-    `matrices` collects the P of each term xᵀPx, for the variables whose square is completed once, at the end.
+    Some unknowns have their square completed once, at the end. `matrices` collects the P of each of their terms xᵀPx.
+    Those that are `definite` may have any P, and those that are `squared` a multiple of the identity.
     """
 
     L: Lagrangian
     symbols: Symbols
-    matrices: dict[cp.Variable, list[tuple[cp.Expression, bool]]] = field(default_factory=dict)
+    definite: set[Hashable] = field(default_factory=set)
+    squared: set[Hashable] = field(default_factory=set)
+    matrices: dict[Hashable, tuple[cp.Expression, list[tuple[cp.Expression, bool]]]] = field(default_factory=dict)
 
     def build(self) -> Lagrangian:
         L = self.L
@@ -148,14 +151,16 @@ class _Builder:
             if is_leaf(node) or isinstance(node, PartialProblem):
                 with self._blaming(node):
                     _require_dualisable(node)
-        self.matrices = {x: [] for x in squares.strictly_convex_variables(L.sense * L.folded.objective)}
+        self.definite = squares.strictly_convex_unknowns(L.sense * L.folded.objective)
+        self.squared = squares.squared_unknowns([L.folded.objective, *L.folded.constraints.values()])
         for key, constraint in L.folded.constraints.items():
             self._constrain(key, constraint, origin_of(L.f, L.folded.keys[key]))
-        self.matrices = {x: terms for x, terms in self.matrices.items() if terms}  # a constraint is quadratic in these
+        for unknowns in self.definite, self.squared:  # where no constraint has a square, each term keeps its tangent
+            unknowns.intersection_update(self.matrices)
         self._add(L.folded.objective, cp.Constant(float(L.sense)), ())
+        for x, terms in self.matrices.values():
+            self._complete_square(x, terms)
         for x in L.folded.variables(L.f):
-            if x in self.matrices:
-                self._complete_square(x)
             self._slope_of(x)
         return L
 
@@ -233,23 +238,23 @@ class _Builder:
         return any(type(body) is cp.log_det and body.args[0] is x for _, body in split(self.L.folded.objective))
 
     def _collect_square(self, atom: Node, g: cp.Expression, scope: Scope) -> bool:
-        """Multiply out a quadratic term of a variable whose square is completed at the end. False for any other."""
-        square = squares.as_square(atom) if self.matrices and g.size == 1 and split(g) else None
-        if square is None or square.x not in self.matrices:
+        """Multiply out a quadratic term of an unknown whose square is completed at the end. False for any other."""
+        square = squares.as_square(atom) if g.size == 1 and split(g) else None
+        if square is None or square.unknown not in (self.definite if square.P.shape else self.definite | self.squared):
             return False
-        g = spread(g, ())
-        self.matrices[square.x].append((summed(times(g, square.P), scope), bool(square.P.shape)))
+        g, (_, terms) = spread(g, ()), self.matrices.setdefault(square.unknown, (square.x, []))
+        terms.append((summed(times(g, square.P), scope), bool(square.P.shape)))
         self._add(square.rest, g, scope)
         return True
 
-    def _complete_square(self, x: cp.Variable) -> None:
+    def _complete_square(self, x: cp.Expression, terms: list[tuple[cp.Expression, bool]]) -> None:
         """Add xᵀP(λ)x by its one tangent, whose slope is u = 2P(λ)x."""
         u = self._new((), x)
-        atom, weight, conjugate = squares.added_up(x, self.matrices[x], u)
+        atom, weight, conjugate = squares.added_up(x, terms, u)
         self.L.tangents.append(Tangents(atom, weight, [x], [u], conjugate, ()))
         self.L.completed.add(u)
         self.L.constant += split(-conjugate.penalty)
-        self._slope_of(x).extend(split(u))
+        self._add(x, u, ())
 
     def _add_tangents(self, atom: Node, g: cp.Expression, scope: Scope) -> bool:
         """Add a curved atom by its conjugate. False if no rule covers it."""

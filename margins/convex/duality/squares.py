@@ -6,9 +6,11 @@ Where the objective and some constraints are quadratic in x, the Lagrangian is
 
 If P₀ is positive definite, then so is P(λ) for all λ ≥ 0, and the least value of L is r(λ) − ¼q(λ)ᵀP(λ)⁻¹q(λ) (Boyd and
 Vandenberghe, section 5.2.4). That is in λ alone, whereas a tangent for each term would leave a variable for each.
-Here, a P that is a single number stands for that multiple of the identity.
+Here, a P that is a single number stands for that multiple of the identity. A sum p of such numbers need not be
+positive, since cvxpy's ‖q‖²/p also says that q = 0 where p = 0.
 """
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -23,27 +25,33 @@ from margins.convex.duality.linear import (
     is_symmetric,
     join,
     split,
+    tidy,
     times,
     varying_and_fixed,
 )
 from margins.convex.duality.rewriting import squares_summed
-from margins.convex.internals import MulExpression, Wrap
-from margins.convex.trees import Node, evaluate, is_declared, is_square, spread
+from margins.convex.internals import MulExpression, Wrap, index
+from margins.convex.trees import Node, evaluate, is_declared, is_square, spread, walk
 
 # A solver states P(λ)⁻¹ by a semidefinite cone, whose cost grows as the sixth power of the matrix's size.
 _LARGEST_MATRIX = 30
 
 
 class Square(NamedTuple):
-    """A quadratic term, multiplied out: xᵀPx + `rest`, where the rest is affine."""
+    """A quadratic term, multiplied out: xᵀPx + `rest`, where the rest is affine. x is a variable, or one entry."""
 
-    x: cp.Variable
+    x: cp.Expression
     P: cp.Expression
     rest: cp.Expression
 
+    @property
+    def unknown(self) -> Hashable:
+        """What all the squares in this x share. Each x[0] that Python makes is a new object."""
+        return (self.x.args[0].id, repr(self.x.key)) if isinstance(self.x, index) else self.x.id
+
 
 def as_square(atom: Node) -> Square | None:
-    """‖z‖² or zᵀMz multiplied out, if z is x + a or Ax + a for one variable x. Squares of entries are added up."""
+    """‖z‖² or zᵀMz multiplied out, if z is x + a or Ax + a for one unknown x. Squares of entries are added up."""
     M = None
     if type(atom) is cp.QuadForm:
         z, M = atom.args
@@ -59,7 +67,8 @@ def as_square(atom: Node) -> Square | None:
         return None
     ((j, v),) = varying
     A, x = v.args if type(v) is MulExpression and v.args[0].ndim == 2 else (None, v)
-    if not isinstance(x, cp.Variable) or is_declared(x, "sparsity") or (A is not None and A.variables()):
+    whole = x.args[0] if isinstance(x, index) and not x.shape else x
+    if not isinstance(whole, cp.Variable) or is_declared(whole, "sparsity") or (A is not None and A.variables()):
         return None
     if M is None:
         P = ONE if A is None else A.T @ A
@@ -85,20 +94,30 @@ def _rest(varying: Piece, fixed: list[Piece], M: cp.Expression | None) -> cp.Exp
     return join([Piece(2 * j * k, spread(cross, ())), Piece(k * k, spread(square, ()))])
 
 
-def strictly_convex_variables(objective: cp.Expression) -> set[cp.Variable]:
-    """The variables in which a term of this sum is a positive definite quadratic, well clear of singular."""
+def squared_unknowns(roots: list[Node]) -> set[Hashable]:
+    """The unknowns that have a square without a matrix. A lone ‖x − a‖² is left out: it reads better as it is."""
+    found, met = set(), set[Hashable]()
+    for root in roots:
+        squares = [each for each in map(as_square, walk([root])) if each and not each.P.shape]
+        found |= {each.unknown for each in squares if each.unknown in met or not split(each.rest)}
+        met |= {each.unknown for each in squares}
+    return found
+
+
+def strictly_convex_unknowns(objective: cp.Expression) -> set[Hashable]:
+    """The unknowns in which a term of this sum is a positive definite quadratic, well clear of singular."""
     found = set()
     for k, body in split(objective):
         if not body.shape and (square := as_square(body)) and not square.P.parameters():
             P = k * evaluate(square.P, {})
             least, largest = np.linalg.eigvalsh(np.atleast_2d(P))[[0, -1]]
             if least > abs(largest) / WORST_CONDITION:
-                found.add(square.x)
+                found.add(square.unknown)
     return found
 
 
 def added_up(
-    x: cp.Variable, terms: list[tuple[cp.Expression, bool]], u: cp.Expression
+    x: cp.Expression, terms: list[tuple[cp.Expression, bool]], u: cp.Expression
 ) -> tuple[cp.Expression, cp.Expression, Conjugate]:
     """The sum of the xᵀPx as one atom and its weight, with its conjugate ¼uᵀP⁻¹u.
 
@@ -107,7 +126,8 @@ def added_up(
     terms = sorted(terms, key=lambda term: bool(term[0].variables()))  # P₀ comes first
     if not any(is_matrix for _, is_matrix in terms):
         p = join(piece for P, _ in terms for piece in split(P))
-        return cp.sum_squares(x), p, Conjugate([u], cp.quad_over_lin(u, p) / 4, reached=[u == 2 * p * x])
+        penalty = cp.quad_over_lin(u, p) / 4 if len(split(p)) > 1 else cp.quad_over_lin(u, tidy(4 * p))
+        return cp.sum_squares(x), p, Conjugate([u], penalty, reached=[u == 2 * p * x])
     identity = cp.Constant(np.eye(x.size))
     total = spread(sum(P if is_matrix else times(P, identity) for P, is_matrix in terms), identity.shape)
     k, P = factored(total)

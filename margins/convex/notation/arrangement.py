@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.internals import Hstack, Vstack, diag_mat, diag_vec, index, special_index
-from margins.convex.loops import Member, Stacked, Total
+from margins.convex.loops import Member, Stacked, Total, adds_an_axis
 from margins.convex.notation.atoms import keyword, setting, side_by_side
 from margins.convex.notation.terms import (
     ONE,
@@ -102,6 +102,8 @@ def _part(node: Node, writer: Writer, at: str) -> Term:
     (x,), mask = node.args, mask_of(node)
     if mask is not None and (mask.all() or np.array_equal(mask, writer.indices.get(at))):  # type: ignore[arg-type]
         return writer.whole(x, at)
+    if at and adds_an_axis(node):
+        return writer.write(x, at)
     keys = [_key(key, x, writer) for key in np.index_exp[node.get_data()[-1]]]
     return entry(indexed(writer.whole(x), keys), at)
 
