@@ -31,6 +31,7 @@ from margins.convex.trees import (
     is_named,
     rewrite,
     settings_of,
+    spread,
     walk,
     with_arguments,
 )
@@ -55,7 +56,7 @@ def lists_of(f: Statement) -> list[Listed]:
 
     They have no names, or one name with the numbers 0, 1, 2, …. A wrong guess changes only how they are written.
     """
-    scalars = {name: x for name, x in by_name(f).items() if not x.shape and f.provenance.source is None}
+    scalars = {name: x for name, x in by_name(f).items() if x.size == 1 and f.provenance.source is None}
     nodes = list(walk(f.roots)) if len(scalars) >= _SHORTEST_LOOP else []
     uses = Counter(id(part) for node in nodes for part in node.args)
     # Another kind of atom may insist on a variable, as perspective does.
@@ -117,7 +118,7 @@ def fold(f: Statement, has_name: HasName, lists: Sequence[Listed] = ()) -> Folde
     ]
     rest = sorted(set(range(len(roots))).difference(*(places for places, _ in groups)))
     # The problem inside a partial_optimize is left as it is.
-    entries = {id(x): vector[k] for vector in lists for k, x in enumerate(vector.members)}
+    entries = {id(x): spread(vector[k], x.shape) for vector in lists for k, x in enumerate(vector.members)}
     inner = rewrite(
         [roots[k] for k in rest],
         lambda node: node if isinstance(node, PartialProblem) else entries.get(id(node)),

@@ -199,7 +199,7 @@ def names_in(problem: cp.Problem, names: Mapping[str, Any]) -> dict[str, Node]:
     named, members = set(map(id, found.values())), dict[str, Node]()
     for name, items in lists.items():
         is_typed_out = any(id(item) in named for item in items[:-1])
-        if len(items) > 1 and not is_typed_out and not any(item.shape or is_named(item) for item in items):
+        if len(items) > 1 and not is_typed_out and not any(item.size > 1 or is_named(item) for item in items):
             members |= {f"{name}[{k}]": item for k, item in enumerate(items)}
     return members | found
 

@@ -90,6 +90,15 @@ def listed():
     return soft_margin([cp.Variable() for _ in Y], lambda slack: [each >= 0 for each in slack])
 
 
+def listed_arrays():
+    return soft_margin([cp.Variable(1) for _ in Y], lambda slack: [each >= 0 for each in slack])
+
+
+def repeated_alone():
+    x = cp.Variable(name="x")
+    return stated(cp.Minimize(x**2), [x >= 2 for _ in range(4)])
+
+
 def looped_log_sum_exp():
     w = cp.Variable(2)
     losses = (cp.log_sum_exp(cp.vstack([0, -y * (x @ w)])) for x, y in zip(X, Y, strict=True))
@@ -127,6 +136,8 @@ FORMS = {
     "f = Kc + b": (on_gram, ["maximise Σαᵢ − ½ΣᵢΣⱼ αᵢyᵢαⱼyⱼKᵢⱼ", *SOFT_MARGIN[1:]]),
     "a constraint stated n times": (repeated, SOFT_MARGIN),
     "a list of slacks": (listed, SOFT_MARGIN),
+    "a list of slacks of shape (1,)": (listed_arrays, SOFT_MARGIN),
+    "a repeated constraint and no loop": (repeated_alone, ["maximise 2λ − ¼λ²", "λ ≥ 0"]),
     "a loop of log_sum_exp": (
         looped_log_sum_exp,
         ["maximise −½‖Σαᵢyᵢxᵢ‖² − Σ(αᵢ log(αᵢ) + (1 − αᵢ) log(1 − αᵢ))", "0 ≤ αᵢ ≤ 1"],

@@ -112,9 +112,9 @@ class Lagrangian:
         """The Lagrangian with each loop taken once. If the rules cannot do that, the loops go a line at a time."""
         simplest, symbols = vocabulary_of(f).simplest(f), Symbols(f)
         folded = symbols.folded(simplest)
-        has_loops = has_loop(*folded.roots)
+        has_loops, is_shorter = has_loop(*folded.roots), len(folded.keys) < len(simplest.constraints)
         # The lines of a loop may be convex for different reasons, and then their template is not.
-        if has_loops and all(root.is_dcp() for root in folded.roots):
+        if (has_loops or is_shorter) and all(root.is_dcp() for root in folded.roots):
             with suppress(ModelError):
                 return _Builder(cls(simplest, folded, symbols), symbols).build()
             symbols = Symbols(f)

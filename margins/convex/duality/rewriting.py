@@ -47,7 +47,7 @@ def plainer(atom: Node) -> cp.Expression | None:
     if type(atom) is cp.log_sum_exp and atom.size == 1 and isinstance(z, Hstack | Vstack) and z.size == 2:
         others = [part for part in z.args if not is_fixed_zero(part)]
         if len(z.args) == 2 and len(others) == 1:
-            return cp.logistic(_single(others[0]))
+            return cp.logistic(only_entry(others[0]))
     if z.size == 1 and isinstance(atom, cp.max | cp.min):
         return z
     if z.size == 1 and is_square(atom) and is_euclidean_norm(z):
@@ -55,9 +55,9 @@ def plainer(atom: Node) -> cp.Expression | None:
     return None
 
 
-def _single(e: cp.Expression) -> cp.Expression:
+def only_entry(e: cp.Expression) -> cp.Expression:
     """The one entry of an array, without the reshaping that cvxpy has put around it."""
-    return _single(e.args[0]) if isinstance(e, cp.reshape) else spread(e, ())
+    return only_entry(e.args[0]) if isinstance(e, cp.reshape) else spread(e, ())
 
 
 def row_by_row(node: Node) -> cp.Expression | None:
