@@ -27,7 +27,7 @@ from margins.convex.duality.linear import (
     tidy,
     varying_and_fixed,
 )
-from margins.convex.duality.rewriting import only_entry, simplified
+from margins.convex.duality.rewriting import simplified
 from margins.convex.internals import Equality, Inequality
 from margins.convex.loops import Member, free_indices, stacked
 from margins.convex.statement import free_key
@@ -224,8 +224,6 @@ def arranged(constraint: cp.Constraint) -> cp.Constraint:
         return cp.PSD(spread(tidy(constraint.expr), constraint.shape))
     if not isinstance(constraint, Inequality | Equality):
         return constraint
-    if constraint.size == 1:
-        constraint = type(constraint)(*map(only_entry, constraint.args))
     is_equality = isinstance(constraint, Equality)
     varying, fixed = varying_and_fixed(constraint.expr)
     signs = {k > 0 for k, _ in varying}

@@ -182,6 +182,8 @@ class _Builder:
     def _require(self, key: str, conditions: list[cp.Constraint], origin: object, scope: Scope) -> None:
         """Add conditions on dual variables."""
         for condition in conditions:
+            if scope and isinstance(condition, Inequality) and condition.size == 1:  # so that αᵢ ≥ 0 becomes α ≥ 0
+                condition = Inequality(*map(rewriting.only_entry, condition.args))
             name = free_key(key, self.L.conditions)
             self.L.conditions[name], self.L.origins[name] = for_all(condition, scope), origin
 
