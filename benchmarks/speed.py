@@ -14,7 +14,10 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib.util import find_spec
+from io import StringIO
+from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
@@ -31,6 +34,7 @@ from threadpoolctl import threadpool_limits
 from words import documents
 
 import margins as mg
+from margins import cli
 from margins.kernels import Radial
 
 Data = tuple[np.ndarray, np.ndarray]
@@ -120,6 +124,19 @@ def words(given: argparse.Namespace) -> None:
         print(f"{'  LinearSVC':<61}{timed(LinearSVC(loss='hinge', C=cost, max_iter=10000).fit, X, y)[1]:9.3f}")
         require_agreement(name, ours.decision_function(X[::50]), peer.decision_function(X[::50]), 0.01)
         assert ours.certificate_.ok
+
+
+def command(given: argparse.Namespace) -> None:
+    """All of `margins compare`, from reading the file to its ten folds, beside one fit to the scaled table."""
+    X, y = documents(4_000, 2_000)
+    table = pd.DataFrame((X.toarray() > 0) * 1).add_prefix("word")
+    with TemporaryDirectory() as folder, redirect_stdout(StringIO()) as report_text:
+        table.assign(kind=y).to_csv(f"{folder}/words.csv", index=False)
+        status, our_time = timed(cli.main, ["compare", f"{folder}/words.csv", "--target", "kind"])
+    assert status == 0 and "(certified)" in report_text.getvalue() and "over 10 folds" in report_text.getvalue()
+    X, y = standardised(table, y)
+    report("margins compare, 4,000 × 2,000 indicators", our_time, timed(SVC(kernel="linear").fit, X, y)[1], 20)
+    print(f"{'  LinearSVC':<61}{timed(LinearSVC(loss='hinge', max_iter=10000).fit, X, y)[1]:9.3f}")
 
 
 def unnamed(X: np.ndarray, y: np.ndarray, cost: float = 1.0) -> cp.Problem:
@@ -288,8 +305,8 @@ def release(given: argparse.Namespace) -> None:
     """The release runs this same file, in a process of its own."""
     if not given.release:
         return
-    command, path = [sys.executable, __file__, "--as-release"], {"PYTHONPATH": given.release}
-    reply = json.loads(subprocess.run(command, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout)
+    program, path = [sys.executable, __file__, "--as-release"], {"PYTHONPATH": given.release}
+    reply = json.loads(subprocess.run(program, env=os.environ | path, check=True, stdout=subprocess.PIPE).stdout)
     for name, work in presets().items():
         (ours, our_time), (theirs, their_time) = timed(work), reply[name]
         report(f"{name}, against release 0.3", our_time, their_time, 1.2)
@@ -297,10 +314,8 @@ def release(given: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    groups = {
-        group.__name__: group
-        for group in (radial, linear, words, spellings, linear_family, radial_family, tuning, own_models, release)
-    }
+    every = (radial, linear, words, command, spellings, linear_family, radial_family, tuning, own_models, release)
+    groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}; by default all")
     for name in ("--spam", "--letter", "--release"):

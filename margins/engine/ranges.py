@@ -13,7 +13,7 @@ from scipy import sparse
 
 from margins.convex.arrays import EPS, Array, Indices
 from margins.convex.solving import backend
-from margins.engine.spaces import compacted
+from margins.engine.spaces import compacted, sparse_if_quicker
 from margins.errors import SolveError
 from margins.inputs.arrays import Matrix, largest_along, scaled_rows
 from margins.kernels.features import spectrum
@@ -34,6 +34,7 @@ def least_slack(X: Matrix, y: Array, s: Array) -> tuple[float, Array]:
 
     u comes back too. Unless it is 0, it gives both classes the same weighted mean: a point in both hulls.
     """
+    X = sparse_if_quicker(X, may_shift=True)[0]
     if sparse.issparse(X):  # orthonormal columns would be dense, so each is only scaled
         X = compacted(X, centred=True)[0]
         largest = largest_along(abs(X), 0)

@@ -13,7 +13,7 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array, Indices
 from margins.convex.coefficients import are_close
@@ -25,7 +25,7 @@ from margins.engine.box import SUM_ROUNDING, Box, BoxAnswer, EmptyBox, ScaledBox
 from margins.engine.budget import search_costs
 from margins.engine.kkt import SMALL_ROWS
 from margins.engine.programs import solve_whole
-from margins.engine.spaces import FEW_COLUMNS, Features, Gram, KernelRows, Repeated, Space, SparseFeatures
+from margins.engine.spaces import Features, Gram, KernelRows, Repeated, Space, feature_space
 from margins.engine.working_sets import Tick
 from margins.errors import SolveError
 from margins.inputs import limits
@@ -34,7 +34,6 @@ from margins.kernels.algebra import Constant, Kernel
 from margins.kernels.check import gram_matrix, require_gram
 
 _GRAM_ROWS = 1_000  # up to here a kernel's Gram matrix is kept
-_MOSTLY_ZERO = 0.05  # a large table with a smaller share of other numbers, as of words, is quicker to work on as sparse
 _SPARSE_COLUMNS = 100  # past this, a program on the features is slower than one on their Gram matrix
 
 # These costs are in the units of a ScaledBox.
@@ -67,9 +66,6 @@ class BoxSolver:
         tol: float | None = None,
         keeps_gram: bool = False,
     ) -> None:
-        is_large = kernel is None and X.shape[0] > _GRAM_ROWS and X.shape[1] > FEW_COLUMNS
-        if is_large and not issparse(X) and np.count_nonzero(X) < _MOSTLY_ZERO * X.size:
-            X = csr_array(X)
         self.X, self.kernel, self._keeps_gram = X, kernel, keeps_gram
         self._known_gram = X if kernel == "precomputed" else known_gram
         self._solver, self._tol = backend.known_solver(solver), backend.checked_tolerance(tol, kkt.DEFAULT_TOLERANCE)
@@ -192,7 +188,7 @@ class BoxSolver:
             self._spaces.clear()
             space: Space
             if self.kernel is None:
-                space = (SparseFeatures if issparse(self.X) else Features)(self.X, rows, centred, constant)
+                space = feature_space(self.X, rows, centred, constant)
             else:
                 distinct, place = np.unique(rows, return_inverse=True)
                 if self._known_gram is None and not self._keeps_gram and len(distinct) > _GRAM_ROWS:

@@ -22,6 +22,8 @@ Wish = tuple[Array, Array, Array]  # an a to start from, the total of each group
 FEW_COLUMNS = 300  # up to here a matrix of columns by columns is cheap, however sparse the rows are
 _SQUARABLE = 1e200  # a squared length beyond this, or its reciprocal, comes near to overflow
 _CHEAP_ROWS = 1_000  # a Gram matrix of so many rows is quickly made and factored
+_MOSTLY_ZERO = 0.05  # a large table with a smaller share of other numbers, as of words, is quicker to work on as sparse
+_TALL = 1 / 16  # dense work grows as np², and sparse as n². They were measured to meet at about this n/p²
 _ACCURATE = 1e-9  # the relative error that is accepted in ‖w‖², well within the default tolerance
 
 
@@ -168,10 +170,13 @@ class Features(Space):
 
 
 class SparseFeatures(Features):
-    """The same for a sparse X, which stays sparse. With many columns, only the rows' inner products are solved with."""
+    """The same for a sparse X, which stays sparse. With many columns, only the rows' inner products are solved with.
 
-    def __init__(self, X: sparse.csr_array, rows: Indices, centred: bool = True, constant: float = 0.0) -> None:
-        X = X[rows]
+    The user's points are the rows of X plus `offset`, which must be 0 unless they are to be `centred`.
+    """
+
+    def __init__(self, X: sparse.csr_array, rows: Indices, centred: bool, constant: float, offset: Array) -> None:
+        X, self._offset = X[rows], offset
         if constant:
             X = sparse.hstack([X, sparse.csr_array(np.full((len(rows), 1), constant**0.5))], format="csr")
         self._width = X.shape[1]
@@ -184,11 +189,35 @@ class SparseFeatures(Features):
 
     def restore(self, a: Array, w: Array | None, g: Array) -> tuple[Array, float, float]:
         w, shift, rounding = super().restore(a, w, g)
-        return np.bincount(self._columns, w, self._width).astype(float), shift, rounding
+        w = np.bincount(self._columns, w, self._width).astype(float)
+        terms = w[: len(self._offset)] * self._offset  # the constant's feature has no offset
+        return w, shift - float(terms.sum()), rounding + EPS * float(np.abs(terms).sum())
 
     def place_on_edges(self, free: Indices, groups: Array, wishes: list[Wish]) -> list[tuple[Array, Array | None]]:
         is_small = not self.is_wide or len(free) * self.X.shape[1] <= _CHEAP_ROWS**2
         return (Features if is_small else Space).place_on_edges(self, free, groups, wishes)
+
+
+def feature_space(X: Matrix, rows: Indices, centred: bool, constant: float) -> Features:
+    """Some rows of X, held as sparse if they are, or if that is quicker."""
+    X, offset = sparse_if_quicker(X, centred)
+    if sparse.issparse(X):
+        return SparseFeatures(X, rows, centred, constant, offset)
+    return Features(X, rows, centred, constant)
+
+
+def sparse_if_quicker(X: Matrix, may_shift: bool) -> tuple[Matrix, Array]:
+    """X, or a sparse copy of a wide table that is mostly zeros; and the point that its rows are measured from.
+
+    Scaling turns a column's zeros into some other number. Measured from that number, the column is sparse again.
+    """
+    (n, p), origin = X.shape, np.zeros(X.shape[1])
+    if not sparse.issparse(X) and p > FEW_COLUMNS and _CHEAP_ROWS < n < _TALL * p**2:
+        # A number that fills most of a column is also the median of a hundred of its rows.
+        usual = np.median(X[:: n // 100], axis=0) if may_shift else origin
+        if np.count_nonzero(X - usual) < _MOSTLY_ZERO * X.size:
+            return sparse.csr_array(X - usual), usual
+    return X, origin
 
 
 def compacted(X: sparse.csr_array, centred: bool) -> tuple[sparse.csr_array, Indices, Array]:

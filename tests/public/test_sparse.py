@@ -286,6 +286,32 @@ def test_larger_tables_agree_with_their_gram_matrix(estimator, n, p):
     np.testing.assert_allclose(ours.decision_function(X), by_gram.fit(K, signal > 0).decision_function(K), atol=1e-5)
 
 
+def scaled_indicators():
+    """Wide and mostly zeros, so the engine takes a sparse copy; but centred, so that no entry is 0."""
+    rng = np.random.default_rng(0)
+    X = rng.random((1_010, 310)) < 0.02
+    signal = X @ rng.normal(size=310) + rng.normal(size=1_010)
+    return (X - X.mean(axis=0)) / X.std(axis=0) + np.arange(310) % 3, signal
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("estimator", "peer"),
+    [
+        (mg.SupportVectorClassifier(cost=0.01), svm.SVC(kernel="linear", C=0.01, tol=1e-8)),
+        (mg.ConvexRegressor(mg.models.svr, {"cost": 0.01}), svm.SVR(kernel="linear", C=0.01, tol=1e-8)),
+        (mg.ConvexDetector(mg.models.one_class), svm.OneClassSVM(kernel="linear", tol=1e-8)),
+    ],
+    ids=["two classes", "regression", "one class"],
+)
+def test_scaled_indicators_agree_with_libsvm(estimator, peer):
+    X, signal = scaled_indicators()
+    y = signal > 0 if isinstance(peer, svm.SVC) else signal
+    unit = len(X) / 2 if isinstance(peer, svm.OneClassSVM) else 1  # libsvm's α sum to νn
+    assert estimator.fit(X, y).certificate_.ok
+    assert f_of(estimator, X) == pytest.approx(f_of(peer.fit(X, y), X) / unit, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     "estimator",
     [
