@@ -115,7 +115,7 @@ print(f"The two sets of probabilities differ by at most {np.abs(by_hand - from_l
 
 # %%
 order = np.argsort(f_test)
-plt.plot(f_test, chance[X_test.index], ".", color="grey", markersize=4, label="true chance of each test row")
+plt.plot(f_test, chance[X_test.index], ".", color="grey", markersize=4, label="a test row's true chance")
 plt.plot(f_test[order], by_hand[order], label="Platt's scaling")
 plt.axvline(0, color="black", linestyle=":", label="the boundary, f = 0")
 plt.gca().set(xlabel="f(x)", ylabel="probability of default")

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
@@ -53,7 +54,7 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.D
     columns = csr_array((0, model.n_features_in_)) if is_sparse else _no_rows(fit.sample.encoding)
     training = Table(columns, None, pd.Series(), [], {}, from_arrays=False)
     if not is_sparse and format_of(arguments.file, options.format) == "libsvm" and not all(map(str.isdecimal, columns)):
-        raise ValueError(f"LIBSVM's format numbers its columns, but the model's are {listed(training.X)}.")
+        raise ValueError(f"LIBSVM's format numbers its columns, but the model's are {listed(columns)}.")
 
     labelled = None
     if fit.spec.task.takes_y and (target or options.labels):
@@ -84,14 +85,12 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.D
 
 def _no_rows(encoding: Encoding) -> pd.DataFrame:
     """A table with the model's columns, each of its own kind, for the reader to follow. Levels are read as text."""
-    kinds: list[Any] = [float] * len(encoding.columns)
+    table = pd.DataFrame(np.zeros((0, len(encoding.columns))), columns=list(map(str, encoding.columns)))
     for j in boolean_columns(encoding):
-        kinds[j] = bool
+        table.isetitem(j, pd.Series(dtype=bool))
     for j, levels in encoding.levels.items():
-        kinds[j] = pd.CategoricalDtype(levels.astype(str))
-    names = list(map(str, encoding.columns))
-    others = {name: kind for name, kind in zip(names, kinds, strict=True) if kind is not float}
-    return pd.DataFrame(columns=names, dtype=float).astype(others)
+        table.isetitem(j, pd.Categorical([], levels.astype(str)))
+    return table
 
 
 def _as_fitted(X: pd.DataFrame, fit: Fit) -> Any:
