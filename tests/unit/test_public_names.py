@@ -6,7 +6,8 @@ import re
 import pytest
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *(page for page in (ROOT / "docs").glob("*.md") if page.name != "contributing.md")]
+FOR_CONTRIBUTORS = {"contributing.md", "testing.md", "adding_an_atom.md"}
+PAGES = [ROOT / "README.md", *(page for page in (ROOT / "docs").glob("*.md") if page.name not in FOR_CONTRIBUTORS)]
 CODE = [code for page in PAGES for code in re.findall(r"(?s)```.*?```|`.*?`", page.read_text(encoding="utf-8"))]
 SHOWN = set(re.findall(r"\w+(?![\w-])", " ".join(CODE)))
 MODULES = {"course", "datasets", "formulations", "kernels", "models", "plots"}
