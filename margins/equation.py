@@ -18,9 +18,25 @@ _PLAIN_NAME = re.compile(r"[^\W\d²][^\W²]*(\.\w+)*")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Equation:
-    """f = `constant` + Σ `coefficients` × terms, with the scaling undone. Call it on a table for f at each row.
+    """A fitted decision function in your own columns and units, as an estimator's `equation_` gives it.
 
-    A term is a column, the 0/1 indicator of a level, or a product of two of those.
+    It is f = constant + Σ coefficient × term, with any scaling undone. A term is a column, the 0/1 indicator of a
+    level, or a product of two of those. Print it to read it, or call it on a table.
+
+    Attributes
+    ----------
+    constant : float
+        The constant term.
+    coefficients : pandas.Series
+        The coefficient of each term, by name.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [40, 60]})
+    >>> print(mg.MaximalMarginClassifier(scale=True).fit(X, ["no", "yes"]).equation_)
+    f = −5 + 0.1·age
     """
 
     constant: float
@@ -31,7 +47,25 @@ class Equation:
     _expansion: Expansion | None
 
     def __call__(self, X: Any) -> Array:
-        """A table's columns are found by name, and any others are passed over. An array's are taken in order."""
+        """Evaluate the decision function.
+
+        Parameters
+        ----------
+        X : table or array
+            A table's columns are found by name, and any others are passed over. An array's are taken in order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            f at each row.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> equation = mg.MaximalMarginClassifier().fit([[40], [60]], ["no", "yes"]).equation_
+        >>> equation([[70]]).round(6).tolist()
+        [2.0]
+        """
         # The scaled form is the same function, and loses no digits on columns that lie far from 0.
         return self._b + self._terms(self._encoding(_columns(X, self._encoding.columns))) @ self._w
 

@@ -19,9 +19,33 @@ def written_sum(constant: float, terms: Iterable[tuple[str, float]]) -> str:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Hyperplane:
-    """The points x with β₀ + β·x = 0. The coefficients are kept as given; β need not have norm 1.
+    """The hyperplane β₀ + β·x = 0, with its two sides and the distances from it.
 
-    `names` are what the coordinates are called in print: by default x1, x2, ….
+    Make one to try a boundary by hand. A fitted linear classifier has one as `hyperplane_`. It prints as its equation.
+
+    Parameters
+    ----------
+    beta0 : float
+        The constant β₀.
+    beta : array-like of shape (n_features,)
+        The normal vector β, which points to the side of class +1. It may have any length but 0.
+    names : sequence of str, optional
+        What the coordinates are called in print. By default, x1, x2, ….
+
+    Attributes
+    ----------
+    beta0 : float
+        β₀, as it was given.
+    beta : ndarray of shape (n_features,)
+        β, as it was given.
+    names : tuple of str
+        The names of the coordinates.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> print(mg.Hyperplane(-5, [3, 4], names=["width", "height"]))
+    −5 + 3·width + 4·height = 0
     """
 
     beta0: float
@@ -46,21 +70,93 @@ class Hyperplane:
         object.__setattr__(self, "names", called)
 
     def signed_distance(self, X: ArrayLike) -> Array:
-        """(β₀ + β·x) / ‖β‖ for each row: positive on the side to which β points."""
+        """Measure how far each point is from the hyperplane.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            (β₀ + β·x)/‖β‖, which is positive on the side to which β points.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.Hyperplane(-5, [3, 4]).signed_distance([[0, 0], [3, 4]]).tolist()
+        [-1.0, 4.0]
+        """
         X = in_order(X, self.names)
         return (self.beta0 + as_rows(X, len(self.beta)) @ self.beta) / np.linalg.norm(self.beta)
 
     def predict(self, X: ArrayLike) -> NDArray[np.int_]:
-        """The side of each row, +1 or −1. A point on the hyperplane gets −1."""
+        """Say on which side each point lies.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            +1 on the side to which β points, and −1 on the other side or on the hyperplane itself.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.Hyperplane(-5, [3, 4]).predict([[0, 0], [3, 4]]).tolist()
+        [-1, 1]
+        """
         return np.where(self.signed_distance(X) > 0, 1, -1)
 
     def margin(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The least of yᵢ times the signed distance: negative if a point is on the wrong side."""
+        """Measure the margin that this hyperplane leaves on labelled points.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+        y : array-like of shape (n_samples,)
+            Their labels, −1 or +1.
+
+        Returns
+        -------
+        float
+            The least of yᵢ times the signed distance. It is negative if a point is on the wrong side.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.Hyperplane(-5, [3, 4]).margin([[0, 0], [3, 4]], [-1, 1])
+        1.0
+        """
         distance = self.signed_distance(X)
         return float(np.min(as_signs(y, len(distance)) * distance))
 
     def separates(self, X: ArrayLike, y: ArrayLike) -> bool:
-        """Whether every point lies strictly on the side that its label, ±1, names."""
+        """Say whether the hyperplane separates two classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+        y : array-like of shape (n_samples,)
+            Their labels, −1 or +1.
+
+        Returns
+        -------
+        bool
+            Whether every point lies strictly on the side that its label names.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.Hyperplane(-5, [3, 4]).separates([[0, 0], [3, 4]], [-1, 1])
+        True
+        """
         return self.margin(X, y) > 0
 
     def __str__(self) -> str:

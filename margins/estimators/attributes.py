@@ -32,10 +32,12 @@ class FittedAttributes:
 
     @property
     def n_features_in_(self) -> int:
+        """How many columns X had."""
         return int(fit_of(self).sample.given.shape[1])
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the columns of X, if it was a table whose columns are named by strings."""
         columns = list(getattr(fit_of(self).sample.given, "columns", [None]))
         if not all(isinstance(name, str) for name in columns):
             raise UnavailableError("feature_names_in_ exists only after a fit on a table whose columns have names.")
@@ -69,7 +71,7 @@ class FittedAttributes:
 
     @property
     def cost_(self) -> float:
-        """The model's parameter called cost, if it has one. Otherwise the price of slack that the problem implies."""
+        """The model's parameter called cost, if it has one. Otherwise the cost that its budget implies."""
         machine = fit_of(self).machine("cost_")
         given = machine.spec.params.get("cost")
         cost = float(given) if is_number(given) else machine.solution.cost  # type: ignore[arg-type]
@@ -79,6 +81,7 @@ class FittedAttributes:
 
     @property
     def certificate_(self) -> Certificate:
+        """The proof that the fit is optimal."""
         return solution_of(self, "certificate_").certificate
 
     @property
@@ -159,12 +162,39 @@ class FittedAttributes:
         return KernelFunction(kernel, rows, np.linalg.lstsq(solution.features.apply(rows).T, np.asarray(solution.w))[0])
 
     def formulation(self) -> Formulation:
-        """A fresh Formulation of this fit, on `features(X)`, to read, change or solve."""
+        """State the optimisation problem of this fit, to print, extend, dualise or solve.
+
+        With more than two classes, call it on one of `machines_`.
+
+        Returns
+        -------
+        Formulation
+            The problem on `features(X)`, with new variables. Solving it does not change the fit.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> clf = mg.SupportVectorClassifier().fit([[0], [1], [3], [7]], [-1, -1, 1, 1])
+        >>> list(clf.formulation().constraints)
+        ['margin', 'slack']
+        """
         machine = fit_of(self).machine("formulation()")
         return formulation_of(machine)
 
     def summary(self) -> str:
-        """The model, the support vectors, M, the duality gap, and how it was solved."""
+        """Describe the fit: its model, support vectors, margin and duality gap, and how it was solved.
+
+        Returns
+        -------
+        str
+            A report to print.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> clf = mg.SupportVectorClassifier().fit([[0], [1], [3], [7]], [-1, -1, 1, 1])
+        >>> report = clf.summary()
+        """
         return summarise(type(self).__name__, fit_of(self))
 
     def __sklearn_is_fitted__(self) -> bool:

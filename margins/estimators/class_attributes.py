@@ -61,20 +61,42 @@ class ClassAttributes(FittedAttributes):
 
     @property
     def hyperplane_(self) -> Hyperplane:
-        """The text's hyperplane, with ‖β‖ = 1, in the units of `features`."""
+        """The boundary β₀ + β·x = 0, with ‖β‖ = 1, in the units of `features`."""
         plane = linear_solution_of(self, "hyperplane_").hyperplane
         return Hyperplane(plane.beta0, plane.beta, names=fit_of(self).any_machine.feature_names)
 
     @property
     def beta_(self) -> Array:
+        """β, the unit normal of `hyperplane_`."""
         return linear_solution_of(self, "beta_").hyperplane.beta.copy()
 
     @property
     def beta0_(self) -> float:
+        """β₀, the constant of `hyperplane_`."""
         return linear_solution_of(self, "beta0_").hyperplane.beta0
 
     def points(self) -> pd.DataFrame:
-        """For each training row: its label, signed distance, slack, α, and position relative to the margin."""
+        """Tabulate where each training row lies relative to the margin.
+
+        With more than two classes, call it on one of `machines_`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each training row: its `label`, its signed `distance` from the boundary, its `slack`, its multiplier
+            `alpha`, and its `position`, which is "outside", "on margin", "inside" or "misclassified".
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> clf = mg.SupportVectorClassifier().fit([[0], [1], [3], [7]], [-1, -1, 1, 1])
+        >>> clf.points()
+           label  distance  slack  alpha   position
+        0     -1      -2.0    0.0    0.0    outside
+        1     -1      -1.0    0.0    0.5  on margin
+        2      1       1.0    0.0    0.5  on margin
+        3      1       5.0    0.0    0.0    outside
+        """
         machine = fit_of(self).machine("points()")
         solution, sample = machine.solution, machine.sample
         f, edge = solution.decision_values, solution.edge_width

@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 from margins.convex.arrays import listed
 from margins.errors import ModelError
 from margins.estimators.attributes import FittedAttributes, fit_of
+from margins.estimators.docstrings import with_shared_text
 from margins.estimators.fit import Fit, Machine, Vote
 from margins.estimators.fitting import fit_once
 from margins.estimators.foreign_arguments import reject_foreign_arguments
@@ -56,8 +57,59 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         """The parameters, checked. A preset differs from its general class only here and in its constructor."""
         raise NotImplementedError
 
+    @with_shared_text
     def fit(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Solve the model on these rows. A weight multiplies its row's slack or loss."""
+        """Solve the model on the training rows, and check that the answer is optimal.
+
+        Parameters
+        ----------
+        {rows}
+        y : array-like of shape (n_samples,)
+            The class of each row, or for a regression the number to predict.
+        {sample_weight}
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If the data cannot be used. The message names the cell or the column: a missing or infinite value, a stray
+            word among numbers, or a column of dates.
+        BudgetError
+            If the budget has no answer.
+        ModelError, SolveError
+            If a model of your own is not convex, or has no optimum.
+
+        Warns
+        -----
+        CertificateWarning
+            If the answer is not proved optimal.
+        NoMarginWarning
+            If the optimum is w = 0, so that every prediction is the same.
+
+        Notes
+        -----
+        A text, categorical or dictionary column becomes one 0/1 indicator for each level. Bands such as `<30` and `65+`
+        are text. A text column that is mostly numbers counts as numbers, so make it a categorical if they are labels.
+        Levels that differ only in Unicode form are one level. The column `__index_level_0__`, in which Arrow and
+        Parquet keep a pandas index, is left out.
+
+        New rows must have the same columns in the same order, and no level that `fit` never saw. There the number 1
+        matches the level `"1"`. To allow a level that the training rows lack, declare it in a pandas categorical or a
+        polars `Enum`.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> import pandas as pd
+        >>> X = pd.DataFrame({"age": [25, 35, 55, 65], "smokes": ["no", "yes", "no", "yes"]})
+        >>> clf = mg.SupportVectorClassifier(scale=True).fit(X, ["well", "well", "ill", "ill"])
+        >>> clf.predict(pd.DataFrame({"age": [70], "smokes": ["no"]})).tolist()
+        ['ill']
+        """
         self._fit = self._machines = None  # a fit that fails leaves no earlier answer behind
         spec = self.specification()
         sample = spec.read(X, y, sample_weight, borrows=spec.kernel is None and spec.multiclass != "ovr")
@@ -91,7 +143,30 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         self._fit = fit
 
     def features(self, X: ArrayLike) -> pd.DataFrame:
-        """The encoded, scaled and expanded numbers. Coefficients and distances are in these units."""
+        """Turn rows into the numbers that the model sees. Coefficients and distances are in these units.
+
+        Text columns become indicators, then the columns are scaled if `scale=True`, and last a `QuadraticClassifier`
+        adds its second-order terms.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            New rows, with the columns that `fit` was given, in the same order.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each row of X, and a column for each feature. It is a pandas table whatever X was.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> clf = mg.SupportVectorClassifier(scale=True).fit([[10], [20], [30]], ["no", "no", "yes"])
+        >>> clf.features([[10], [40]])
+            x1
+        0 -1.0
+        1  2.0
+        """
         machine = fit_of(self).any_machine
         index = X.index if isinstance(X, pd.DataFrame) else None
         rows = machine.expand(encoded_rows(self, X))
@@ -100,13 +175,48 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         return pd.DataFrame(dense(rows), index, machine.feature_names)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """As in scikit-learn. The model's own parameters are listed too, as params__cost and so on."""
+        """List the estimator's parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to list the kernel's parameters too, as `kernel__gamma`, and the model's, as `params__cost`.
+
+        Returns
+        -------
+        dict
+            Each parameter's value, by name.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.ConvexClassifier(mg.models.nu_svm).get_params()["params__nu"]
+        0.5
+        """
         params: dict[str, Any] = super().get_params(deep)
         if deep and "params" in params:
             params |= {_PREFIX + name: value for name, value in self._model_params().items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
+        """Change the estimator's parameters, as in scikit-learn. They take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            New values, under the names that `get_params` lists.
+
+        Returns
+        -------
+        self
+            The same estimator.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.SupportVectorMachine(mg.kernels.Radial()).set_params(kernel__gamma=0.1).kernel
+        Radial(gamma=0.1)
+        """
         reject_foreign_arguments(type(self), params)
         inner = {name.removeprefix(_PREFIX): params.pop(name) for name in list(params) if name.startswith(_PREFIX)}
         super().set_params(**params)

@@ -1,8 +1,4 @@
-"""The four named classifiers. Each is a ConvexClassifier whose model is one of the text's formulations.
-
-`budget` is the cap on total slack, and `cost` its price. Give one; with neither, the cost is 1. The other
-parameters are ConvexClassifier's.
-"""
+"""The four named classifiers. Each is a ConvexClassifier whose model is one of the text's formulations."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +11,7 @@ from margins import formulations, models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
 from margins.estimators.classifier import ClassWeight, ConvexClassifier
+from margins.estimators.docstrings import with_shared_text
 from margins.estimators.specification import Specification
 from margins.inputs.arrays import as_setting
 from margins.kernels.quadratic import Expansion, Quadratic
@@ -55,10 +52,34 @@ def _soft_spec(classifier: Any, function: Callable[..., Formulation], **params: 
     return Specification.of(classifier, Model(function), params, "classification")
 
 
+@with_shared_text
 class MaximalMarginClassifier(ConvexClassifier):
-    """The separating hyperplane that lies farthest from the points. It solves `hard_margin`.
+    """The hard-margin classifier: the separating hyperplane that lies farthest from the points.
 
-    If the classes overlap, `fit` raises NotSeparableError, with a point that proves it.
+    It solves `formulations.hard_margin`. No point may enter the margin, so it takes no cost, budget or weights. If the
+    classes overlap, `fit` raises `NotSeparableError`; use `SupportVectorClassifier` then.
+
+    Parameters
+    ----------
+    {scale}
+    {multiclass}
+    {solver}
+    {tol}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> clf = mg.MaximalMarginClassifier().fit([[0, 0], [6, 8]], ["no", "yes"])
+    >>> print(clf.hyperplane_)
+    −5 + 0.6·x1 + 0.8·x2 = 0
+    >>> round(clf.margin_, 6)
+    5.0
     """
 
     def __init__(
@@ -73,8 +94,34 @@ class MaximalMarginClassifier(ConvexClassifier):
         self.scale, self.multiclass, self.solver, self.tol = scale, multiclass, solver, tol
         self.n_jobs = n_jobs
 
+    @with_shared_text
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # type: ignore[override]
-        """Solve the hard margin on these rows. There is no slack, so there is nothing to weight."""
+        """Find the separating hyperplane with the widest margin.
+
+        There is no slack, so there is no `sample_weight`. Tables are read as by `SupportVectorClassifier.fit`.
+
+        Parameters
+        ----------
+        {rows}
+        y : array-like of shape (n_samples,)
+            The class of each row.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+
+        Raises
+        ------
+        NotSeparableError
+            If no hyperplane separates the classes.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.MaximalMarginClassifier().fit([[0], [1], [3], [7]], [-1, -1, 1, 1]).support_.tolist()
+        [1, 2]
+        """
         return super().fit(X, y)
 
     def specification(self) -> Specification:
@@ -83,9 +130,52 @@ class MaximalMarginClassifier(ConvexClassifier):
         return Specification.of(self, Model(formulations.hard_margin), {}, "classification")
 
 
+@with_shared_text
 class SupportVectorClassifier(ConvexClassifier):
-    """A linear boundary with slack. It solves `soft_margin` given a `budget`, which caps Σε,
-    and `canonical_primal` given a `cost`, which prices it. With neither, the cost is 1.
+    """The linear support vector classifier, with a soft margin.
+
+    It finds the hyperplane with the widest margin, and lets points cross the margin at a price:
+
+        minimise ½‖w‖² + cost·Σεᵢ   subject to   yᵢ(w·xᵢ + b) ≥ 1 − εᵢ,   εᵢ ≥ 0
+
+    This is scikit-learn's `SVC(kernel="linear", C=cost)`, stated as `formulations.canonical_primal`. Given a budget in
+    place of a cost, it solves `formulations.soft_margin`, which caps the total slack Σεᵢ.
+
+    Parameters
+    ----------
+    {budget}
+    {cost}
+    {scale}
+    {class_weight}
+    {multiclass}
+    {solver}
+    {tol}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    See Also
+    --------
+    SupportVectorMachine : The same classifier with a kernel.
+    ConvexClassifier : A classifier for a model of your own.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = [[0], [1], [3], [7]], ["no", "no", "yes", "yes"]
+    >>> clf = mg.SupportVectorClassifier(cost=10).fit(X, y)
+    >>> clf.predict([[1.5], [2.5]]).tolist()
+    ['no', 'yes']
+
+    The boundary lies halfway between the points 1 and 3, which are the support vectors.
+
+    >>> print(clf.equation_)
+    f = −2 + 1·x1
+    >>> clf.support_.tolist(), round(clf.margin_, 6), clf.certificate_.ok
+    ([1, 2], 1.0, True)
     """
 
     def __init__(
@@ -108,9 +198,44 @@ class SupportVectorClassifier(ConvexClassifier):
         return _soft_spec(self, linear_margin)
 
 
+@with_shared_text
 class QuadraticClassifier(ConvexClassifier):
-    """The support vector classifier on the columns and their squares, and with `cross_terms` their
-    products. It solves `quadratic_margin` given a `budget`, and `canonical_primal` given a `cost`.
+    """A support vector classifier with a curved boundary, fitted on the columns and their squares.
+
+    The new features are written out, so each has a coefficient that you can read. Given a cost it solves
+    `formulations.canonical_primal` on them, and given a budget `formulations.quadratic_margin`.
+
+    Parameters
+    ----------
+    {budget}
+    {cost}
+    cross_terms : bool, default False
+        Whether the products xⱼxₖ of two different columns are features too.
+    {scale}
+    {class_weight}
+    {multiclass}
+    {solver}
+    {tol}
+    {n_jobs}
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The name of each feature, in the order of `coef_` and `beta_`.
+    quadratic_ : Quadratic
+        The decision function as a quadratic in your own columns, with the scaling undone.
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = [[-2], [-1], [1], [2]], ["far", "near", "near", "far"]
+    >>> clf = mg.QuadraticClassifier(cost=10).fit(X, y)
+    >>> clf.terms_
+    ['x1', 'x1²']
+    >>> clf.predict([[-3], [0], [3]]).tolist()
+    ['far', 'near', 'far']
     """
 
     def __init__(
@@ -149,11 +274,40 @@ class QuadraticClassifier(ConvexClassifier):
         return _soft_spec(self, curved_margin, cross_terms=bool(self.cross_terms))
 
 
+@with_shared_text
 class SupportVectorMachine(ConvexClassifier):
-    """f(x) = b + Σ αᵢyᵢK(x, xᵢ). It solves `kernel_dual`, by `budget` or by `cost`.
+    """The support vector classifier with a kernel, for a boundary of any shape.
 
-    `kernel` is one from margins.kernels, a function of two matrices, or None for the linear one.
-    With "precomputed", X holds the kernel's values between its rows and the training rows.
+    Its decision function is f(x) = b + ΣαᵢyᵢK(x, xᵢ), where the multipliers α solve `formulations.kernel_dual`. This is
+    scikit-learn's `SVC`, but the default kernel is linear, and `gamma` and `degree` belong to the kernel:
+    `SupportVectorMachine(Radial(gamma=0.1), cost=10)`.
+
+    Parameters
+    ----------
+    {kernel}
+    {budget}
+    {cost}
+    {scale}
+    {class_weight}
+    {multiclass}
+    {solver}
+    {tol}
+    {n_jobs}
+
+    Attributes
+    ----------
+    {classifier_attributes}
+    {attributes}
+
+    Examples
+    --------
+    No straight line separates these four points.
+
+    >>> import margins as mg
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], ["same", "same", "different", "different"]
+    >>> clf = mg.SupportVectorMachine(mg.kernels.Radial(gamma=1), cost=10).fit(X, y)
+    >>> clf.predict([[0.9, 0.9], [0.1, 0.9]]).tolist()
+    ['same', 'different']
     """
 
     def __init__(

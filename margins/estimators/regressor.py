@@ -11,17 +11,50 @@ from sklearn.base import RegressorMixin
 from margins import models
 from margins.convex.arrays import Array
 from margins.estimators.attributes import fit_of
+from margins.estimators.docstrings import with_shared_text
 from margins.estimators.estimator import ConvexEstimator, encoded_rows
 from margins.estimators.specification import Specification
 from margins.inputs.arrays import as_positive
 from margins.learning.model import Model, Params
 
 
+@with_shared_text
 class ConvexRegressor(RegressorMixin, ConvexEstimator):
-    """A regression that solves `model(X, y, **params)`, a function that returns a cvxpy problem or a Formulation.
+    """A scikit-learn regressor for a model that you write in cvxpy.
 
-    The model gets X and y as numbers, and y is never scaled. f is read from its terms in w·xᵢ + b − yᵢ. The other
-    parameters are ConvexClassifier's.
+    It finds the prediction f(x) = w·x + b from your model's terms in the errors w·xᵢ + b − yᵢ, so the variables need no
+    particular names. As in scikit-learn, `score` gives R².
+
+    Parameters
+    ----------
+    model : callable
+        A function `model(X, y, **params)` that returns a `cvxpy.Problem` or a `Formulation`, and solves nothing. It
+        gets X and y as numbers, and y is never scaled. Arguments named `K` and `weights` are treated as by
+        `ConvexClassifier`.
+    {params}
+    {kernel}
+    {decide}
+    {scale}
+    {solver}
+    {tol}
+
+    Attributes
+    ----------
+    {tube_}
+    {attributes}
+
+    Examples
+    --------
+    The least absolute errors ignore the one point that is off the line y = 1 + 2x.
+
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> def least_absolute(X, y):
+    ...     w, b = cp.Variable(X.shape[1]), cp.Variable()
+    ...     return cp.Problem(cp.Minimize(cp.norm1(X @ w + b - y)))
+    >>> reg = mg.ConvexRegressor(least_absolute).fit([[0], [1], [2], [3], [4]], [1, 3, 50, 7, 9])
+    >>> print(reg.equation_)
+    f = 1 + 2·x1
     """
 
     def __init__(
@@ -39,7 +72,25 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
         self.scale, self.solver, self.tol = scale, solver, tol
 
     def predict(self, X: ArrayLike) -> Array:
-        """f at each row."""
+        """Predict y for each row.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            New rows, with the columns that `fit` was given, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The fitted function f at each row.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> reg = mg.SupportVectorRegressor(cost=10, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+        >>> reg.predict([[1], [3]]).round(6).tolist()
+        [2.0, 5.0]
+        """
         return fit_of(self).predict(encoded_rows(self, X))
 
     @property
@@ -48,7 +99,21 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
         return fit_of(self).any_machine.solution.tube
 
     def points(self) -> pd.DataFrame:
-        """For each training row: its y, f, residual y − f, slack, α, and position relative to the tube."""
+        """Tabulate where each training row lies relative to the tube.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each training row: its `y`, the `fitted` value, the `residual` y − f, its `slack`, its multiplier
+            `alpha`, and its `position`, which is "inside", "on tube" or "outside".
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> reg = mg.SupportVectorRegressor(cost=10, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+        >>> reg.points()["position"].tolist()
+        ['on tube', 'inside', 'on tube']
+        """
         fit = fit_of(self)
         found, y = fit.any_machine.solution, fit.sample.y
         residuals = y - np.asarray(found.decision_values)
@@ -69,10 +134,38 @@ class ConvexRegressor(RegressorMixin, ConvexEstimator):
         return Specification.of(self, model, model.complete(self.params), "regression")
 
 
+@with_shared_text
 class SupportVectorRegressor(ConvexRegressor):
-    """f(x) = b + Σ αᵢK(x, xᵢ), where an error costs nothing up to `epsilon`, and `cost` for each unit beyond.
+    """Support vector regression: the flattest function that keeps the points close to a tube around it.
 
-    It solves `models.svr`. `kernel` is one from margins.kernels, or None for the linear one.
+    An error of up to `epsilon` costs nothing, and each unit beyond that costs `cost`. It solves `models.svr`, and
+    predicts f(x) = b + ΣαᵢK(x, xᵢ). This is scikit-learn's `SVR`, but the default kernel is linear. As there, `score`
+    gives R².
+
+    Parameters
+    ----------
+    {kernel}
+    cost : float, default 1.0
+        The price of each unit of error outside the tube, which is scikit-learn's `C`.
+    epsilon : float, default 0.1
+        The half-width of the tube, in the units of y. y is never scaled.
+    {scale}
+    {solver}
+    {tol}
+
+    Attributes
+    ----------
+    {tube_}
+    {attributes}
+
+    Examples
+    --------
+    The points lie on y = 2x. The flattest line that passes within 0.5 of them all has the slope 1.5.
+
+    >>> import margins as mg
+    >>> reg = mg.SupportVectorRegressor(cost=10, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+    >>> print(reg.equation_)
+    f = 0.5 + 1.5·x1
     """
 
     def __init__(

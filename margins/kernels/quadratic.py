@@ -61,7 +61,26 @@ class Expansion:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """f(x) = `constant` + `linear`·x + xᵀ `matrix` x, with `matrix` symmetric. The boundary is f = 0."""
+    """The decision function of a `QuadraticClassifier` in your own columns, as its `quadratic_` gives it.
+
+    It is f(x) = constant + linear·x + xᵀ matrix x. It prints as the equation of the boundary, f = 0.
+
+    Attributes
+    ----------
+    constant : float
+        The constant term.
+    linear : pandas.Series
+        The coefficient of each column.
+    matrix : pandas.DataFrame
+        The symmetric matrix of the second-order terms.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> f = mg.QuadraticClassifier(cost=10).fit([[-1], [0], [1]], [1, -1, 1]).quadratic_
+    >>> round(f.constant, 6), f.matrix.round(6).to_numpy().tolist()
+    (-1.0, [[2.0]])
+    """
 
     constant: float
     linear: pd.Series
@@ -77,6 +96,25 @@ class Quadratic:
         return cls(constant, pd.Series(coefficients[:p], names), pd.DataFrame((A + A.T) / 2, names, names))
 
     def __call__(self, X: ArrayLike) -> Array:
+        """Evaluate the decision function.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows of numbers, with a column for each entry of `linear`. A text column must be given as its indicators.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            f at each row.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> f = mg.QuadraticClassifier(cost=10).fit([[-1], [0], [1]], [1, -1, 1]).quadratic_
+        >>> f([[2]]).round(6).tolist()
+        [7.0]
+        """
         x = as_rows(in_order(X, self.linear.index), len(self.linear))
         return self.constant + x @ self.linear.to_numpy() + (x * (x @ self.matrix.to_numpy())).sum(axis=1)
 
