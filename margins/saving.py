@@ -158,7 +158,7 @@ def write_model(estimator: Any, file: Path, target: str | None) -> None:
     lines = [f"{json.dumps(name)}: {json.dumps(value, default=_as_list)}" for name, value in document.items()]
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     _check_size(file, len(text))
-    _require_same_f(fit, fit_of(_model_from(json.loads(text))))  # type: ignore[arg-type]
+    _require_same_f(fit, fit_of(_model_from(json.loads(text))))
     _replace(file, text)
 
 

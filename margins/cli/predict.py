@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.DataFrame, str]:
     """A row for each row of the file, and its decimal mark. The notes on reading it, and the error, are printed."""
-    fit = fit_of(model)  # type: ignore[arg-type]
+    fit = fit_of(model)
     options, target = files.options_of(arguments), arguments.target or model.target
     # Only a command's fit to a large LIBSVM file has that target and no names. Its column j is the file's index j.
     is_sparse = model.target == LIBSVM_LABEL and not hasattr(model, "feature_names_in_")

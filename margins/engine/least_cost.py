@@ -20,6 +20,7 @@ from margins.convex.arrays import Array
 from margins.engine.box import Box, BoxAnswer
 from margins.engine.kkt import SMALL_ROWS
 from margins.engine.solver import BoxSolver
+from margins.inputs.arrays import inner_products
 
 NOT_UNIQUE = "α is not unique, and this one has the least cost"
 
@@ -45,7 +46,7 @@ def at_least_cost(engine: BoxSolver, box: Box, weights: Array, found: BoxAnswer)
     is_free = on_edge[used]
     points = engine.X[box.rows[used]] if engine.kernel is None else engine.gram(box.rows[used])
     if issparse(points):
-        points = (points @ points.T).toarray()
+        points = inner_products(points, points)
     points = points - points.mean(axis=0)
     pulls = np.column_stack([points / (np.abs(points).max() or 1), np.ones(len(used))]).T * caps
     equations = np.column_stack([pulls[:, is_free], pulls[:, ~is_free].sum(axis=1)])

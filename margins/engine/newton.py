@@ -18,14 +18,13 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from margins.convex.arrays import EPS, Array, Indices
 from margins.engine.box import ScaledBox
 from margins.engine.programs import balanced
 from margins.engine.spaces import Space
-from margins.inputs.arrays import Matrix, inner_products, squared_lengths
+from margins.inputs.arrays import Matrix, dense, inner_products, squared_lengths
 
 _STAGES, _STEPS, _RETRIES = 30, 60, 2  # several times what a problem needs that is not lost in rounding
 _TIED = 1e-13  # the relative error of f after a step, which has gone through a factorisation
@@ -72,14 +71,10 @@ class InFeatures:
         sizes, excess = in_band @ weights, groups @ a
         # Centring each group's points on their mean eliminates its intercept. They are first measured from one of them,
         # so that a single pass finds both the mean and the scatter, and loses no digits.
-        origins = self._X[band[in_band.argmax(axis=1)]]
-        if issparse(origins):
-            origins = origins.toarray()
+        origins = dense(self._X[band[in_band.argmax(axis=1)]])
         offsets, hessian = np.zeros(origins.shape), np.zeros((self.size, self.size))
         for part in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(band), _ROWS_AT_ONCE)):
-            points = self._X[band[part]]
-            if issparse(points):
-                points = points.toarray()
+            points = dense(self._X[band[part]])
             points -= origins[0] if len(groups) == 1 else in_band[:, part].T @ origins
             offsets += (in_band[:, part] * weights[part] / sizes[:, None]) @ points
             if weights.min() < 1:

@@ -64,9 +64,9 @@ def least_slack_of_gram(K: Array, y: Array, s: Array) -> tuple[float, Array]:
 
 def groups_of_rows(X: Matrix) -> Indices:
     """A number for each row, shared by identical rows."""
-    if sparse.issparse(X):
-        X, numbers = X.sorted_indices(), dict[bytes, int]()
-        keys = (X.indices[i:j].tobytes() + X.data[i:j].tobytes() for i, j in pairwise(X.indptr))
+    if not isinstance(X, np.ndarray):
+        stored, numbers = X.sorted_indices(), dict[bytes, int]()
+        keys = (stored.indices[i:j].tobytes() + stored.data[i:j].tobytes() for i, j in pairwise(stored.indptr))
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     rows = np.ascontiguousarray(X + 0.0)  # adding 0 makes −0 into 0
     return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]

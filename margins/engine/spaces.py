@@ -148,7 +148,7 @@ class Features(Space):
         """Here w is solved for first, and a from it. That avoids the Gram matrix, which has only half the digits."""
         own, longest = groups[:, free], np.sqrt(self.max_squared_norm)
         means = own / own.sum(axis=1, keepdims=True).clip(1)
-        points = self.X[free].toarray() if sparse.issparse(self.X) else self.X[free]
+        points = dense(self.X[free])
         centred = points - own.T @ (means @ points)
         left, lengths, right = np.linalg.svd(centred, full_matrices=False)
         keep = lengths > 4 * max(centred.shape) * EPS * longest

@@ -24,11 +24,10 @@ from margins.learning.tasks.two_classes import NO_MARGIN
 Classifier = TypeVar("Classifier", bound="FittedAttributes")
 
 
-class FittedAttributes:
-    """The attributes of any fitted estimator. One that this kind of fit lacks raises an error that says why."""
+class HasFit:
+    """Anything that predicts from a fit, be it an estimator or a loaded model. It knows the columns that it takes."""
 
     _fit: Fit | None = None
-    _machines: dict[Any, Self] | None = None
 
     @property
     def n_features_in_(self) -> int:
@@ -42,6 +41,12 @@ class FittedAttributes:
         if not all(isinstance(name, str) for name in columns):
             raise UnavailableError("feature_names_in_ exists only after a fit on a table whose columns have names.")
         return np.array(columns, dtype=object)
+
+
+class FittedAttributes(HasFit):
+    """The attributes of any fitted estimator. One that this kind of fit lacks raises an error that says why."""
+
+    _machines: dict[Any, Self] | None = None
 
     @property
     def solution_(self) -> Solution:
@@ -201,7 +206,7 @@ class FittedAttributes:
         return self._fit is not None
 
 
-def fit_of(classifier: FittedAttributes) -> Fit:
+def fit_of(classifier: HasFit) -> Fit:
     """The estimator's fit, or scikit-learn's error if it has none."""
     if classifier._fit is None:
         raise NotFittedError(f"This {type(classifier).__name__} is not fitted yet. Call .fit(X, y) first.")

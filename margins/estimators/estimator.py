@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
@@ -15,7 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from margins.convex.arrays import listed
 from margins.errors import ModelError
-from margins.estimators.attributes import FittedAttributes, fit_of
+from margins.estimators.attributes import FittedAttributes, HasFit, fit_of
 from margins.estimators.docstrings import with_shared_text
 from margins.estimators.fit import Fit, Machine, Vote
 from margins.estimators.fitting import fit_once
@@ -120,7 +121,7 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
             fit = fit_once(spec, sample)
         if sample.rows is X:
             # cvxpy and the engine each made a copy of the rows. Those have gone now, which leaves room for the fit's.
-            rows = sample.rows.copy()
+            rows = np.array(sample.rows)
             fit = replace(fit, sample=replace(sample, given=rows, rows=rows))
         self._keep(fit)
         if isinstance(fit, Machine):
@@ -252,7 +253,7 @@ def copy_with_fit(estimator: Estimator, fit: Fit) -> Estimator:
     return fitted
 
 
-def encoded_rows(estimator: ConvexEstimator, X: Any) -> Matrix:
+def encoded_rows(estimator: HasFit, X: Any) -> Matrix:
     """New rows as the numbers that the fit takes. They are sparse if they come so, or if the training rows were."""
     sample = fit_of(estimator).sample
     if issparse(X):

@@ -21,7 +21,7 @@ from sklearn.utils import Tags, TargetTags
 from margins.convex.arrays import Array, Indices
 from margins.errors import ModelError, UnavailableError
 from margins.estimators import voting
-from margins.estimators.attributes import FittedAttributes
+from margins.estimators.attributes import HasFit
 from margins.estimators.estimator import encoded_rows
 from margins.estimators.fit import Fit, Machine, joined
 from margins.estimators.specification import Specification
@@ -149,7 +149,7 @@ def fit_from(
     return joined(spec, sample, machines)
 
 
-class SavedModel:
+class SavedModel(HasFit):
     """What `load` returns: a model that predicts as the saved estimator did, and cannot be fitted again.
 
     Attributes
@@ -164,8 +164,7 @@ class SavedModel:
         The name of the column that it predicts, if a command saved it.
     """
 
-    n_features_in_ = FittedAttributes.n_features_in_
-    feature_names_in_ = FittedAttributes.feature_names_in_
+    _fit: Fit
 
     def __init__(self, fit: Fit, target: str | None) -> None:
         self._fit, self.target = fit, target

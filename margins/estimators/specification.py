@@ -16,7 +16,7 @@ from sklearn.base import clone
 from margins import models
 from margins.errors import KernelError, ModelError
 from margins.inputs import limits
-from margins.inputs.arrays import STRING_KERNELS, is_number
+from margins.inputs.arrays import STRING_KERNELS, dense, is_number
 from margins.inputs.sample import Sample
 from margins.kernels.algebra import FromFunction, Kernel, as_kernel
 from margins.kernels.check import is_precomputed, require_gram
@@ -88,7 +88,7 @@ class Specification:
         if self.kernel == "precomputed":
             if issparse(sample.rows):  # a Gram matrix has to be dense
                 limits.check_table(*sample.rows.shape)
-                sample = replace(sample, rows=sample.rows.toarray())
+                sample = replace(sample, rows=dense(sample.rows))
             require_gram(sample.rows, "The precomputed Gram matrix")
         elif self.kernel is not None and self.kernel.needs_rows:
             sample = replace(sample, kernel=self.kernel.fixed_on(sample.rows))

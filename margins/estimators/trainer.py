@@ -54,7 +54,7 @@ class Trainer:
         self._engines: dict[object, BoxSolver] = {}
         self.copies, self._sample = None, sample
         if not spec.model.takes_weights and (sample.weights != 1).any():  # then whole weights repeat the rows
-            stored = int(sample.weights @ np.diff(sample.rows.indptr)) if issparse(sample.rows) else None
+            stored = int(sample.weights @ (sample.rows != 0).sum(axis=1)) if issparse(sample.rows) else None
             limits.check_table(int(sample.weights.sum()), sample.rows.shape[1], stored)
             self.copies = np.repeat(np.arange(len(sample.index)), sample.weights.astype(np.intp))
             self._sample = sample.repeated(self.copies, spec.kernel == "precomputed")
@@ -150,7 +150,7 @@ class Trainer:
         else:
             if spec.kernel is not None:
                 data = np.asarray(self.read(params, on_features=True).f.X)
-            limits.check_primal(*data.shape, data.size)
+            limits.check_primal(data.shape[0], data.shape[1], data.size)
         labels = spec.task.labels_for_model(self._y, spec.labels)
         return spec.model.state_with_symbols(data, labels, self._sample.weights, params, params)
 

@@ -54,7 +54,7 @@ def named_rows(rows: pd.Index, most: int = 5) -> str:
 
 def not_finite_error(bad: Mask | csr_array, columns: Sequence[Any], index: pd.Index, name: str = "X") -> ValueError:
     """The error that names the columns, and the first rows, in which `bad` marks a cell."""
-    where = [columns[j] for j in np.flatnonzero(bad.sum(axis=0))]
+    where = [columns[j] for j in np.flatnonzero(bad.sum(axis=0)).tolist()]
     return ValueError(
         f"{name} has missing or infinite values (NaN, inf) in {'column' if len(where) == 1 else 'columns'} "
         f"{listed(where, 10)}, at {named_rows(index[bad.sum(axis=1) > 0])}. Fill them in, or drop those rows first."

@@ -123,7 +123,7 @@ class Kernel(BaseEstimator):
             return self
         parts = {name: part for name, part in vars(self).items() if isinstance(part, Kernel)}
         fixed, X = copy(self), as_points(X, takes_sparse=True)
-        vars(fixed).update({name: part.fixed_on(self._seen_by_parts(X)) for name, part in parts.items()})
+        fixed.__dict__.update({name: part.fixed_on(self._seen_by_parts(X)) for name, part in parts.items()})
         return fixed
 
     @property

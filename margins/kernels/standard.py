@@ -159,7 +159,7 @@ class Radial(_Bell, proved=True):
             return self
         X = as_points(X, takes_sparse=True)
         n, p = X.shape
-        stored, mean = X.data if issparse(X) else X, X.sum() / (n * p)
+        stored, mean = X if isinstance(X, np.ndarray) else X.data, X.sum() / (n * p)
         variance = (np.sum((stored - mean) ** 2) + (n * p - stored.size) * mean**2) / (n * p)
         return Radial(float(1 / (p * variance)) if variance else 1.0)
 

@@ -71,8 +71,10 @@ class DualForm:
             raise Unreadable(_NOT_A_DUAL) from None
 
         in_objective = self.flat.entries == 0
-        linear = np.bincount(self.flat.columns[in_objective], self.flat.values[in_objective], table.width)
-        is_curved = squares.forms or squares.weights.any() or not abs(X if K is None else K).max()
+        linear = np.bincount(self.flat.columns[in_objective], self.flat.values[in_objective], table.width).astype(float)
+        data = X if K is None else K
+        assert data is not None
+        is_curved = squares.forms or squares.weights.any() or not abs(data).max()
         if not is_curved or np.isfinite(squares.reach).any() or y.ndim > 1:
             raise Unreadable(_NOT_A_DUAL if y.ndim == 1 else "A joint model is not read from its dual.")
         self.is_squared = squares.weights > 0
@@ -85,7 +87,7 @@ class DualForm:
         elif task.takes_y:
             self._read_regression(linear, quadratic_term)
         else:
-            self._read_one_class(linear, quadratic_term, squared_lengths(X) if K is None else K.diagonal())
+            self._read_one_class(linear, quadratic_term, squared_lengths(data) if K is None else K.diagonal())
         if (self.is_dense & ~self._is_quadratic).any():
             raise Unreadable("Beside its quadratic term, a norm or a power ties the rows' α together.", n)
 

@@ -33,7 +33,7 @@ def sums_in(
     balances, sizes = {}, {}
     for entry in np.flatnonzero(is_sum).tolist():
         is_own = flat.entries == entry
-        line = np.bincount(flat.columns[is_own], flat.values[is_own], table.width)
+        line = np.bincount(flat.columns[is_own], flat.values[is_own], table.width).astype(float)
         on_a, on_size = line[alpha], sum((line[columns] * factors for columns, factors in magnitudes), np.zeros(n))
         if len(mirrored):
             on_a, on_size = (on_a - line[mirrored]) / 2, on_size + (on_a + line[mirrored]) / 2

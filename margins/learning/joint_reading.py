@@ -72,6 +72,7 @@ class JointReading(Reading):
         point = self.table.point(by_id(self.f, values))
         totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
         W, b = point[self.W] / self.edge, np.array(totals, dtype=float) / self.edge
+        assert self.f.X is not None
         f = self.f.X @ W.T + b
         return self.solution(f, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
 

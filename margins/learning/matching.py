@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import islice, product
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Array, Indices, Mask
@@ -99,7 +99,7 @@ def multiples(V: Matrix, X: Matrix, rows: Indices, if_zero: float = np.inf) -> A
     return np.where(rows >= 0, ratios, np.nan)
 
 
-def _sparse_multiples(lines: Matrix, points: Matrix, if_zero: float) -> Array:
+def _sparse_multiples(lines: csr_array, points: csr_array, if_zero: float) -> Array:
     """As `multiples`, for each line and the point beside it."""
     largest, signs = largest_along(abs(points), 1), np.sign((lines * points.sign()).sum(axis=1))
     ratios = signs * largest_along(abs(lines), 1) / np.where(largest > 0, largest, 1)

@@ -49,4 +49,5 @@ class RepresenterReading(PrimalReading):
         c = named["w"] * self.signs
         squared_length = float(c @ self.f.K @ c)
         M = squared_length**-0.5 if squared_length > 0 else np.inf
-        return super().solution(f, edge_width, *known, **named | {"w": None, "coefficients": c, "M": M})
+        named.update(w=None, coefficients=c, M=M)
+        return super().solution(f, edge_width, *known, **named)

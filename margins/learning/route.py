@@ -212,7 +212,7 @@ def _as_written(
 ) -> Solution:
     """By a cone solver. `f` is the problem that was read, or a dual derived from it."""
     if f.X is not None and f.X.ndim == 2:
-        limits.check_primal(*f.X.shape, f.X.size)
+        limits.check_primal(f.X.shape[0], f.X.shape[1], f.X.size)
     try:
         answer = solve_as_written(f, solver, tol)
     except SolveError as error:

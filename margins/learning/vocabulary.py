@@ -117,7 +117,7 @@ class SampleVocabulary(Vocabulary):
             yield from ((lengths, _SQUARED_LENGTHS) for lengths in spellings if np.ptp(lengths))
         if s is not None and self._has_weights:
             yield s, named("s")
-        if issparse(X):
+        if X is not None and issparse(X):
             yield X, _ROWS
         elif X is not None and len(shape) == 2:
             if (p := self._own_columns) is not None:
@@ -230,7 +230,7 @@ class SampleVocabulary(Vocabulary):
 
     def _is_sample(self, node: Node) -> bool:
         """Whether this is a matrix of the sample's rows, or a loop's row of one."""
-        if isinstance(node, cp.Constant) and issparse(self.f.X):  # it is too large to be made dense
+        if isinstance(node, cp.Constant) and self.f.X is not None and issparse(self.f.X):  # too large to be made dense
             return fingerprint(numbers_of(node)) in map(fingerprint, (self.f.X, self.f.X.T))
         values = constant_value(node.args[0] if isinstance(node, Member) else node)
         if values is None or values.ndim != 2:
