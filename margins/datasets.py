@@ -24,9 +24,26 @@ _KEYWORDS = {"--no-header": "header=False", "--header": "header=True", "--drop-m
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """`train` and `test` are pairs (X, y). `folds` gives each training row's fold in the text's tuning.
+    """A bundled data set, split as the textbook splits it. `X, y = dataset` unpacks the training pair.
 
-    `test` and `folds` are None where the text has none. `X, y = dataset` unpacks the training pair.
+    Attributes
+    ----------
+    name : str
+        What it is called.
+    train : (pandas.DataFrame, pandas.Series)
+        The training rows X, and their y.
+    test : (pandas.DataFrame, pandas.Series) or None
+        The test rows and their y, if it has any.
+    folds : pandas.Series or None
+        Each training row's fold in the textbook's cross-validation, if it has one. Give it to `tune` as `folds`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> heart = mg.datasets.heart()
+    >>> clf = mg.SupportVectorClassifier(scale=True).fit(*heart.train)
+    >>> len(clf.predict(heart.test[0]))
+    149
     """
 
     name: str
@@ -45,7 +62,21 @@ class Dataset:
 
 
 def heart() -> Dataset:
-    """The 297 complete rows of the Cleveland heart data, in the text's 17 columns. The label is AHD."""
+    """Load the Cleveland heart data: which patients with chest pain have heart disease.
+
+    Returns
+    -------
+    Dataset
+        The 297 complete rows, as 148 training and 149 test patients, with folds. There are 17 columns, since the two of
+        text are already indicators. The label, AHD, is "Yes" or "No".
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.heart().train
+    >>> X.shape, sorted(set(y))
+    ((148, 17), ['No', 'Yes'])
+    """
     table = packaged("heart.csv").set_index("row").dropna()
     split = packaged("heart_split.csv").set_index("row").loc[table.index]
     X = pd.get_dummies(table.drop(columns="AHD"), columns=["ChestPain", "Thal"])
@@ -54,21 +85,63 @@ def heart() -> Dataset:
 
 
 def iris() -> Dataset:
-    """150 flowers of three species. The text trains on all of them."""
+    """Load the iris data: four measurements of flowers of three species.
+
+    Returns
+    -------
+    Dataset
+        All 150 flowers as training rows, with folds. There are no test rows.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.iris()
+    >>> X.shape, sorted(set(y))
+    ((150, 4), ['setosa', 'versicolor', 'virginica'])
+    """
     table = packaged("iris.csv")
     return Dataset("iris", (table.drop(columns=["Species", "fold"]), table["Species"]), folds=table["fold"])
 
 
 def khan() -> Dataset:
-    """The expression of 2,308 genes in 63 training and 20 test samples, from four kinds of tumour."""
+    """Load the Khan data: the expression of 2,308 genes in four kinds of tumour.
+
+    Returns
+    -------
+    Dataset
+        63 training and 20 test samples, with folds. It has far more columns than rows.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.khan().train
+    >>> X.shape, y.nunique()
+    ((63, 2308), 4)
+    """
     table = packaged("khan.csv.gz")
     return _split("Khan", table.drop(columns=["set", "fold", "tumour"]).copy(), table["tumour"], table)
 
 
 def toy(name: str) -> Dataset:
-    """A small sample in two columns, labelled ±1: "separable", "overlapping", "curved", "xor" or "islr".
+    """Load a sample that is small enough to draw.
 
-    "wave" is for regression: one column x, and a noisy sine of it as y.
+    Parameters
+    ----------
+    name : {"separable", "overlapping", "curved", "xor", "islr", "wave"}
+        The first five have two columns and the labels ±1. "wave" is for regression: it has one column x, and y is a
+        noisy sine of it.
+
+    Returns
+    -------
+    Dataset
+        Training rows alone.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.toy("overlapping")
+    >>> X.shape, sorted(set(y))
+    ((40, 2), [-1, 1])
     """
     if name not in _TOYS:
         raise ValueError(f"There is no toy sample {name!r}. Choose from {listed(_TOYS)}.")
@@ -90,21 +163,67 @@ def read(
     encoding: str = "utf-8",
     labels: str | PathLike[str] | None = None,
 ) -> tuple[Any, pd.Series]:
-    """X and y from a file, just as the commands read it. The index counts the file's rows of data from 0.
+    """Read X and y from a file of your own, just as the commands read it.
 
-    target         the column or the array of labels, or of numbers to predict. LIBSVM's format needs none.
-    format         "csv", "spaces", "excel", "arff", "libsvm", "matlab", "numpy" or "r". None goes by the extension.
-    sheet          a workbook's sheet, by name or by number from 1; or the array or data frame of the features.
-    header         False names the columns 1, 2, …. True takes the first line for names even if it looks like data.
-    skip           how many lines stand above the table.
-    ignore, keep   columns to leave out; doubtful columns to use as they are written.
-    drop_missing   leave out the rows that have missing cells, with a warning that counts them.
-    decimal        "," says that a comma is the decimal mark, where the file leaves that in doubt.
-    labels         another file that holds the labels, row for row.
+    The manual's page on data files gives the formats, and the rules for headers and cells.
 
-    X is a DataFrame; or a `scipy.sparse.csr_array`, for a LIBSVM file that is too large to be dense.
-    A warning says how the file was read, if a title was passed over or its commas are decimal marks.
-    One ValueError names all the file's problems, and the arguments that get past them.
+    Parameters
+    ----------
+    path : str or path
+        The file. It may be compressed.
+    target : str or int, optional
+        The column or the array that holds the labels, or the numbers to predict. LIBSVM's format needs none.
+    format : {"csv", "spaces", "excel", "arff", "libsvm", "matlab", "numpy", "r"}, optional
+        By default the file's extension decides.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1; or the array or data frame that holds the features.
+    header : bool, optional
+        True takes the first line for names, even if it looks like data. False names the columns 1, 2, …. By default the
+        first line is examined, and any doubt is an error.
+    skip : int, default 0
+        How many lines stand above the table.
+    ignore : str, int or list of them, optional
+        The columns to leave out.
+    keep : str, int or list of them, optional
+        The columns to use as they are written, though they look like identifiers, dates or mistyped numbers.
+    drop_missing : bool, default False
+        Whether to leave out the rows that have missing cells, with a warning that counts them.
+    decimal : {".", ","}, default "."
+        "," says that a comma is the decimal mark, where the file leaves that in doubt.
+    encoding : str, default "utf-8"
+        The encoding of a text file, such as "cp1252" or "gb18030".
+    labels : str or path, optional
+        Another file that holds the labels, row for row.
+
+    Returns
+    -------
+    X : pandas.DataFrame or scipy.sparse.csr_array
+        The features. They are sparse only for a LIBSVM file that is too large to be dense.
+    y : pandas.Series
+        The target. Its index, and a DataFrame's, counts the file's rows of data from 0.
+
+    Raises
+    ------
+    ValueError
+        If the file cannot be read without guessing. One message names all its problems, and the arguments that get past
+        them.
+
+    Warns
+    -----
+    UserWarning
+        To say how the file was read, if a title was passed over or its commas are decimal marks.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import margins as mg
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"age": [61, 35, 58, 35], "smokes": ["y", "n", "n", "y"], "ill": ["yes", "no"] * 2})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     table.to_csv(f"{folder}/patients.csv", index=False)
+    ...     X, y = mg.datasets.read(f"{folder}/patients.csv", target="ill")
+    >>> list(X), y.tolist()
+    (['age', 'smokes'], ['yes', 'no', 'yes', 'no'])
     """
     ignore, keep = ([str(names)] if isinstance(names, str | int) else list(map(str, names)) for names in (ignore, keep))
     target, sheet = (None if name is None else str(name) for name in (target, sheet))

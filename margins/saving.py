@@ -76,6 +76,9 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     The file holds no code, and no training row but a kernel's support vectors. A file that is already there is
     replaced only once the new one is whole.
 
+    Later releases will read the file. A fitted estimator also pickles whole, training rows included, but another
+    release may not open a pickle.
+
     Parameters
     ----------
     estimator : a fitted estimator of this package, or a model from `load`

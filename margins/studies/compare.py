@@ -44,11 +44,43 @@ class _Solved(NamedTuple):
 def compare(
     classifier: ConvexEstimator, X: ArrayLike, y: ArrayLike | None = None, *, sample_weight: ArrayLike | None = None
 ) -> Comparison:
-    """Solve the classifier's problem as a primal and as a dual, at its own parameters.
+    """Solve an estimator's problem as a primal and as a dual, each on its own, and lay the answers side by side.
 
-    For most estimators these are its model and the dual that is derived from it. The four named classifiers are
-    solved in three forms: the text's, the canonical primal, and the kernel dual. With a kernel, a primal is solved on
-    its feature map.
+    For most estimators these are the model and the dual that `dual` derives from it, which are called "primal" and
+    "dual".
+
+    `SupportVectorClassifier`, `SupportVectorMachine`, `MaximalMarginClassifier` and `QuadraticClassifier` are solved in
+    three forms: the textbook's, which maximises the margin; `formulations.canonical_primal`; and
+    `formulations.kernel_dual`. The textbook's form has no cost, so given one it takes the budget that the canonical
+    primal spent.
+
+    With a kernel, a primal is solved on the kernel's feature map. With several classes, each two-class machine is
+    compared.
+
+    Parameters
+    ----------
+    classifier : estimator
+        Any estimator of this package, with the parameters to solve at. It need not be fitted, and is left as it is.
+    X : table, array or sparse matrix of shape (n_samples, n_features)
+        The training rows.
+    y : array-like of shape (n_samples,), optional
+        Their classes, or the numbers to predict. A detector needs none.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight for each row, as in `fit`.
+
+    Returns
+    -------
+    Comparison
+        Print it for a report, or draw it with `plots.comparison`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> result = mg.compare(mg.SupportVectorClassifier(cost=10), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> result.table["value"].round(6).to_dict()
+    {'soft_margin': 1.0, 'canonical_primal': 0.5, 'kernel_dual': 0.5}
+
+    The first value is the margin M. The other two are ½‖w‖², and they are equal by strong duality.
     """
     require_classifier(classifier, "compare")
     spec = classifier.specification()

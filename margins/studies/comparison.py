@@ -40,14 +40,40 @@ Cells = list[list[str]]  # a table whose first row is its header
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """A model's primal and dual, each solved on its own, side by side.
+    """A model's primal and dual side by side, as `compare` returns them. It prints as a report.
 
-    `table` has a row per formulation, and `solutions` their answers, under the same index.
-    `constraints` has a row for each of their constraints: how many entries bind, and the range of their multipliers.
-    `max_difference` is the largest between their decision values on the training rows. `round_trip`
-    is the same between the fit by budget and a fit at the cost that the budget implies.
-    `alpha_is_unique` is False if a second optimal α was found.
-    With several classes each index starts with the machine, and the other figures cover all machines.
+    With several classes, each index starts with the two-class machine, and the single figures cover all the machines.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each formulation: how many `variables` and `constraints` it has, its optimal `value`, its `margin`,
+        `budget` and `cost`, its number of `support_vectors`, its duality `gap`, and the `seconds` that it took. Where
+        there are three forms, `given` says whether each was solved by budget or by cost.
+    solutions : dict
+        Each formulation's `Solution`, under the same index.
+    constraints : pandas.DataFrame
+        A row for each formulation and constraint: its `statement`, its number of `entries`, how many of them are
+        `binding`, and the `least_multiplier` and `largest_multiplier`.
+    max_difference : float
+        The largest difference between the formulations' decision functions on the training rows.
+    round_trip : float
+        The same difference between the fit by budget and a fit at the cost that this budget implies. It is NaN unless
+        there are three forms.
+    same_support : bool
+        Whether every formulation has the same support vectors.
+    alpha_is_unique : bool
+        False if another optimal α was found, which differs by over 1% of the largest αᵢ.
+    not_unique : dict
+        By machine, the primal's variables that differ between optima, even if both solves chose alike. A variable that
+        is one number comes with a range in which any value is optimal. With two classes, the one machine's key is None.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> result = mg.compare(mg.ConvexClassifier(mg.models.hinge), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> list(result.solutions), result.same_support, result.max_difference < 1e-6
+    (['primal', 'dual'], True, True)
     """
 
     table: pd.DataFrame

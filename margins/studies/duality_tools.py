@@ -40,18 +40,70 @@ def dual_function(problem: Formulation | cp.Problem) -> DualFunction:
 
 
 def slater(problem: Formulation | cp.Problem) -> Slater:
-    """Whether Slater's condition `holds`, and if so a strictly feasible `point`, by variable.
+    """Check Slater's condition: that some feasible point meets every curved inequality strictly.
 
-    Affine constraints need not be strict. The problem's variables keep their values.
+    If it holds, the primal and the dual have the same optimal value. Affine constraints need not be strict.
+
+    Parameters
+    ----------
+    problem : Formulation or cvxpy.Problem
+        A convex problem. Its variables keep their values.
+
+    Returns
+    -------
+    Slater
+        Whether the condition `holds`, and if so a strictly feasible `point`.
+
+    Raises
+    ------
+    SolveError
+        If it cannot be decided, as when the problem's numbers are huge.
+
+    Examples
+    --------
+    Only x = 0 has x² ≤ 0, and there the inequality is not strict.
+
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable()
+    >>> mg.slater(cp.Problem(cp.Minimize(x), [x**2 <= 1])).holds
+    True
+    >>> mg.slater(cp.Problem(cp.Minimize(x), [x**2 <= 0])).holds
+    False
     """
     return find_slater_point(as_formulation(problem, "slater"))
 
 
 def sensitivity(problem: Formulation | cp.Problem, constraint: str | cp.Constraint, shifts: ArrayLike) -> pd.DataFrame:
-    """The optimal `value` at each `shift` of one constraint, and the `bound` on it that the multiplier gives.
+    """Tabulate how the optimal value moves as one constraint is shifted, beside what its multiplier foretells.
 
-    A positive shift loosens an inequality, and is added to the right side of an equality. Every entry is shifted alike.
-    The bound is p* − λ·shift for a minimum, and p* + λ·shift for a maximum. Where the shifted problem is infeasible,
-    the value is infinite. The problem's variables keep their values.
+    Parameters
+    ----------
+    problem : Formulation or cvxpy.Problem
+        A convex problem. Its variables keep their values.
+    constraint : str or cvxpy constraint
+        The constraint to shift, or its name.
+    shifts : array-like
+        The amounts to shift it by. A positive shift loosens an inequality, and is added to the right side of an
+        equality. Every entry of the constraint is shifted alike.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `shift`, which `plots.sensitivity` draws. `value` is the optimal value of the shifted problem,
+        and is infinite where that is infeasible. `bound` comes from the optimal value p* and the multiplier λ of the
+        problem as it stands: it is p* − λ·shift for a minimum, and p* + λ·shift for a maximum.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable()
+    >>> floor = x >= 2
+    >>> mg.sensitivity(cp.Problem(cp.Minimize(x**2), [floor]), floor, [-1, 0, 1]).round(6)
+       shift  value  bound
+    0   -1.0    9.0    8.0
+    1    0.0    4.0    4.0
+    2    1.0    1.0    0.0
     """
     return sensitivity_table(as_formulation(problem, "sensitivity"), constraint, shifts)

@@ -41,9 +41,23 @@ _COLUMNS = ["cost", "budget", "margin", "support_vectors", *_MOVES]
 class ExactPath:
     """A classifier's solutions over a range of costs, as `exact_path` returns them.
 
-    `breakpoints` has a row for each cost at which some rows change their position, in rising order of cost.
-    `to_outside`, `to_margin` and `to_inside` list those rows, by their index. With several classes, a first column
-    names the `machine`. `costs` and `budgets` are the ranges that `at` answers.
+    Attributes
+    ----------
+    breakpoints : pandas.DataFrame
+        A row for each cost at which some training rows change their position, by rising cost. It has the fit's `cost`,
+        `budget`, `margin` and number of `support_vectors` there. `to_outside`, `to_margin` and `to_inside` list the
+        rows that move as the cost rises, by their index. With several classes, a first column names the `machine`.
+    costs, budgets : (low, high)
+        The ranges that `at` answers.
+
+    Examples
+    --------
+    At the last breakpoint, the two middle points reach the margin's edges.
+
+    >>> import margins as mg
+    >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> path.breakpoints["to_margin"].iloc[-1]
+    [1, 2]
     """
 
     breakpoints: pd.DataFrame
@@ -55,7 +69,27 @@ class ExactPath:
     ends_early: bool
 
     def at(self, *, cost: float | None = None, budget: float | None = None) -> ConvexClassifier:
-        """The fitted classifier at one cost or budget, with its certificate. No solver is called."""
+        """Take the fitted classifier at one point of the path. No solver is called.
+
+        Parameters
+        ----------
+        cost : float, optional
+            A cost within `costs`.
+        budget : float, optional
+            A budget within `budgets`, in place of a cost.
+
+        Returns
+        -------
+        estimator
+            A fitted copy of the classifier, with its own certificate.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+        >>> round(path.at(budget=2).margin_, 6)
+        4.5
+        """
         if cost is None and budget is None:
             raise ValueError("Say where on the path: at(cost=…) or at(budget=…).")
         if cost is not None and as_setting(budget, cost)[1] is None and self.budgets[0] > 0:
@@ -107,8 +141,43 @@ def exact_path(
     cost: Range | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> ExactPath:
-    """The solutions at all the costs, or all the budgets, in a range (low, high). With no range, all that can be
-    certified. The classifier's own budget or cost plays no part.
+    """Find a support vector classifier's solutions at every cost and every budget at once.
+
+    While no row moves onto the margin or off it, α, w and b are linear in the cost. So the solutions at the
+    breakpoints, where rows do move, give all the others.
+
+    Parameters
+    ----------
+    classifier : estimator
+        A classifier whose model is the standard support vector machine, with any kernel, scaling and class weights. Its
+        own budget or cost plays no part. For any other model, use `path`.
+    X : table or array of shape (n_samples, n_features)
+        The training rows. A two-class machine may have at most 2,000.
+    y : array-like of shape (n_samples,)
+        Their classes.
+    budget : (low, high), optional
+        The range of budgets to cover.
+    cost : (low, high), optional
+        The range of costs to cover, in place of budgets. With neither, the path goes as far as it can be certified.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight for each row, as in `fit`.
+
+    Returns
+    -------
+    ExactPath
+        The breakpoints, and the fit at any point of the path. `plots.path` and `plots.animate` draw it.
+
+    Warns
+    -----
+    CertificateWarning
+        If the path runs out of precision before the end of the range that you asked for.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> path.breakpoints["cost"].round(4).tolist()
+    [0.0317, 0.1429, 0.5]
     """
     require_classifier(classifier, "exact_path")
     if budget is not None and cost is not None:

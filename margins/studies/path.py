@@ -31,15 +31,57 @@ def path(
     sample_weight: ArrayLike | None = None,
     **sweep: Any,
 ) -> pd.DataFrame:
-    """A row for each value of the budget, the cost, or another parameter of the model, such as nu=[0.2, 0.5].
-    With none given, up to 20 budgets across those that can be certified.
+    """Fit an estimator at each of several values of one parameter, and tabulate the fits.
 
-    The columns are `budget`, `cost`, `margin`, `support_vectors`, `inside_margin` (points with ε > 0),
-    `training_errors` and `gap`; then, without a kernel, `beta0` and `beta[name]` for each feature. For a
-    model of your own or of the catalogue, the varied parameter comes first and `total_slack` stands for
-    `budget`. Such a model also has its optimal `value`, and a `cost` only if it has one. A regression has `tube` and
-    `mean_squared_error`, and a detector `outside`, in place of what only classes have; both have `b` and `w[name]`.
-    With several classes, a first column names the `machine`.
+    Parameters
+    ----------
+    classifier : estimator
+        Any estimator of this package. It is left as it is.
+    X : table, array or sparse matrix of shape (n_samples, n_features)
+        The training rows.
+    y : array-like of shape (n_samples,), optional
+        Their classes, or the numbers to predict. A detector needs none.
+    budget : list of float, optional
+        The budgets to fit at. If you give no values of any parameter, a classifier that takes a budget gets up to 20,
+        across those that can be certified.
+    cost : list of float, optional
+        The costs to fit at, in place of budgets.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight for each row, as in `fit`.
+    **sweep
+        The values of another parameter of the model, in place of either, as in `nu=[0.2, 0.5]`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each value, which `plots.path` draws. The columns are `budget`, `cost`, `margin`, `support_vectors`,
+        `inside_margin` (the points with slack), `training_errors` and the duality `gap`. Without a kernel, `beta0` and
+        a `beta[name]` for each feature follow. With several classes, a first column names the `machine`.
+
+        For a model of your own or from `models`, the parameter that varies comes first, before the `total_slack` and
+        the optimal `value`. There is a `budget` or a `cost` only if the model has one.
+
+        A regressor or a detector has `outside`, `b` and `w[name]` in place of the columns that need classes. A
+        regressor also has `tube` and `mean_squared_error`.
+
+    Raises
+    ------
+    BudgetError
+        If a budget that you give has no answer.
+
+    See Also
+    --------
+    exact_path : The fits at all costs at once.
+    tune : Choose among the values by cross-validation.
+
+    Examples
+    --------
+    A larger budget buys a wider margin.
+
+    >>> import margins as mg
+    >>> table = mg.path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1], budget=[0, 2])
+    >>> table["margin"].round(6).tolist()
+    [1.0, 4.5]
     """
     require_classifier(classifier, "path")
     if budget is not None and cost is not None:

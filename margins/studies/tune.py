@@ -33,15 +33,40 @@ _STEPS_SHOWN = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning:
-    """`table` has the grid's names, the first varying fastest, then `error` and `dispersion`: the mean
-    and standard deviation of the folds' error rates, or for a regression of their mean squared errors.
-    With `scoring`, it has `score` in place of `error`. If some row needs one, a `note` column follows.
+    """The result of `tune`: the cross-validated error of each combination of parameters, and the best model.
 
-    `best_params` is the first row with the least error or the highest score, and `ties` lists every such row, that
-    one included. `best_model` is refitted on all the rows. `predictions` holds each row's class as
-    predicted while it was held out, or None if the folds do not hold out every row once.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each combination, with the grid's first name varying fastest. `error` and `dispersion` are the mean
+        and the standard deviation of the folds' error rates, or for a regression of their mean squared errors. With
+        `scoring`, there is `score` in place of `error`. If some row needs one, a `note` follows.
 
-    `measure` names what was measured, `column` is its column in the table, and `best_value` is its best value.
+        With `cost="path"`, a row is a range of costs, from `cost_from` to `cost_to`, over which no fold's error
+        changes.
+    best_params : dict
+        The first combination with the least error, or the highest score.
+    best_error : float
+        Its error, if there was no `scoring`.
+    best_score : float
+        Its score, if there was.
+    best_model : estimator
+        The estimator with those parameters, fitted to all the rows.
+    ties : list of dict
+        Every combination that is as good as the best, that one included.
+    predictions : ndarray of shape (n_samples,) or None
+        What the best combination predicted for each row while it was held out. It is None unless the folds hold out
+        each row once.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.toy("separable").train
+    >>> result = mg.tune(mg.SupportVectorClassifier(), X, y, folds=3, cost=[1, 10])
+    >>> list(result.table)
+    ['cost', 'error', 'dispersion']
+    >>> result.best_model.score(X, y)
+    1.0
     """
 
     table: pd.DataFrame
@@ -130,14 +155,63 @@ def tune(
     sample_weight: ArrayLike | None = None,
     **grid: Any,
 ) -> Tuning:
-    """Cross-validate every combination of the values in `grid`, such as cost=[1, 10], gamma=[0.1, 0.01].
-    A model's parameters and a kernel's go by their plain names. cost="path" tries every cost, along the exact path.
+    """Choose an estimator's parameters by cross-validation over a grid, and refit it with the best.
 
-    `scoring` is a scikit-learn scorer or its name, such as "balanced_accuracy". With None, the least error wins.
-    `folds` is a number of folds drawn with `seed`, a fold label for each row, or a scikit-learn splitter.
-    `groups` has a label for each row, such as its patient; rows that share one are held out together.
-    Scaling is redone in each fold, and a fold gets the budget in proportion to its rows.
-    `n_jobs` is joblib's: −1 uses every core.
+    It does the work of scikit-learn's `GridSearchCV`. Scaling is redone in each fold.
+
+    Parameters
+    ----------
+    classifier : estimator
+        A classifier or a regressor of this package. It is left as it is. A detector has no y, so it cannot be tuned.
+    X : table, array or sparse matrix of shape (n_samples, n_features)
+        The training rows.
+    y : array-like of shape (n_samples,)
+        Their classes, or the numbers to predict.
+    scoring : str or callable, optional
+        The score to maximise: a scikit-learn scorer, its name such as "balanced_accuracy", or a function of (estimator,
+        X, y). By default the least error rate wins, or for a regression the least mean squared error.
+    folds : int, array-like or splitter, default 10
+        A number of shuffled folds, which are stratified by class; a label for each row, which names its fold; or a
+        scikit-learn splitter.
+    groups : array-like of shape (n_samples,), optional
+        A label for each row, such as its patient. A number of folds then keeps each group whole, and a splitter is
+        given the groups.
+    seed : int or None, default 0
+        The seed with which a number of folds is shuffled.
+    n_jobs : int, optional
+        How many processes to use; -1 uses every core. It goes to joblib, so a Dask cluster can take the work, under
+        `joblib.parallel_config(backend="dask")`.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight for each row. It counts in the fits, and in the error or the score.
+    **grid
+        The values to try, as in `cost=[1, 10], gamma=[0.1, 0.01]`. Every combination is tried. A kernel's and a model's
+        parameters go by their plain names. `cost="path"` gives the error at every cost, by following `exact_path` in
+        each fold.
+
+    Returns
+    -------
+    Tuning
+        The error of every combination, and the `best_model`. Print it, or draw it with `plots.tuning`.
+
+    Notes
+    -----
+    A fold gets a cap on total slack, such as the budget, in proportion to its rows. If it cannot meet that cap, the
+    combination's error is NaN, and the table's `note` column gives the reason.
+
+    For the scores "f1", "precision", "recall", "jaccard" and "average_precision", the positive class is 1 if that is
+    one of the two classes, and otherwise the second. The printout names it.
+
+    These cannot be scored: `cost="path"`, which follows only the error rate; a score that needs probabilities, such as
+    "neg_log_loss"; and a fold on which the score is undefined, as "roc_auc" is on rows of one class.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> heart = mg.datasets.heart()
+    >>> machine = mg.SupportVectorMachine(mg.kernels.Radial(), scale=True)
+    >>> result = mg.tune(machine, *heart.train, folds=heart.folds, cost=[1, 100], gamma=[0.01, 0.001])
+    >>> result.best_params
+    {'cost': 100, 'gamma': 0.001}
     """
     result = cross_validate(classifier, X, y, grid, folds, scoring, groups, seed, n_jobs, sample_weight)
     result.best_model.fit(X, y, *([] if sample_weight is None else [sample_weight]))

@@ -44,6 +44,8 @@ def test_page(page, tmp_path, monkeypatch, capsys):
             assert code.strip() in out
         elif language == "python":
             exec(code, names)
+        elif language == "pycon":
+            assert page.name == "reference.md"  # test_reference.py runs these, in the docstrings
         elif language not in ("{toctree}", "py"):  # the site's contents, and excerpts of the package's source
             assert language == "console" or page.name.startswith(("README", "performance"))  # set-up and benchmarks
             for command in re.findall(r"(?m)^\$ margins (.*)", code):

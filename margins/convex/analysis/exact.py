@@ -35,7 +35,26 @@ _ACTIVE = 1e-9  # a row whose relative slack is below this is first taken as act
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Exact:
-    """The optimal `value`, the `values` of the variables and the `multipliers` of the constraints, as Fractions."""
+    """An optimum in exact fractions, as `Solution.exact` returns it.
+
+    Attributes
+    ----------
+    value : fractions.Fraction
+        The optimal value.
+    values : dict
+        Each variable's value by name, as a Fraction or an array of them.
+    multipliers : dict
+        Each constraint's multiplier by name, in the same form.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> exact = mg.solve(cp.Problem(cp.Minimize(x**2), [3 * x >= 1])).exact()
+    >>> exact.value, exact.values["x"]
+    (Fraction(1, 9), Fraction(1, 3))
+    """
 
     value: Fraction
     values: Mapping[str, Any]

@@ -51,7 +51,26 @@ _CLEAR = 1000  # a slack is strict if it is this many times the rounding error a
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Slater:
-    """Whether Slater's condition `holds`. If so, `point` is a strictly feasible one, by variable; otherwise None."""
+    """The result of `slater`. It is true if Slater's condition holds.
+
+    Attributes
+    ----------
+    holds : bool
+        Whether the condition holds.
+    point : dict or None
+        If so, a strictly feasible point: each variable's value, by name.
+    reason : str
+        Why it holds or fails, in words.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> found = mg.slater(cp.Problem(cp.Minimize(x), [x**2 <= 1]))
+    >>> bool(found), bool(found.point["x"] ** 2 < 1)
+    (True, True)
+    """
 
     holds: bool
     point: Mapping[str, Any] | None
