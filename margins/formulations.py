@@ -21,12 +21,30 @@ __all__ = ["Formulation", "canonical_primal", "hard_margin", "kernel_dual", "qua
 
 
 def hard_margin(X: ArrayLike, y: ArrayLike) -> Formulation:
-    """The maximal margin hyperplane.
+    """The maximal margin hyperplane. M is the margin: the distance from the hyperplane to either edge.
 
         maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M,   ‖β‖ = 1
 
     A sphere is not convex, so we ask for ‖β‖ ≤ 1. Nothing is lost: if M > 0 and ‖β‖ < 1, then
     dividing β₀, β and M by ‖β‖ keeps every constraint and raises M.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their labels, −1 or +1.
+
+    Returns
+    -------
+    Formulation
+        The problem, in the variables `beta0`, `beta` and `M`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> print(mg.solve(mg.formulations.hard_margin([[0], [1], [3], [7]], [-1, -1, 1, 1])).hyperplane)
+    −2 + 1·x1 = 0
     """
     X, y, _ = as_sample(X, y)
     beta0, beta, M = cp.Variable(name="beta0"), cp.Variable(X.shape[1], name="beta"), cp.Variable(name="M")
@@ -44,6 +62,28 @@ def soft_margin(X: ArrayLike, y: ArrayLike, budget: Setting, *, weights: ArrayLi
         maximise M   subject to   yᵢ(β₀ + β·xᵢ) ≥ M(1 − εᵢ),   εᵢ ≥ 0,   Σεᵢ ≤ C,   ‖β‖ = 1
 
     The product Mεᵢ is not convex, so we give it a name: ξᵢ = Mεᵢ, the slack as a distance.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their labels, −1 or +1.
+    budget : float or cvxpy.Parameter
+        C, the cap on the total slack.
+    weights : array-like of shape (n_samples,), optional
+        A weight sᵢ ≥ 0 for each point, which multiplies its slack.
+
+    Returns
+    -------
+    Formulation
+        The problem, in the variables `beta0`, `beta`, `M` and `xi`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> round(mg.solve(mg.formulations.soft_margin([[0], [1], [3], [7]], [-1, -1, 1, 1], budget=2)).margin, 6)
+    4.5
     """
     X, y, s = as_sample(X, y, weights)
     C, _ = one_setting(budget)
@@ -72,7 +112,30 @@ def quadratic_margin(
         maximise M   subject to   yᵢ(β₀ + β₁·xᵢ + β₂·xᵢ²) ≥ M(1 − εᵢ),   εᵢ ≥ 0,   Σεᵢ ≤ C,
                                   ‖β₁‖² + ‖β₂‖² = 1
 
-    With `cross_terms`, the products xⱼxₖ follow the squares, and β₂ covers them too.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their labels, −1 or +1.
+    budget : float or cvxpy.Parameter
+        C, the cap on the total slack.
+    cross_terms : bool, default False
+        Whether the products xⱼxₖ follow the squares. β₂ then covers them too.
+    weights : array-like of shape (n_samples,), optional
+        A weight sᵢ ≥ 0 for each point, which multiplies its slack.
+
+    Returns
+    -------
+    Formulation
+        The problem, in the variables `beta0`, `beta`, `M` and `xi`. `beta1` and `beta2` are the two parts of `beta`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> f = mg.formulations.quadratic_margin([[-1], [0], [1]], [1, -1, 1], budget=0)
+    >>> mg.solve(f).predict([[-2], [0.5], [2]]).tolist()
+    [1, -1, 1]
     """
     X, y, s = as_sample(X, y, weights)
     C, _ = one_setting(budget)
@@ -107,6 +170,31 @@ def canonical_primal(
         minimise ½‖w‖²   subject to   yᵢ(b + w·xᵢ) ≥ 1 − εᵢ,   εᵢ ≥ 0,   Σεᵢ ≤ C
 
     Given a cost, slack is bought instead of capped: minimise ½‖w‖² + cost·Σεᵢ.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their labels, −1 or +1.
+    budget : float or cvxpy.Parameter, optional
+        C, the cap on the total slack.
+    cost : float or cvxpy.Parameter, optional
+        The price of each unit of slack. Give a cost or a budget.
+    weights : array-like of shape (n_samples,), optional
+        A weight sᵢ ≥ 0 for each point, which multiplies its slack.
+
+    Returns
+    -------
+    Formulation
+        The problem, in the variables `b`, `w` and `epsilon`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> solution = mg.solve(mg.formulations.canonical_primal([[0], [1], [3], [7]], [-1, -1, 1, 1], cost=10))
+    >>> solution.w.round(6).tolist(), round(solution.b, 6)
+    ([1.0], -2.0)
     """
     X, y, s = as_sample(X, y, weights)
     C, cost = one_setting(budget, cost)
@@ -141,7 +229,33 @@ def kernel_dual(
         maximise Σαᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼKᵢⱼ   subject to   0 ≤ αᵢ ≤ cost,   Σαᵢyᵢ = 0
 
     Given a budget C, the cap on α goes, and C·max(α) is taken off the objective.
-    The problem is convex because K is positive semidefinite; `check=False` takes that on trust.
+
+    Parameters
+    ----------
+    K : array-like of shape (n_samples, n_samples)
+        The Gram matrix.
+    y : array-like of shape (n_samples,)
+        Their labels, −1 or +1.
+    budget : float or cvxpy.Parameter, optional
+        C, the cap on the total slack.
+    cost : float or cvxpy.Parameter, optional
+        The price of each unit of slack. Give a cost or a budget.
+    weights : array-like of shape (n_samples,), optional
+        A weight sᵢ ≥ 0 for each point, which multiplies its slack.
+    check : bool, default True
+        Whether to check that K is positive semidefinite, which is what makes the problem convex.
+
+    Returns
+    -------
+    Formulation
+        The problem, in the variable `alpha`.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> K = mg.kernels.Linear()([[0], [1], [3], [7]])
+    >>> mg.solve(mg.formulations.kernel_dual(K, [-1, -1, 1, 1], cost=10)).alpha.round(6).tolist()
+    [0.0, 0.5, 0.5, 0.0]
     """
     K, y, s = dual_data(K, y, weights, check)
     C, cost = one_setting(budget, cost)

@@ -170,7 +170,20 @@ class ConvexDetector(OutlierMixin, ConvexEstimator):
         return 0.0 if found.squared_radius is not None else -float(found.intercept or 0) + 0.0
 
     def points(self) -> pd.DataFrame:
-        """For each training row: its f, slack, α, and position relative to the boundary."""
+        """Tabulate where each training row lies relative to the boundary.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each training row: its decision value `f`, its `slack`, its multiplier `alpha`, and its `position`,
+            which is "inside", "on boundary" or "outside".
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.OneClassMachine(nu=0.1).fit([[0], [0.5], [1]]).points()["position"].tolist()
+        ['on boundary', 'inside', 'on boundary']
+        """
         fit = fit_of(self)
         found = fit.any_machine.solution
         f = np.asarray(found.decision_values)

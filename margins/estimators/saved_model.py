@@ -150,18 +150,30 @@ def fit_from(
 
 
 class SavedModel(HasFit):
-    """What `load` returns: a model that predicts as the saved estimator did, and cannot be fitted again.
+    """What `load` returns: a model that predicts as the saved estimator did.
+
+    It cannot be fitted again, and has no certificate or formulation.
 
     Attributes
     ----------
-    classes_ : array
+    classes_ : ndarray
         A classifier's classes, in sorted order.
-    feature_names_in_ : array
+    feature_names_in_ : ndarray
         The names of the columns, if the model was fitted on a table that had them.
     n_features_in_ : int
         How many columns it takes.
     target : str or None
         The name of the column that it predicts, if a command saved it.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import margins as mg
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     mg.save(mg.SupportVectorClassifier().fit([[1], [3]], ["no", "yes"]), f"{folder}/model.json")
+    ...     model = mg.load(f"{folder}/model.json")
+    >>> model.classes_.tolist(), model.n_features_in_
+    (['no', 'yes'], 1)
     """
 
     _fit: Fit
@@ -176,11 +188,51 @@ class SavedModel(HasFit):
         return self._fit.sample.classes
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Each row's class; for a regression its f; and for one class +1 inside and −1 outside."""
+        """Predict each row, as the estimator that was saved did.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            New rows, with the columns that the model was fitted on, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A classifier's classes, or a regressor's numbers. A detector gives +1 inside its boundary, and −1 outside.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import margins as mg
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.save(mg.SupportVectorClassifier().fit([[1], [3]], ["no", "yes"]), f"{folder}/model.json")
+        ...     mg.load(f"{folder}/model.json").predict([[0], [5]]).tolist()
+        ['no', 'yes']
+        """
         return self._fit.predict(encoded_rows(self, X))
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """f at each row. With more than two classes there is a column for each: its votes, or its own f."""
+        """Evaluate the decision function, as the estimator that was saved did.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            New rows, with the columns that the model was fitted on, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Its value at each row. With more than two classes there is a column for each: its votes, or its own score.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import margins as mg
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.save(mg.SupportVectorClassifier().fit([[1], [3]], ["no", "yes"]), f"{folder}/model.json")
+        ...     mg.load(f"{folder}/model.json").decision_function([[0], [5]]).round(6).tolist()
+        [-2.0, 3.0]
+        """
         return self._fit.decide(encoded_rows(self, X))
 
     def __sklearn_tags__(self) -> Tags:

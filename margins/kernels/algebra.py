@@ -20,9 +20,21 @@ TILE = 256  # a 256 × 256 tile of kernel values stays in the processor's cache
 
 
 class Kernel(BaseEstimator):
-    """K(x, x′). Call it as k(A, B) or k(A) for the Gram matrix; print it for its formula.
+    """The base class of kernels. A kernel K(x, x′) is the inner product of two points' features.
 
-    A subclass keeps its arguments as attributes and defines `gram`. Sparse rows come to it as a `csr_array`.
+    Call one for its Gram matrix, and print it for its formula. scikit-learn's searches reach its parameters, as in
+    `kernel__gamma`.
+
+    Kernels combine into new ones: `k1 + k2`, `k1 * k2`, `3 * k`, `k / 3`, `k + 1` and `k ** 2`. A difference or a
+    negative multiple need not be a kernel, so it raises `KernelError`.
+
+    For a kernel of your own, write a subclass that keeps its arguments as attributes and defines `gram`.
+
+    Examples
+    --------
+    >>> from margins.kernels import Linear, Radial
+    >>> print(2 * Linear() + Radial(gamma=0.5))
+    2·(x·x′) + exp(−0.5‖x − x′‖²)
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
@@ -34,10 +46,51 @@ class Kernel(BaseEstimator):
         cls._proved = proved
 
     def gram(self, A: Matrix, B: Matrix) -> Array:
-        """The matrix of K(aᵢ, bⱼ), for points that have been checked."""
+        """Compute the Gram matrix of points that have been checked. This is the method that a subclass defines.
+
+        Parameters
+        ----------
+        A, B : ndarray or scipy.sparse.csr_array
+            Two matrices with a row for each point, and the same columns. They are sparse if the data are.
+
+        Returns
+        -------
+        ndarray of shape (len(A), len(B))
+            The matrix of K(aᵢ, bⱼ).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from margins.kernels import Kernel
+        >>> class Least(Kernel):
+        ...     def gram(self, A, B):
+        ...         return np.minimum(A, B.T)
+        >>> Least()([[1], [2]]).tolist()
+        [[1.0, 1.0], [1.0, 2.0]]
+        """
         raise NotImplementedError
 
     def __call__(self, A: ArrayLike, B: ArrayLike | None = None) -> Array:
+        """Evaluate the kernel at every pair of points.
+
+        Parameters
+        ----------
+        A : array-like or sparse matrix
+            A row for each point. A flat sequence is read as one column, so for two single points write `k([x], [z])`.
+        B : array-like or sparse matrix, optional
+            The other points. By default, A again.
+
+        Returns
+        -------
+        ndarray of shape (len(A), len(B))
+            The Gram matrix, whose entries are K(aᵢ, bⱼ).
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> Linear()([[1, 2]], [[3, 4], [0, 1]]).tolist()
+        [[11.0, 2.0]]
+        """
         left = as_points(A, takes_sparse=True)
         right = left if B is None else as_points(B, takes_sparse=True)
         if B is not None and np.ndim(A) == np.ndim(B) == 1 and len(left) == len(right) > 1:
@@ -81,23 +134,98 @@ class Kernel(BaseEstimator):
     __rsub__ = __sub__
 
     def normalized(self) -> "Kernel":
-        """K(x, x′) / √(K(x, x)·K(x′, x′)), and 0 where either of those is 0."""
+        """Scale every point's features to length 1.
+
+        Returns
+        -------
+        Kernel
+            K(x, x′) / √(K(x, x)·K(x′, x′)), or 0 where that root is 0.
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> Linear().normalized()([[3, 4]], [[2, 0]]).tolist()
+        [[0.6]]
+        """
         return Normalized(self)
 
     def exp(self) -> "Kernel":
-        """exp(K): the power series with aⱼ = 1/j!."""
+        """Take the exponential of the kernel, which is a kernel too.
+
+        Returns
+        -------
+        Kernel
+            exp(K(x, x′)).
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> print(Linear().exp())
+        exp(x·x′)
+        """
         return Exp(self)
 
     def series(self, coefficients: Sequence[float]) -> "Kernel":
-        """a₀ + a₁K + a₂K² + …, for coefficients aⱼ ≥ 0."""
+        """Make a polynomial in the kernel.
+
+        Parameters
+        ----------
+        coefficients : sequence of float
+            a₀, a₁, a₂, …, none of them negative.
+
+        Returns
+        -------
+        Kernel
+            a₀ + a₁K + a₂K² + ….
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> Linear().series([1, 0, 2])([[1]], [[3]]).tolist()
+        [[19.0]]
+        """
         return Series(self, coefficients)
 
     def compose(self, mapping: Callable[[Array], ArrayLike]) -> "Kernel":
-        """K(φ(x), φ(x′)), where φ takes a matrix of points and returns a row for each."""
+        """Apply the kernel after a map of the points.
+
+        Parameters
+        ----------
+        mapping : callable
+            The map φ. It takes a matrix of points, and returns a row for each.
+
+        Returns
+        -------
+        Kernel
+            K(φ(x), φ(x′)).
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> Linear().compose(lambda X: X**2)([[2]], [[3]]).tolist()
+        [[36.0]]
+        """
         return Composed(self, mapping)
 
     def on(self, columns: Sequence[int]) -> "Kernel":
-        """K on the columns at these positions. k1.on([0, 1]) * k2.on([2]) is a tensor product."""
+        """Apply the kernel to some of the columns.
+
+        Parameters
+        ----------
+        columns : sequence of int
+            Their positions, counted from 0.
+
+        Returns
+        -------
+        Kernel
+            K on those columns alone. `k1.on([0, 1]) * k2.on([2])` is a tensor product.
+
+        Examples
+        --------
+        >>> from margins.kernels import Linear
+        >>> Linear().on([1])([[1, 2]], [[3, 4]]).tolist()
+        [[8.0]]
+        """
         return OnColumns(self, columns)
 
     def fixed_on(self, X: Matrix) -> "Kernel":
@@ -208,7 +336,21 @@ def as_kernel(kernel: Any) -> Kernel:
 
 
 class FromFunction(Kernel):
-    """A plain function of two matrices that returns their Gram matrix. Classifiers check it."""
+    """A kernel from a plain function. An estimator also takes the function itself.
+
+    Nothing proves that your function is a kernel, so `fit` checks its Gram matrix.
+
+    Parameters
+    ----------
+    function : callable
+        It takes two matrices A and B, and returns a value for each pair of their rows, as `A @ B.T` does.
+
+    Examples
+    --------
+    >>> from margins.kernels import FromFunction
+    >>> FromFunction(lambda A, B: (A @ B.T) ** 3)([[1]], [[2]]).tolist()
+    [[8.0]]
+    """
 
     def __init__(self, function: Callable[[Array, Array], ArrayLike]) -> None:
         self.function = function
@@ -232,7 +374,19 @@ class FromFunction(Kernel):
 
 
 class Constant(Kernel, proved=True):
-    """The same value c ≥ 0 for every pair of points."""
+    """The constant kernel, which has the same value for every pair of points.
+
+    Parameters
+    ----------
+    value : float, default 1
+        That value, which is at least 0.
+
+    Examples
+    --------
+    >>> from margins.kernels import Constant
+    >>> Constant(2)([[1], [5]]).tolist()
+    [[2.0, 2.0], [2.0, 2.0]]
+    """
 
     def __init__(self, value: float = 1) -> None:
         require_number(value, "A constant kernel", zero=True, reason="K(x, x) cannot be negative")

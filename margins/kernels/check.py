@@ -16,10 +16,27 @@ from margins.kernels.algebra import as_kernel
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KernelCheck:
-    """What a Gram matrix K shows. A failure disproves the kernel; a pass speaks for these points only.
+    """What `check_kernel` found in a Gram matrix K. It is true if `ok`.
 
-    `symmetric` means K = K*, so Hermitian for a complex matrix. `eigenvalues` ascend, and are
-    those of (K + K*)/2. If one is negative, `witness` is a unit vector c with c*Kc equal to the lowest.
+    Attributes
+    ----------
+    ok : bool
+        Whether K is symmetric and has no negative eigenvalue, beyond rounding.
+    symmetric : bool
+        Whether K is symmetric, or for complex numbers Hermitian.
+    cauchy_schwarz : bool
+        Whether every |Kᵢⱼ|² ≤ KᵢᵢKⱼⱼ, as it is for any inner product.
+    eigenvalues : ndarray
+        Those of the symmetric part of K, from the lowest up.
+    witness : ndarray or None
+        If the lowest is negative, the proof: a unit vector c for which cᵀKc is that eigenvalue.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> found = mg.check_kernel([[1, 2], [2, 1]])
+    >>> found.symmetric, found.cauchy_schwarz, found.eigenvalues.round(6).tolist()
+    (True, False, [-1.0, 3.0])
     """
 
     symmetric: bool
@@ -71,7 +88,31 @@ def gram_matrix(kernel: Any, X: ArrayLike | None) -> NDArray[Any]:
 
 
 def check_kernel(kernel: Any, X: ArrayLike | None = None) -> KernelCheck:
-    """Test a kernel or a plain function on the rows of X, or a Gram matrix given alone."""
+    """Test whether a function is a kernel, on some points: whether its Gram matrix is positive semidefinite.
+
+    A failure disproves the kernel. A pass speaks only for these points.
+
+    Parameters
+    ----------
+    kernel : Kernel, callable or array
+        A kernel, or a function of two matrices. Or a Gram matrix, real or Hermitian, with no X.
+    X : array-like of shape (n_samples, n_features), optional
+        The points.
+
+    Returns
+    -------
+    KernelCheck
+        What was found. Print it for a report.
+
+    Examples
+    --------
+    scikit-learn's "sigmoid" is not a kernel.
+
+    >>> import numpy as np
+    >>> import margins as mg
+    >>> mg.check_kernel(lambda A, B: np.tanh(A @ B.T), [[1], [2]]).ok
+    False
+    """
     return _examine(gram_matrix(kernel, X))
 
 

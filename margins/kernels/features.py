@@ -23,10 +23,22 @@ from margins.kernels.standard import Linear, Polynomial
 
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """φ. Call it on points for a DataFrame of their features, whose columns are `names`.
+    """A kernel's feature map φ, as `kernels.feature_map` returns it.
 
-    An `explicit` map reproduces the kernel at any two points. One made from a Gram matrix
-    does so whenever one of the two is among the points from which it was made.
+    Attributes
+    ----------
+    names : list of str
+        The name of each feature.
+    explicit : bool
+        If True, K(x, x′) = φ(x)·φ(x′) at any two points. Otherwise the map was made from a Gram matrix, and that holds
+        if either point is among those from which it was made.
+
+    Examples
+    --------
+    >>> from margins.kernels import Radial, feature_map
+    >>> phi = feature_map(Radial(), [[0], [1], [3]])
+    >>> phi.names, phi.explicit
+    (['φ1', 'φ2', 'φ3'], False)
     """
 
     names: list[str]
@@ -35,6 +47,25 @@ class FeatureMap:
     apply: Callable[[Array], Array] = field(repr=False)
 
     def __call__(self, X: ArrayLike) -> pd.DataFrame:
+        """Compute the features of some points.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each point, and a column for each of `names`.
+
+        Examples
+        --------
+        >>> from margins.kernels import Polynomial, feature_map
+        >>> feature_map(Polynomial(2, coef0=0), [[1, 2]])([[1, 2]]).round(3)
+           x1²  x2²  √2·x1·x2
+        0  1.0  4.0     2.828
+        """
         index = X.index if isinstance(X, pd.DataFrame) else None
         points = as_rows(in_order(X, self._inputs), len(self._inputs))
         if self.explicit:
@@ -45,9 +76,28 @@ class FeatureMap:
 
 
 def feature_map(kernel: Any, X: ArrayLike) -> FeatureMap:
-    """The kernel's feature map for points like the rows of X.
+    """Find a kernel's feature map: a φ with K(x, x′) = φ(x)·φ(x′).
 
-    It is explicit for Linear and Polynomial. Any other comes from the eigenvectors of the Gram matrix.
+    A linear classifier on those features is the same as a machine with the kernel.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        `kernels.Linear` and `kernels.Polynomial` have explicit features. For any other kernel they come from the
+        eigenvectors of its Gram matrix on X.
+    X : array-like of shape (n_samples, n_features)
+        The points.
+
+    Returns
+    -------
+    FeatureMap
+        The map φ, to call on points.
+
+    Examples
+    --------
+    >>> from margins.kernels import Polynomial, feature_map
+    >>> feature_map(Polynomial(2, coef0=0), [[1, 2], [3, 4]]).names
+    ['x1²', 'x2²', '√2·x1·x2']
     """
     points = as_points(X, takes_sparse=True)
     inputs = [str(name) for name in getattr(X, "columns", column_names(points.shape[1]))]

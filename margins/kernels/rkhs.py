@@ -14,9 +14,28 @@ from margins.kernels.algebra import Kernel, as_kernel
 
 
 class KernelFunction:
-    """f = Σ cᵢK(xᵢ, ·), with the xᵢ in the rows of `points`. Call it, add it, scale it.
+    """A function f = ΣcᵢK(xᵢ, ·) in a kernel's reproducing kernel Hilbert space (RKHS).
 
-    With one point and no coefficients it is K(x, ·), whose inner product with any f is f(x).
+    Two of them can be added or subtracted, and one can be multiplied or divided by a number. A fitted machine has one
+    as `function_`.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        The kernel K.
+    points : array-like of shape (n_points, n_features)
+        The points xᵢ. A single point may be a flat sequence.
+    coefficients : array-like of shape (n_points,), default (1.0,)
+        The cᵢ. With one point x and no coefficients, the function is K(x, ·).
+
+    Examples
+    --------
+    The inner product of f with K(x, ·) is f(x). That is the reproducing property.
+
+    >>> from margins.kernels import KernelFunction, Polynomial
+    >>> f = KernelFunction(Polynomial(), [[0], [1]], [3, -1])
+    >>> f.inner(KernelFunction(Polynomial(), [2])), f([[2]]).tolist()
+    (-6.0, [-6.0])
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a function comes to __rmul__
@@ -30,15 +49,62 @@ class KernelFunction:
             raise ValueError(f"Give one finite coefficient for each of the {self.points.shape[0]} points.")
 
     def __call__(self, X: ArrayLike) -> Array:
+        """Evaluate the function.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            f at each.
+
+        Examples
+        --------
+        >>> from margins.kernels import KernelFunction, Linear
+        >>> KernelFunction(Linear(), [3, 4])([[1, 0], [1, 1]]).tolist()
+        [3.0, 7.0]
+        """
         return self.kernel.weighted_sums_at(as_rows(X, self.points.shape[1]))(self.points, self.coefficients)
 
     def inner(self, other: "KernelFunction") -> float:
-        """⟨f, g⟩ = ΣΣ cᵢdⱼK(xᵢ, zⱼ)."""
+        """Take the inner product with another function of the same space.
+
+        Parameters
+        ----------
+        other : KernelFunction
+            A function g = ΣdⱼK(zⱼ, ·), with the same kernel and columns.
+
+        Returns
+        -------
+        float
+            ⟨f, g⟩ = ΣΣcᵢdⱼK(xᵢ, zⱼ).
+
+        Examples
+        --------
+        >>> from margins.kernels import KernelFunction, Linear
+        >>> KernelFunction(Linear(), [3, 4]).inner(KernelFunction(Linear(), [1, 1]))
+        7.0
+        """
         self._require_same_space(other)
         return float(other.coefficients @ self(other.points))
 
     def norm(self) -> float:
-        """√⟨f, f⟩."""
+        """Measure the function's length in its space. For a classifier's `function_`, that is 1 over the margin.
+
+        Returns
+        -------
+        float
+            √⟨f, f⟩.
+
+        Examples
+        --------
+        >>> from margins.kernels import KernelFunction, Linear
+        >>> KernelFunction(Linear(), [3, 4]).norm()
+        5.0
+        """
         square = self.inner(self)
         size = np.abs(self.coefficients) @ np.sqrt(np.abs(self.kernel.gram_diagonal(self.points)))
         if square < -1e-10 * size**2:

@@ -20,7 +20,14 @@ _VANISHED = 50  # exp(−50) is far below the rounding error of K(x, x) = 1
 
 
 class Linear(Kernel, proved=True):
-    """x·x′."""
+    """The linear kernel, K(x, x′) = x·x′, which gives a flat boundary.
+
+    Examples
+    --------
+    >>> from margins.kernels import Linear
+    >>> Linear()([[1, 2]], [[3, 4]]).tolist()
+    [[11.0]]
+    """
 
     def gram(self, A: Matrix, B: Matrix) -> Array:
         return inner_products(A, B)
@@ -33,7 +40,23 @@ class Linear(Kernel, proved=True):
 
 
 class Polynomial(Kernel, proved=True):
-    """(coef0 + γ x·x′)ᵈ. The defaults give the text's (1 + x·x′)²."""
+    """The polynomial kernel, K(x, x′) = (coef0 + γ x·x′)ᵈ. The defaults give (1 + x·x′)².
+
+    Parameters
+    ----------
+    degree : int, default 2
+        The degree d, which is at least 1.
+    gamma : float, default 1
+        The factor γ, which is positive.
+    coef0 : float, default 1
+        The constant, which is at least 0. With 0, the features are the terms of degree d alone.
+
+    Examples
+    --------
+    >>> from margins.kernels import Polynomial
+    >>> Polynomial(degree=2)([[1, 2]], [[3, 4]]).tolist()
+    [[144.0]]
+    """
 
     def __init__(self, degree: int = 2, gamma: float = 1, coef0: float = 1) -> None:
         require_whole(degree, "degree", 1)
@@ -140,9 +163,22 @@ def _exp_of_product(left: Array, right: Array) -> Array:
 
 
 class Radial(_Bell, proved=True):
-    """exp(−γ‖x − x′‖²). By default γ = 1/p for p columns, as in e1071.
+    """The radial kernel, K(x, x′) = exp(−γ‖x − x′‖²), which scikit-learn calls "rbf".
 
-    With "scale", γ = 1/(p·variance of all the numbers in X), as in scikit-learn. It is fixed on the training rows.
+    Parameters
+    ----------
+    gamma : float or "scale", optional
+        How fast the kernel falls with distance. A larger γ gives a more winding boundary. It must suit the units of the
+        columns, so scale them.
+
+        By default γ = 1/p for p features, as in R's e1071. With "scale" it is 1/(p·variance of all the numbers in X),
+        as in scikit-learn, and is fixed on the training rows after any scaling.
+
+    Examples
+    --------
+    >>> from margins.kernels import Radial
+    >>> Radial(gamma=1)([[0]], [[0], [1], [2]]).round(3).tolist()
+    [[1.0, 0.368, 0.018]]
     """
 
     def __init__(self, gamma: float | Literal["scale"] | None = None) -> None:
@@ -176,7 +212,19 @@ class Radial(_Bell, proved=True):
 
 
 class Gaussian(_Bell, proved=True):
-    """exp(−‖x − x′‖² / (2ℓ²)): the radial kernel, given by its length scale ℓ."""
+    """The radial kernel, given by its length scale ℓ: K(x, x′) = exp(−‖x − x′‖² / (2ℓ²)).
+
+    Parameters
+    ----------
+    length_scale : float, default 1
+        The distance ℓ, which is positive. The kernel is `Radial` with γ = 1/(2ℓ²).
+
+    Examples
+    --------
+    >>> from margins.kernels import Gaussian
+    >>> Gaussian(length_scale=2)([[0]], [[0], [2]]).round(3).tolist()
+    [[1.0, 0.607]]
+    """
 
     def __init__(self, length_scale: float = 1) -> None:
         require_number(length_scale, "length_scale", zero=False, reason="it is a distance")
@@ -190,7 +238,19 @@ class Gaussian(_Bell, proved=True):
 
 
 class Bilinear(Kernel, proved=True):
-    """x·Ax′, for a symmetric positive semidefinite matrix A."""
+    """The kernel K(x, x′) = x·Ax′, which weights and mixes the columns.
+
+    Parameters
+    ----------
+    matrix : array-like of shape (n_features, n_features)
+        The matrix A. It must be symmetric and positive semidefinite.
+
+    Examples
+    --------
+    >>> from margins.kernels import Bilinear
+    >>> Bilinear([[10, 0], [0, 1]])([[1, 2]], [[3, 4]]).tolist()
+    [[38.0]]
+    """
 
     def __init__(self, matrix: ArrayLike) -> None:
         require_gram(as_points(matrix, "The matrix A"), "The matrix A of x·Ax′")
@@ -207,7 +267,19 @@ class Bilinear(Kernel, proved=True):
 
 
 class RankOne(Kernel, proved=True):
-    """f(x)·f(x′), where f takes a matrix of points and returns a number for each."""
+    """The kernel K(x, x′) = f(x)·f(x′), which has the single feature f.
+
+    Parameters
+    ----------
+    function : callable
+        The function f. It takes a matrix of points, and returns a number for each.
+
+    Examples
+    --------
+    >>> from margins.kernels import RankOne
+    >>> RankOne(lambda X: X.sum(axis=1))([[1, 2]], [[3, 4]]).tolist()
+    [[21.0]]
+    """
 
     def __init__(self, function: Callable[[Array], ArrayLike]) -> None:
         if not callable(function):

@@ -31,13 +31,31 @@ from margins.learning.hard_margin import with_slack
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Dual(Derived):
-    """The dual of its `primal`. `derivation` shows the steps.
+    """A Lagrange dual, as `dual` returns it: a `Formulation` that also knows where it came from.
 
-    The `lagrangian` has every multiplier, and `reduction` says which of them were eliminated, and what they equal.
+    Its variables are the primal's multipliers, less any that could be eliminated. The label of each constraint names
+    the constraint, the variable or the term of the primal that gave rise to it. Its `Solution` has the values of the
+    primal's variables too, as `primal`.
+
+    Attributes
+    ----------
+    primal : Formulation
+        The problem whose dual this is.
+    derivation : Derivation
+        The steps that lead from that problem to this one.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> solution = mg.solve(mg.dual(cp.Problem(cp.Minimize(x**2), [x >= 3])))
+    >>> print(f"The value is {solution.value:.4g}, at x = {solution.primal['x']:.4g}")
+    The value is 9, at x = 3
     """
 
-    lagrangian: Lagrangian
-    reduction: SimplifiedDual
+    lagrangian: Lagrangian  # it has every multiplier
+    reduction: SimplifiedDual  # which of them were eliminated, and what they equal
 
     @property
     def derivation(self) -> Derivation:
@@ -91,11 +109,36 @@ class Dual(Derived):
 
 
 def dual(formulation: Formulation | cp.Problem, *, names: Mapping[str, Any] | None = None) -> Dual:
-    """The Lagrange dual of a convex problem, derived from its expressions. Nothing is solved.
+    """Derive the Lagrange dual of a convex problem from its expressions. Nothing is solved.
 
-    The result is a Formulation: print it, read its `derivation`, or pass it to `margins.solve`, whose answer then
-    has the primal's values as `primal`. What cannot be dualised raises a ModelError that names the term.
-    `names`, usually `locals()`, gives the arrays and the unnamed variables the names that they have in your program.
+    Parameters
+    ----------
+    formulation : Formulation or cvxpy.Problem
+        The primal. A fitted estimator gives its own with `formulation()`.
+    names : mapping, optional
+        Usually `locals()`. Arrays, and variables that have no name, then print as your program calls them.
+
+    Returns
+    -------
+    Dual
+        A `Formulation` like any other. Print it, read its `derivation`, or pass it to `solve`. The dual of a minimum is
+        a maximum, and the other way round.
+
+    Raises
+    ------
+    ModelError
+        If the problem is not convex, or cannot be dualised, as with integer variables. The message names the term.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> X, y = mg.datasets.toy("overlapping")
+    >>> print(mg.dual(mg.formulations.canonical_primal(X, y, cost=1)))
+    Dual of canonical primal on 40 points with 2 features
+      maximise    Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²
+      subject to  0 ≤ αᵢ ≤ cost   (margin), (slack)
+                  Σαᵢyᵢ = 0       (from b)
+      where       cost = 1
     """
     f = as_formulation(formulation, "dual", names)
     require_convex(f)

@@ -25,14 +25,60 @@ from margins.kernels.quadratic import Expansion
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Formulation(Statement):
-    """A cvxpy problem with named constraints, which prints in mathematical notation. `margins.solve` solves it.
+    """A cvxpy problem whose constraints have names, and which prints in mathematical notation.
 
-        Formulation("my_model", cp.Minimize(…), {"margin": …, "slack": …})
+    Pass it to `solve` or `dual`. A notebook typesets it. It never changes: `subject_to` makes a new one.
 
-    The data only label the expressions: they say which arrays are X, y, K and the weights s, and which numbers are
-    the budget and the cost. If X and y are left out, `solve` looks for them in the expressions. `X` holds the features
-    that β or w multiplies; a dual has `K` instead. If the features were made from the user's columns, `expansion` is
-    that map. `decide` is for a model whose f cannot be read: a function of new rows, in the problem's variables.
+    Only the first three arguments state the problem. The others are labels, which say what its arrays and numbers mean,
+    so that it can be printed in the usual letters and read as a classifier. If X and y are left out, `solve` looks for
+    them in the expressions.
+
+    Parameters
+    ----------
+    name : str
+        The title that it prints under.
+    objective : cvxpy.Minimize or cvxpy.Maximize
+        What to optimise.
+    constraints : dict or list, optional
+        The cvxpy constraints, by name. Those in a list are named by their labels, or else constraint_1, constraint_2,
+        ….
+    blocks : dict, optional
+        Names for parts of a variable, as `{"beta1": beta[:p]}`.
+    names : mapping, optional
+        Usually `locals()`. Arrays, and variables that have no name, then print as your program calls them.
+    y : array-like of shape (n_samples,), optional
+        The labels, or the numbers to predict.
+    X : array or sparse matrix of shape (n_samples, n_features), optional
+        The rows that the weight vector multiplies.
+    K : array of shape (n_samples, n_samples), optional
+        The Gram matrix, which a dual has in place of X.
+    weights : array-like of shape (n_samples,), optional
+        The rows' weights.
+    budget, cost : float or cvxpy.Parameter, optional
+        The cap on the total slack, or the price of each unit of it.
+    decide : callable, optional
+        The decision function, for a model from which it cannot be read. It takes new rows, and returns a cvxpy
+        expression in the problem's variables.
+
+    Attributes
+    ----------
+    problem : cvxpy.Problem
+        The same problem, as cvxpy has it.
+    variables : dict
+        The cvxpy variables, and any blocks, by name.
+    constraints : dict
+        The cvxpy constraints, by name. It is read-only. The other arguments are kept as attributes too.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> print(mg.Formulation("bowl", cp.Minimize(x**2), {"floor": x >= 1}))
+    Bowl
+      minimise    x²
+      subject to  x ≥ 1   (floor)
+      over        x ∈ ℝ
     """
 
     _: KW_ONLY
@@ -42,7 +88,7 @@ class Formulation(Statement):
     weights: Array | None = None
     budget: Setting | None = None
     cost: Setting | None = None
-    expansion: Expansion | None = None
+    expansion: Expansion | None = None  # the map that made X from the user's columns, if one did
     decide: Callable[[Array], Any] | None = None
 
     def __post_init__(self) -> None:
@@ -72,9 +118,32 @@ class Formulation(Statement):
 
     @classmethod
     def from_problem(cls, problem: cp.Problem, name: str = "problem", **data: Any) -> Self:
-        """Wrap a plain cvxpy problem. Its constraints are named by their labels, or constraint_1, constraint_2, ….
+        """Wrap a plain cvxpy problem, so that it prints and can be extended.
 
-        `names=locals()` prints its arrays, and its unnamed variables and parameters, as your program calls them.
+        Parameters
+        ----------
+        problem : cvxpy.Problem
+            Its constraints are named by their labels, or else constraint_1, constraint_2, ….
+        name : str, default "problem"
+            The title that it prints under.
+        **data
+            Any keyword of `Formulation`, such as `names=locals()`, or `X` and `y`.
+
+        Returns
+        -------
+        Formulation
+            It holds that very problem, so solving it leaves the value and the status there.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import margins as mg
+        >>> t = cp.Variable()
+        >>> print(mg.Formulation.from_problem(cp.Problem(cp.Minimize(t**2), [t >= 1]), "bowl", names={"t": t}))
+        Bowl
+          minimise    t²
+          subject to  t ≥ 1   (constraint_1)
+          over        t ∈ ℝ
         """
         if not isinstance(problem, cp.Problem):
             raise TypeError(f"from_problem takes a cvxpy.Problem, not a {type(problem).__name__}.")
@@ -89,9 +158,27 @@ class Formulation(Statement):
         return found
 
     def subject_to(self, *constraints: cp.Constraint, **named: cp.Constraint) -> Self:
-        """A new formulation, on the same variables, with more constraints.
+        """Make a new formulation that has more constraints.
 
-        They join `constraints` under their keywords, or as "added_1", "added_2", and so on.
+        Parameters
+        ----------
+        *constraints : cvxpy constraints
+            Constraints on this formulation's `variables`. They are named added_1, added_2, ….
+        **named : cvxpy constraints
+            More of them, each named by its keyword.
+
+        Returns
+        -------
+        Formulation
+            The new one, on the same variables. This one stays as it is.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> f = mg.formulations.soft_margin([[0], [1], [3], [7]], [-1, -1, 1, 1], budget=2)
+        >>> shifted = f.subject_to(near=f.variables["beta0"] >= -1)
+        >>> round(mg.solve(f).margin, 4), round(mg.solve(shifted).margin, 4)
+        (4.5, 3.0)
         """
         first = len(self.added) + 1
         new = {f"added_{k}": constraint for k, constraint in enumerate(constraints, first)} | named
@@ -111,11 +198,48 @@ class Formulation(Statement):
         return extended
 
     def latex(self, document: bool = False) -> str:
-        """The source of one formula, or with `document` of a whole file for pdflatex."""
+        """Write the problem in LaTeX.
+
+        Parameters
+        ----------
+        document : bool, default False
+            Whether to write a whole file for pdflatex, and not just one formula.
+
+        Returns
+        -------
+        str
+            The source. A formula needs the packages amsmath and amssymb.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> f = mg.formulations.hard_margin([[1], [3]], [-1, 1])
+        >>> "documentclass" in f.latex(), "documentclass" in f.latex(document=True)
+        (False, True)
+        """
         return notation.as_latex(self, document)
 
     def written_out(self) -> WrittenOut:
-        """For the blackboard: every line with its numbers, as 3w₁ + 3w₂ + b ≥ 1. It has a `latex()` too."""
+        """Write a small problem out for the blackboard: every line, with its numbers in place.
+
+        It takes arrays of up to 25 rows and columns, and up to 100 lines and unknowns. Entries count from 1.
+
+        Returns
+        -------
+        WrittenOut
+            The text, to print.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> f = mg.formulations.canonical_primal([[3, 3], [4, 3], [1, 1]], [1, 1, -1], budget=0)
+        >>> print(f.written_out())
+        Canonical primal on 3 points with 2 features
+          minimise    ½(w₁² + w₂²)
+          subject to  3w₁ + 3w₂ + b ≥ 1   (margin)
+                      4w₁ + 3w₂ + b ≥ 1
+                      −w₁ − w₂ − b ≥ 1
+        """
         return written_out(self)
 
     def __reduce__(self) -> tuple[Any, ...]:

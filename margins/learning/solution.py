@@ -30,11 +30,36 @@ _NO_HYPERPLANE = "belongs to one hyperplane, and this f is a ball's, has a score
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Answer):
-    """The answer to a problem: its optimal `value`, its `certificate`, the `values` of its variables and the
-    `multipliers` of its constraints, by name. For a derived dual, `primal` holds the values of the primal's variables.
+    """The answer to a problem, with the proof that it is optimal.
 
-    If the problem is a model of data, it also has f = b + w·x and what follows from it: `w`, `b`, `margin`, `alpha`,
-    `slack`, `support`, `decision_function` and `predict`. For any other, asking for those is an error that says why.
+    `solve` returns one, and a fitted estimator has one as `solution_`. It never changes, and its arrays are read-only.
+
+    The answer to a model of data is a `ModelSolution`, which also has `w`, `b`, `margin`, `predict` and more. For any
+    other problem, asking for those is an error that says why.
+
+    Attributes
+    ----------
+    value : float
+        The optimal value.
+    values : dict
+        Each variable's value, by name.
+    multipliers : dict
+        Each constraint's Lagrange multiplier, by name, with cvxpy's signs.
+    certificate : Certificate
+        The proof that the answer is optimal.
+    method : str
+        How the answer was found, in words.
+    primal : dict or None
+        If the problem came from `dual`, the values of its primal's variables, by name.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> solution = mg.solve(mg.Formulation("bowl", cp.Minimize(x**2), {"floor": x >= 3}))
+    >>> print(f"x = {solution.values['x']:.4g}, with the multiplier {solution.multipliers['floor']:.4g}")
+    x = 3, with the multiplier 6
     """
 
     why_no_f: str = ""
@@ -49,9 +74,24 @@ class Solution(Answer):
         raise UnavailableError(self.why_no_f)
 
     def kkt(self) -> pd.DataFrame:
-        """A row for each entry of each constraint: its slack, its multiplier, their product, and whether it is active.
+        """Tabulate complementary slackness: at the optimum, each constraint's slack or its multiplier is 0.
 
-        A cone is one entry, and a semidefinite constraint has one for each eigenvalue.
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `entry` of each `constraint`, with its `slack`, its `multiplier`, their `product`, and
+            whether it is `active`. A cone is one entry, and a semidefinite constraint has one for each eigenvalue.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import margins as mg
+        >>> x = cp.Variable(name="x")
+        >>> solution = mg.solve(mg.Formulation("bowl", cp.Minimize(x**2), {"floor": x >= 3, "cap": x <= 5}))
+        >>> solution.kkt()[["constraint", "slack", "multiplier", "active"]].round(6)
+          constraint  slack  multiplier  active
+        0      floor    0.0         6.0    True
+        1        cap    2.0         0.0   False
         """
         return kkt_table(self.statement(), self.values, self.multipliers)
 
@@ -71,39 +111,65 @@ class Solution(Answer):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ModelSolution(Solution):
-    """The answer to a model of data. A classifier's f is scaled so that the margin's edges are at f = ±1.
+    """The answer to a model of data: a `Solution` that also has a decision function f(x) = w·x + b.
 
-    w, intercept, M   f = intercept + w·x, and M = 1/‖w‖. Each is None where the problem does not determine it
-    coefficients      each row's aᵢ in w = Σaᵢxᵢ. `alpha` is the same in the task's terms: aᵢyᵢ for a classifier
-    decision_values   f at the training rows
-    slack, support    how far each row lies beyond its edge; the positions of the support vectors
-    edge_width        τ: a row this close to its edge is on it
-    tube              the half-width of a regression's tube
-    squared_radius    R, if f is a ball's: R − ‖x − w/2‖², which is intercept + w·x − ‖x‖²
-    budget, cost      the total slack, and the price of one unit of it
+    A classifier's f is scaled so that the margin's edges are at f = ±1. Beside all that a `Solution` has, it has these.
 
-    The x that w multiplies is the user's row after a kernel's `features` or the model's `expansion`, if there is one.
-    If the model `takes_gram`, its x holds the kernel's values at the training rows. A model's own f is its `rule`.
+    Attributes
+    ----------
+    w : ndarray or None
+        The weights. It is None for a problem that sees only the Gram matrix.
+    b : float
+        The intercept. A joint model has one for each class.
+    margin : float
+        M = 1/‖w‖, the distance from the boundary to either edge.
+    hyperplane : Hyperplane
+        The boundary, with ‖β‖ = 1. A problem that sees only the Gram matrix has none.
+    decision_values : ndarray of shape (n_samples,)
+        f at each training row.
+    slack : ndarray of shape (n_samples,)
+        How far each row lies beyond its edge, in the units of f.
+    alpha : ndarray of shape (n_samples,) or None
+        Each row's Lagrange multiplier. In a classifier w = Σαᵢyᵢxᵢ, and otherwise w = Σαᵢxᵢ.
+    support : ndarray of int
+        The positions of the support vectors.
+    budget, cost : float
+        The total slack, and the price of one unit of it. The problem gives one, and the answer implies the other.
+    tube : float
+        The half-width of a regression's tube.
+    squared_radius : float or None
+        R, if f is a ball's: f(x) = R − ‖x − w/2‖².
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> solution = mg.solve(mg.formulations.canonical_primal([[0], [1], [3], [7]], [-1, -1, 1, 1], cost=10))
+    >>> print(solution.hyperplane)
+    −2 + 1·x1 = 0
+    >>> solution.alpha.round(6).tolist()
+    [0.0, 0.5, 0.5, 0.0]
     """
 
     task: Task
     decision_values: Array
     slack: Array
     support: Indices
-    edge_width: float
+    edge_width: float  # τ: a row this close to its edge is on it
     budget: float
     cost: float
+    # f = intercept + w·x, and M = 1/‖w‖. Each is None where the problem does not determine it.
     w: Array | None = None
     intercept: Any = None
     M: float | None = None
     alpha: Array | None = None
-    coefficients: Array | None = None
+    coefficients: Array | None = None  # each row's aᵢ in w = Σaᵢxᵢ, so αᵢyᵢ for a classifier
     tube: float = 0.0
     squared_radius: float | None = None
+    # The x that w multiplies is the user's row after a kernel's `features` or the model's `expansion`, if there is one.
     features: FeatureMap | None = None
     expansion: Expansion | None = None
-    takes_gram: bool = False
-    rule: Callable[[Any], Array] | None = None
+    takes_gram: bool = False  # then x holds the kernel's values at the training rows
+    rule: Callable[[Any], Array] | None = None  # the model's own f, from decide=
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -144,7 +210,26 @@ class ModelSolution(Solution):
         return Hyperplane(self.b * self.margin, self.w * self.margin)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """f at rows like those that the problem was stated on. For a dual in K, each row holds K(x, xᵢ) for every i."""
+        """Evaluate the decision function f at new rows.
+
+        Parameters
+        ----------
+        X : array-like
+            Rows like those that the problem was stated on. If it was stated on a Gram matrix, each row holds the
+            kernel's values K(x, xᵢ) at every training row.
+
+        Returns
+        -------
+        ndarray
+            f at each row.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> solution = mg.solve(mg.formulations.hard_margin([[1], [3]], [-1, 1]))
+        >>> solution.decision_function([[0], [5]]).round(6).tolist()
+        [-2.0, 3.0]
+        """
         if self.rule is not None:
             return self.with_exact_zeros(self.rule(X))
         factors = self.w
@@ -169,7 +254,25 @@ class ModelSolution(Solution):
         return self.squared_radius - squared_lengths(rows - self.w / 2)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """For a classifier, +1 where f > 0, and −1 elsewhere."""
+        """Predict new rows.
+
+        Parameters
+        ----------
+        X : array-like
+            Rows, as for `decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            For a classifier, +1 where f > 0, and −1 elsewhere. For a regression, f itself. For one class,
+            +1 where f ≥ 0. For a joint model, the position of the class that scores highest.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> mg.solve(mg.formulations.hard_margin([[1], [3]], [-1, 1])).predict([[0], [5]]).tolist()
+        [-1, 1]
+        """
         return self.task.predicted(self.decision_function(X))
 
     def with_exact_zeros(self, f: Array) -> Array:

@@ -32,10 +32,48 @@ _NOT_A_CLASSIFIER = (
 
 
 def solve(formulation: Formulation | cp.Problem, *, solver: str | None = None, tol: float | None = None) -> Solution:
-    """Solve a Formulation or a plain cvxpy problem, and return the answer with its certificate.
+    """Solve a convex problem, and check that the answer is optimal.
 
-    The values are also left in its variables and constraints. A problem that is not convex raises ModelError, and one
-    with no answer SolveError; if a budget is to blame, NotSeparableError or BudgetError.
+    The values and the multipliers are also left in the problem's variables and constraints, as cvxpy leaves them.
+
+    Parameters
+    ----------
+    formulation : Formulation or cvxpy.Problem
+        The problem.
+    solver : str, optional
+        The name of a cvxpy solver, such as "CLARABEL". By default one is chosen, and another is tried if need be.
+    tol : float, optional
+        The largest relative duality gap and constraint violation that the certificate accepts. The default is 1e-8 for
+        support vector machines and the models like them, and 1e-6 for any other problem.
+
+    Returns
+    -------
+    Solution
+        The answer and its certificate. If the problem is a classifier of two classes, it is a `ModelSolution`, which
+        can also predict.
+
+    Raises
+    ------
+    ModelError
+        If the problem is not convex by cvxpy's rules.
+    SolveError
+        If it is infeasible or unbounded, or no solver gives an answer.
+    NotSeparableError, BudgetError
+        If it is a support vector machine whose hard margin or budget has no answer.
+
+    Warns
+    -----
+    CertificateWarning
+        If the answer is not proved optimal.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable(name="x")
+    >>> solution = mg.solve(cp.Problem(cp.Minimize(x**2), [x >= 3]))
+    >>> round(solution.value, 6), solution.certificate.ok
+    (9.0, True)
     """
     f = as_formulation(formulation, "solve")
     solution = solve_quietly(f, solver, tol)

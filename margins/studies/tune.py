@@ -75,8 +75,8 @@ class Tuning:
     best_model: Any
     ties: list[dict[str, Any]]
     predictions: NDArray[Any] | None
-    measure: str = "error"
-    column: str = "error"
+    measure: str = "error"  # what was measured, in words
+    column: str = "error"  # its column in the table, whose best entry is `best_value`
 
     @property
     def best_error(self) -> float:

@@ -63,7 +63,23 @@ _NOTE_WIDTH = 76  # characters, so that a note is no wider than most problems
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Derivation(Typeset):
-    """The steps from a primal to its `dual`. It prints as text, and shows as LaTeX in a notebook."""
+    """The steps from a primal to its dual, as a dual's `derivation` gives them.
+
+    They are the multipliers, the Lagrangian, each stationarity condition, the dual function, the substitutions, the
+    dual, and complementary slackness. It prints as text, and a notebook typesets it.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> primal = mg.formulations.canonical_primal([[0], [1], [3], [7]], [-1, -1, 1, 1], cost=1)
+    >>> print(mg.dual(primal).derivation)
+    Dual of canonical primal on 4 points with 1 feature
+    ...
+       ∂L/∂w = w − Σαᵢyᵢxᵢ = 0
+       ∂L/∂εᵢ = cost − αᵢ − μᵢ = 0
+       ∂L/∂b = −Σαᵢyᵢ = 0
+    ...
+    """
 
     lagrangian: Lagrangian
     reduction: SimplifiedDual

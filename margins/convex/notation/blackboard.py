@@ -46,7 +46,17 @@ LONGEST_AXIS, MOST_LINES = 25, 100  # about what a blackboard holds
 
 
 class WrittenOut(str, Typeset):
-    """The text of a problem that is written out, which a notebook typesets."""
+    """A problem with its numbers in place, as `Formulation.written_out` returns it.
+
+    It is a string, which a notebook typesets.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> f = mg.formulations.canonical_primal([[3, 3], [1, 1]], [1, -1], budget=0)
+    >>> "3w₁ + 3w₂ + b ≥ 1" in f.written_out()
+    True
+    """
 
     rows: list[Row]
 

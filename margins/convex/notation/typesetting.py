@@ -46,7 +46,25 @@ class Typeset:
     blocks: Callable[[], list[Block]]
 
     def latex(self, document: bool = False) -> str:
-        """The source of one formula, or with `document` of a whole file for pdflatex."""
+        """Write it in LaTeX.
+
+        Parameters
+        ----------
+        document : bool, default False
+            Whether to write a whole file for pdflatex, and not just one formula.
+
+        Returns
+        -------
+        str
+            The source. A formula needs the packages amsmath and amssymb.
+
+        Examples
+        --------
+        >>> import margins as mg
+        >>> f = mg.formulations.canonical_primal([[3, 3], [1, 1]], [1, -1], budget=0)
+        >>> "documentclass" in f.written_out().latex(document=True)
+        True
+        """
         return as_source(self.heading, self.blocks(), document)
 
     def _repr_latex_(self) -> str:

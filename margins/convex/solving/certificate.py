@@ -27,13 +27,38 @@ _VERDICTS = {"optimal": "certified", "feasible": "feasible, NOT certified", "fai
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """How far an answer is from optimal.
+    """The evidence that an answer is optimal, or how far it falls short. It prints as a report.
 
-    `gap` is |P − D| / max(|P|, |D|), for the values of the primal and the dual. `residuals` are relative: one for
-    each KKT condition, and one for each stated constraint. `violation` is how far the KKT conditions are broken on the
-    scale of the decision function. `cause` is the likely reason why there is no proof, if there is none.
+    The dual's value D is a bound on the primal's value P. So if the constraints hold and P − D is small, no other point
+    is much better. The figures are computed from the answer's own numbers, and never taken from the solver.
 
-    An integer problem has no dual: its gap is NaN, and `bound` is its solver's bound on the optimum.
+    Attributes
+    ----------
+    ok : bool
+        Whether the answer is proved optimal: the gap and every residual are within the tolerance, and the violation is
+        within its square root.
+    status : {"optimal", "feasible", "failed"}
+        "optimal" if `ok`; "feasible" if the answer only meets the constraints; and otherwise "failed".
+    gap : float
+        The relative duality gap, |P − D| / max(|P|, |D|). An integer problem has no dual, so its gap is NaN.
+    residuals : dict
+        By name, the relative error in each of the Karush–Kuhn–Tucker (KKT) conditions of optimality, and in each
+        constraint that you stated.
+    violation : float
+        How far the KKT conditions are broken at the worst row, on the scale of the decision function.
+    tolerance : float
+        What those figures are held to. It is the `tol` of the estimator or of `solve`.
+    bound : float or None
+        For an integer problem, its solver's bound on the optimum.
+    cause : str
+        If there is no proof, the likely reason.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> certificate = mg.SupportVectorClassifier().fit(*mg.datasets.toy("overlapping")).certificate_
+    >>> certificate.status, certificate.tolerance, bool(certificate.gap < 1e-8)
+    ('optimal', 1e-08, True)
     """
 
     gap: float
@@ -126,9 +151,30 @@ class Answer:
         return self.stated()
 
     def exact(self) -> Exact:
-        """For a small linear or quadratic program: the value, values and multipliers as Fractions.
+        """Find the optimum of a small linear or quadratic program in exact fractions.
 
-        The KKT conditions are checked in exact arithmetic, with 0.1 read as 1/10. If they cannot be, it is an error.
+        The optimality conditions are checked in exact arithmetic, with 0.1 read as 1/10. If there are several optima,
+        this one need not be the solver's.
+
+        Returns
+        -------
+        Exact
+            The value, the variables and the multipliers.
+
+        Raises
+        ------
+        SolveError
+            If no exact optimum can be confirmed.
+
+        Examples
+        --------
+        >>> import cvxpy as cp
+        >>> import margins as mg
+        >>> x = cp.Variable(name="x")
+        >>> print(mg.solve(mg.Formulation("bowl", cp.Minimize(x**2), {"floor": 3 * x >= 1})).exact())
+        Exact value 1/9; the KKT conditions hold in exact arithmetic
+          x = 1/3
+          multiplier of floor: 2/9
         """
         return exact_answer(self.statement(), self.values)
 
