@@ -27,7 +27,7 @@ from margins.playground.samples import (
 Json = dict[str, Any]
 AnyModel = ConvexEstimator | Callable[..., Any] | str | None
 
-VERSION = 3  # of the state; docs/playground.md describes each
+VERSION = 3  # of the state; docs/playground_details.md describes each
 HIGHEST_DEGREE = 5
 MOST_ON_A_BLACKBOARD = 10  # points, up to which the page shows fractions and the written-out problem
 _USUAL = {"regression": "svr", "one-class": "one_class"}

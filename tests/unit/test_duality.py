@@ -206,7 +206,7 @@ def test_the_derivation_names_the_term_in_the_way_of_a_kernel():
 
 def test_the_manuals_rule_for_a_new_atom(monkeypatch):
     """Σ log(1 + xᵢ) with Σxᵢ ≤ 3 is largest at x = (1, 1, 1), and Σxᵢ with Σ log(1 + xᵢ) ≥ 3 log 2 is least there."""
-    source = (ROOT / "docs" / "duality.md").read_text(encoding="utf-8").split("```py\n")[1].split("```")[0]
+    source = (ROOT / "docs" / "adding_an_atom.md").read_text(encoding="utf-8").split("```py\n")[1].split("```")[0]
     monkeypatch.setattr(conjugates, "rule", Rules(conjugates.rule))
     exec(source, dict(vars(conjugates)))
     x = cp.Variable(3, name="x")
