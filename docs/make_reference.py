@@ -245,10 +245,9 @@ def bullet(item: Parameter, own_words: set[str]) -> str:
         r"\b[A-Z]\w+", lambda word: link(classes[word[0]], word[0]) if word[0] in classes else word[0], item.type
     )
     names = ", ".join(f"`{name}`" for name in item.name.split(", "))
+    head = f"**{names if item.name else kind}**"  # a result or an error has a type and no name
     if item.name and kind:
-        head = f"**{names}** ({kind})"
-    else:
-        head = f"**{names if item.name else kind}**"
+        head += f" ({kind})"
     text = indent(prose(item.desc, own_words), "  ").lstrip()
     return f"- {head}: {text}" if text else f"- {head}"
 

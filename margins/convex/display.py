@@ -29,7 +29,20 @@ class Text(str):
 
 
 def show(*results: object) -> None:
-    """Print each result. In a notebook, a problem is typeset instead, and a table is drawn as one."""
+    """Print each result. In a notebook, a problem is typeset instead, and a table is drawn as one.
+
+    Parameters
+    ----------
+    *results : object
+        Anything that prints.
+
+    Examples
+    --------
+    >>> from margins.course import Mark, show
+    >>> show("Your mark:", Mark("right"))
+    Your mark:
+    Right.
+    """
     ipython = sys.modules.get("IPython")  # a notebook has imported it already, and a script does not need it
     in_notebook = ipython is not None and ipython.get_ipython() is not None
     for result in results:

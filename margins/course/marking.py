@@ -52,9 +52,33 @@ def mark_number(
     mistakes: Mapping[str, ArrayLike] | None = None,
     tol: float = THREE_DIGITS,
 ) -> Mark:
-    """Mark a number, or an array of them. `tol` is relative.
+    """Mark a number, or an array of them.
 
-    If `expected` holds integers, only a solver's rounding is forgiven, which is about 1e-6.
+    Parameters
+    ----------
+    answer : object
+        The student's answer.
+    expected : float or array-like
+        The right answer. If it holds integers, only a solver's rounding is forgiven, which is about 1e-6.
+    hint : str, optional
+        What to say of a wrong answer that is none of the `mistakes`.
+    mistakes : dict, optional
+        The wrong answers that you foresee, as `{hint: wrong answer}`.
+    tol : float, default 0.005
+        The relative error to allow. A wrong answer within five times as much is called close.
+
+    Returns
+    -------
+    Mark
+        The mark, with a hint if the answer is not right.
+
+    Examples
+    --------
+    >>> from margins.course import mark_number
+    >>> mark_number(1.414, 2**0.5)
+    Right.
+    >>> mark_number(3, 1.5, mistakes={"That is the whole width.": 3})
+    Wrong. That is the whole width.
     """
     given = as_numbers(answer, np.shape(expected))
     if agree(given, expected, tol):
@@ -75,7 +99,36 @@ def mark_function(
     mistakes: Mapping[str, Function] | None = None,
     tol: float = 1e-6,
 ) -> Mark:
-    """Mark a function, which must return the same numbers as `reference` for each tuple of arguments in `trials`."""
+    """Mark a function, which must return the same numbers as yours does.
+
+    Parameters
+    ----------
+    answer : callable
+        The student's function. If it raises an error, it is wrong, and the hint gives the line.
+    reference : callable
+        The right function.
+    trials : list of tuple
+        The arguments of each call.
+    hint : str, optional
+        What to say of a wrong answer that is none of the `mistakes`.
+    mistakes : dict, optional
+        The wrong answers that you foresee, as `{hint: wrong function}`.
+    tol : float, default 1e-6
+        The relative error to allow.
+
+    Returns
+    -------
+    Mark
+        The mark, with a hint if the answer is not right.
+
+    Examples
+    --------
+    >>> from margins.course import mark_function
+    >>> def hinge(m):
+    ...     return max(0.0, 1 - m)
+    >>> mark_function(lambda m: 1 - m, hinge, [(-1.0,), (2.0,)], hint="A loss is never negative.")
+    Wrong. A loss is never negative.
+    """
     trials = checked_trials(trials)
     results = [result_of(answer, trial) for trial in trials]
     expected = [reference(*deepcopy(trial)) for trial in trials]
@@ -102,14 +155,45 @@ def mark_model(
     mistakes: Mapping[str, Function] | None = None,
     accept_equivalent: bool = False,
 ) -> Mark:
-    """Mark a function that returns a cvxpy problem or a Formulation.
+    """Mark a function that states a cvxpy problem.
 
-    On each tuple of arguments in `trials`, it must minimise or maximise as `reference` does, and reach the same
-    optimal value. So its variables may have any names, and a loss may be written with slack variables or without.
+    On each trial it must minimise or maximise as yours does, and reach the same optimal value. So its variables may
+    have any names, and a loss may be written with slack variables or without. A fault that changes no optimal value
+    passes, so choose trials on which every constraint binds.
 
-    A maximum that is written as the minimum of its negative, an objective that is divided by the cost, or a model
-    whose w is minus the reference's, is an equivalent form. The hint says so, and it is right only with
-    `accept_equivalent`. A number that is the same in all the trials is also tried at another value.
+    Parameters
+    ----------
+    answer : callable
+        The student's function, which returns a `cvxpy.Problem` or a `Formulation`.
+    reference : callable
+        The right function.
+    trials : list of tuple
+        The arguments of each call. A number that is the same in all the trials is also tried at another value.
+    hint : str, optional
+        What to say of a wrong answer that is none of the `mistakes`.
+    mistakes : dict, optional
+        The wrong answers that you foresee, as `{hint: wrong function}`.
+    accept_equivalent : bool, default False
+        Whether an equivalent form is right: a maximum that is written as the minimum of its negative, an objective that
+        is divided by the cost, or a model whose w is minus the reference's. Either way, the hint says that it is one.
+
+    Returns
+    -------
+    Mark
+        The mark, with a hint if the answer is not right.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> from margins.course import mark_model
+    >>> def nearest(a):
+    ...     x = cp.Variable()
+    ...     return cp.Problem(cp.Minimize(cp.abs(x)), [x >= a])
+    >>> def students(a):
+    ...     x, t = cp.Variable(), cp.Variable()
+    ...     return cp.Problem(cp.Minimize(t), [x >= a, x <= t, -x <= t])
+    >>> mark_model(students, nearest, [(2.0,), (-1.0,)])
+    Right.
     """
     trials = checked_trials(trials)
     trials += _with_fixed_numbers_varied(reference, trials)

@@ -41,10 +41,23 @@ _NEGLIGIBLE = 1e-9  # beside the primal's value, less than this is printed as 0
 
 @dataclass(frozen=True, repr=False)
 class DualCheck:
-    """The mark for a dual. It is true, and `ok`, only if the dual is right.
+    """The mark for a dual, as `check_dual` returns it. It is true only if the dual is right.
 
-    `status` is "right", "wrong", "not attempted" or "not marked", as for a `Mark`. `findings` says what was found, a
-    sentence at a time.
+    Attributes
+    ----------
+    ok : bool
+        Whether the dual is right.
+    status : {"right", "wrong", "not attempted", "not marked"}
+        As for a `course.Mark`.
+    findings : tuple of str
+        What was found, a sentence at a time.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> found = mg.check_dual(mg.models.hinge, ..., [[0], [1], [3], [7]], [-1, -1, 1, 1], cost=1)
+    >>> found.ok, found.status
+    (False, 'not attempted')
     """
 
     status: Status
@@ -76,16 +89,51 @@ def check_dual(
     trials: Iterable[Sequence[Any]] | None = None,
     **params: Any,
 ) -> DualCheck:
-    """Whether `my_dual` is the dual of `model`, and if not, what is wrong with it.
+    """Check a dual that was derived by hand, and say what is wrong with it if it is wrong.
 
-    Both are functions of the same arguments that return a cvxpy problem. `trials` holds a tuple of arguments for each
-    call. For functions of (X, y, …), give X, y as ±1, and the parameters instead; one whose first argument is called
-    K is then given XXᵀ. Either way, they are tried on other arguments too.
+    A dual passes if its optimal value is the primal's on your arguments, and on others that are made from them. That is
+    strong evidence, and not a proof. It may use other variables than `dual` would, or minimise the negative.
 
-    The result's `status` is "wrong" only if a trial shows a difference, or `my_dual` raises an error. It is "not
-    marked" if cvxpy's rules cannot take the dual as it is written, or if the two functions' parameters do not match.
+    Give either `trials`, or else X, y and the parameters.
 
-    Only certified values count. If too few can be had, or all are the same, this raises a SolveError: no mark.
+    Parameters
+    ----------
+    model : callable
+        A function that returns the primal, as a `cvxpy.Problem` or a `Formulation`.
+    my_dual : callable
+        A function of the same arguments that returns its dual.
+    X : array-like of shape (n_samples, n_features), optional
+        The points, for functions of (X, y, …). A function whose first argument is called `K` is given XXᵀ.
+    y : array-like of shape (n_samples,), optional
+        Their labels, −1 or +1.
+    trials : list of tuple, optional
+        For any other functions, all the arguments of each call.
+    **params
+        With X and y, the values of the other arguments, such as `cost=1`.
+
+    Returns
+    -------
+    DualCheck
+        Its `status` is "wrong" only if a trial shows a difference, or `my_dual` raises an error. It is "not marked" if
+        cvxpy's rules cannot take the dual as it is written, or if the two functions' parameters do not match.
+
+    Raises
+    ------
+    SolveError
+        If too few optimal values can be certified, or all of them are the same. There is then no mark.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> def primal(a):
+    ...     x = cp.Variable()
+    ...     return cp.Problem(cp.Minimize(x**2), [x >= a])
+    >>> def my_dual(a):
+    ...     u = cp.Variable(nonneg=True)
+    ...     return cp.Problem(cp.Maximize(a * u - u**2 / 4))
+    >>> mg.check_dual(primal, my_dual, trials=[(3.0,), (-1.0,)]).status
+    'right'
     """
     try:
         require_attempt(my_dual)

@@ -18,10 +18,27 @@ _LIBRARIES = ("cvxpy", "numpy", "pandas", "scipy")
 
 @dataclass(frozen=True, repr=False)
 class Mark:
-    """It is true only if the answer is right, so a test can `assert` it. `hint` never holds the answer.
+    """The mark for one answer. It is true only if the answer is right, so a test can `assert` it.
 
-    An answer is "not marked" if nothing shows whether it is right: cvxpy's rules cannot take it, or its solve could not
-    be certified. That is for a teacher to look at, and is no zero.
+    Parameters
+    ----------
+    status : {"right", "wrong", "not attempted", "not marked"}
+        An answer is "not attempted" if it is `...` or None, or a function that returns one of those or raises
+        `NotImplementedError`. It is "not marked" if nothing shows whether it is right: cvxpy's rules cannot take it, or
+        its solve could not be certified. That is for a teacher to look at, and is no zero.
+    hint : str, optional
+        Advice for the student. The package's own hints never hold the answer.
+    exercise : str, optional
+        The exercise's name, such as "2.3". All three arguments are kept as attributes.
+
+    Examples
+    --------
+    >>> from margins.course import Mark
+    >>> mark = Mark("wrong", "Check the sign.")
+    >>> mark
+    Wrong. Check the sign.
+    >>> bool(mark)
+    False
     """
 
     status: Status

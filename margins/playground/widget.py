@@ -29,16 +29,49 @@ _FILES = page_files()
 
 
 class Playground(anywidget.AnyWidget):
-    """Points to add, drag and relabel, while the fit follows. `X`, `y` and `classifier` read back what it shows.
+    """A notebook widget in which you add, drag and relabel points while the fit follows.
 
-    X, y       a table and its labels. Or X names a sample: "overlapping", "separable", "curved", "xor", "islr"
-               or "wave". Or it is the path of a .json or .csv file that the playground saved, which opens as it was.
-    model      a model's function, the name of one of the package's, or an estimator. Give a regression or a
-               one-class model of your own inside a ConvexRegressor or a ConvexDetector.
-    params, kernel, scale    as for ConvexClassifier. They are where the controls start.
-    columns    the two columns to draw, if X has more.
-    classes    the two classes to keep, if y has more.
-    language   "en" or "zh". By default, the browser's.
+    It shows as the last line of a cell. It needs anywidget, which the package's `notebook` extra brings. The command
+    `margins playground` serves the same page without a notebook.
+
+    Parameters
+    ----------
+    X : table, str or path, optional
+        The points. Or the name of a sample, as for `datasets.toy`; the default is "overlapping". Or a .json or .csv
+        file that the playground saved, which opens as it was.
+    y : array-like, optional
+        The labels of a table's rows.
+    model : callable, str or estimator, optional
+        A model's function, the name of one of the package's, or an estimator. Give a regression or a one-class model of
+        your own inside a `ConvexRegressor` or a `ConvexDetector`.
+    params : dict, optional
+        Where the controls of the model's parameters start, as `{"nu": 0.3}`.
+    kernel : Kernel, optional
+        The kernel to start with.
+    scale : bool, optional
+        Whether to standardise the columns, as in `ConvexClassifier`.
+    columns : pair of names, optional
+        The two columns to draw, if X has more. A regression takes one.
+    classes : pair of classes, optional
+        The two classes to keep, if y has more.
+    language : {"en", "zh"}, optional
+        English or Chinese. By default, the browser's.
+
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        The points as they are now, in the units of the columns.
+    y : pandas.Series or None
+        Their labels. For a regression it is the second coordinate, which X then lacks. For one class it is None.
+    classifier : estimator
+        The chosen model, fitted to those points. If the setting has no answer, it raises the error that `fit` would.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> playground = mg.Playground("overlapping", model=mg.models.nu_svm, params={"nu": 0.3})
+    >>> playground.X.shape, playground.classifier.certificate_.ok
+    ((40, 2), True)
     """
 
     _esm = f"const FILES = {json.dumps(_FILES)};\n{_FILES['widget.js']}"
@@ -100,7 +133,22 @@ class Playground(anywidget.AnyWidget):
         return state.estimator().fit(*state.data)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write all that the page shows to a .json file, which `Playground(path)` and `margins playground` open."""
+        """Write all that the page shows to a file, which `Playground(path)` and `margins playground` open.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, whose name ends in .json.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import margins as mg
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.Playground("overlapping").save(f"{folder}/lecture.json")
+        ...     len(mg.Playground(f"{folder}/lecture.json").X)
+        40
+        """
         if not is_saved_state(file := Path(path).expanduser()):
             raise ValueError(f"A saved playground's name ends in .json, and {file.name!r} does not.")
         write_state(self._newest(), file)

@@ -37,17 +37,55 @@ def boundary(
     limits: ArrayLike | None = None,
     legend: bool = True,
 ) -> Axes:
-    """Draw anything that predicts, with the points X and y; or, as boundary(X, y), the points alone.
+    """Draw a classifier's boundary and regions, with the points.
 
-    model     a classifier or detector of this package, which brings its training points; a Hyperplane or a Solution;
-              a fitted Pipeline, classifier or detector of scikit-learn; or a function from an array of rows to their f
-              or their labels. A detector takes no y, and marks each point as inside or outside.
-    columns   of wider data, the two to show. The others are held at their means, or at the values in `at`.
-    margin    for a Hyperplane, where to draw its edges. By default, its margin on X and y if it has one.
-    numbers   True writes each point's index beside it; a sequence gives the words to write.
-    slack, rings, legend   False leaves out the slack's segments, the support vectors' rings, or the legend.
-    size_by_alpha   True gives each point an area that grows with its α, in place of a ring.
-    limits    ((left, right), (bottom, top)).
+    A support vector machine also gets its margin's edges, its support vectors, its slack and its margin M. The axes are
+    in your own units. Slack and M are drawn only for a straight boundary in one or two columns, where their length is
+    true. `boundary(X, y)` draws the points alone.
+
+    Parameters
+    ----------
+    model : estimator, Hyperplane, Solution or callable
+        A fitted classifier or detector of this package, which brings its training points. With X and y it may also be a
+        `Hyperplane`, a `Solution`, a fitted pipeline, classifier or detector of scikit-learn, or a function. A function
+        gets an array of rows, and returns their decision values, their labels, or a column of scores for each class.
+    X : table or array, optional
+        The points to draw.
+    y : array-like, optional
+        Their classes. A detector takes none, and marks each point as inside or outside.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    columns : pair of names or positions, optional
+        Of wider data, the two columns to draw. The others are held at their means.
+    at : dict, optional
+        Other values at which to hold some of those, as `{"Age": 60}`.
+    margin : float, optional
+        For a `Hyperplane`, how far from it to draw the edges. By default, its margin on X and y, if it has one.
+    numbers : bool or sequence, default False
+        True writes each point's index beside it. A sequence gives the words to write.
+    slack : bool, default True
+        Whether to draw each point's slack as a segment.
+    rings : bool, default True
+        Whether to ring the support vectors.
+    size_by_alpha : bool, default False
+        Whether to give each point an area that grows with its multiplier α, in place of a ring.
+    limits : ((left, right), (bottom, top)), optional
+        The part of the plane to show.
+    legend : bool, default True
+        Whether to draw a legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> clf = mg.SupportVectorClassifier(scale=True).fit(*mg.datasets.heart())
+    >>> ax = mg.plots.boundary(clf, columns=["MaxHR", "Oldpeak"], at={"Age": 60})
+    >>> ax.get_xlabel()
+    'MaxHR'
     """
     if y is None and np.ndim(model) == 2 and X is not None:
         model, X, y = None, model, X

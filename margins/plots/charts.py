@@ -20,7 +20,29 @@ from margins.studies.tune import Tuning
 
 
 def tuning(result: Tuning, *, ax: Axes | None = None) -> Axes:
-    """The result of `tune`: a curve for one parameter, a heat map for two. Further ones are at their best."""
+    """Draw the cross-validated error, or the score, over a grid of parameters.
+
+    One parameter gives a curve, and two give a heat map. Any further ones are held at their best. `cost="path"` gives
+    steps.
+
+    Parameters
+    ----------
+    result : Tuning
+        The result of `tune`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> result = mg.tune(mg.SupportVectorClassifier(), *mg.datasets.toy("overlapping"), folds=3, cost=[0.1, 1, 10])
+    >>> ax = mg.plots.tuning(result)
+    """
     if not isinstance(result, Tuning) or not result.best_params:
         raise ValueError("tuning draws the result of margins.tune, run over at least one parameter.")
     if "cost_from" in result.table:
@@ -96,9 +118,31 @@ def _tuning_curve(ax: Axes, result: Tuning, name: str, words: pd.Series) -> None
 
 
 def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """ROC curves with their areas, for one fitted two-class model, a list, or a dict of them by name.
+    """Draw ROC curves, with the area under each.
 
-    Any scikit-learn classifier will do. The positive class is each model's `classes_[1]`.
+    Parameters
+    ----------
+    models : estimator, list or dict
+        A fitted classifier of two classes, a list of them, or a dict of them by name. Any scikit-learn classifier will
+        do. The positive class is each model's `classes_[1]`.
+    X : table or array
+        The rows to judge them on.
+    y : array-like of shape (n_samples,)
+        Their true classes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> heart = mg.datasets.heart()
+    >>> clf = mg.SupportVectorClassifier(scale=True).fit(*heart.train)
+    >>> ax = mg.plots.roc({"linear": clf}, *heart.test)
     """
     if not isinstance(models, Mapping):
         several = list(models) if isinstance(models, list | tuple) else [models]
@@ -127,7 +171,29 @@ def roc(models: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> A
 
 
 def gram(kernel: Any, X: ArrayLike | None = None, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
-    """A kernel's Gram matrix on the rows of X, or a matrix given alone. With y, rows are grouped by class."""
+    """Draw a kernel's Gram matrix as a heat map.
+
+    Parameters
+    ----------
+    kernel : Kernel, callable or array
+        A kernel, or a function of two matrices. Or the Gram matrix itself, with no X.
+    X : array-like of shape (n_samples, n_features), optional
+        The points.
+    y : array-like of shape (n_samples,), optional
+        Their classes, by which the rows are then grouped.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> ax = mg.plots.gram(mg.kernels.Radial(), *mg.datasets.iris())
+    """
     K = gram_matrix(kernel, X)
     if np.iscomplexobj(K) or K.shape != (len(K), len(K)):
         raise ValueError(f"A Gram matrix to draw must be real and square; this is {K.dtype}, {K.shape}.")

@@ -20,11 +20,32 @@ from margins.studies.comparison import Comparison
 def comparison(
     result: Comparison, *, ax: Axes | Sequence[Axes] | None = None, machine: str | None = None
 ) -> Axes | NDArray[Any]:
-    """The result of `compare` in two panels: a new pair, the pair given, or the two halves of one Axes.
+    """Draw a primal beside its dual: the primal's slack in one panel, and the dual's multipliers α in the other.
 
-    One or two columns show the boundary, and one column a regression's tube, with the primal's slack and the dual's α.
-    Wider data show slack and α against y·f, the residual or f.
-    With several machines, `machine` names one as the result's table does.
+    With one or two columns each panel shows the boundary, or with one column a regression's tube. With wider data, the
+    slack and α are drawn against y·f, the residual or f.
+
+    Parameters
+    ----------
+    result : Comparison
+        The result of `compare`.
+    ax : matplotlib.axes.Axes or a pair of them, optional
+        Where to draw: on the pair, or on the two halves of the one. By default, on a new figure.
+    machine : str, optional
+        With several classes, the two-class machine to draw, named as in the result's table.
+
+    Returns
+    -------
+    matplotlib.axes.Axes or ndarray of them
+        The two panels, or the one Axes that was given.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> result = mg.compare(mg.SupportVectorClassifier(cost=10), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> left, right = mg.plots.comparison(result)
+    >>> left.get_title(), right.get_title()
+    ('Primal: the minimum is 0.5', 'Dual: the maximum is 0.5')
     """
     if not isinstance(result, Comparison):
         raise TypeError("comparison draws the result of margins.compare(classifier, X, y).")

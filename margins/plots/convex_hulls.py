@@ -24,9 +24,33 @@ def hulls(
     ax: Axes | None = None,
     legend: bool = True,
 ) -> Axes:
-    """Two classes in two columns. Apart, the hulls are 2M from each other; otherwise they share a point.
+    """Draw the convex hulls of two classes, with their closest points or a point that they share.
 
-    With a `cost` or a `budget`, the hulls are reduced, and their closest points give the soft margin's direction.
+    If the hulls are apart, the distance between them is twice the maximal margin. With a cost or a budget the hulls are
+    reduced, and their closest points give the direction of the soft margin.
+
+    Parameters
+    ----------
+    X : table or array of shape (n_samples, 2)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their two classes.
+    cost, budget : float, optional
+        One of these, as for `SupportVectorClassifier`. With neither, the hulls are whole.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    legend : bool, default True
+        Whether to draw a legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> ax = mg.plots.hulls(*mg.datasets.toy("separable"))
     """
     soft = cost is not None or budget is not None
     sample = two_by_two(X, y, "hulls")

@@ -34,11 +34,36 @@ def lift(
     ax: Axes | None = None,
     legend: bool = True,
 ) -> Axes:
-    """Two classes in two columns, each point raised to `height(x1, x2)`; the plane that the support vector classifier
-    fits there; and on the floor its shadow, the curved boundary.
+    """Raise points of the plane into three dimensions, where a flat boundary can separate them.
 
-    By default the height is a quadratic, chosen to separate the classes. The plane is fitted on scaled columns,
-    with no slack if it needs none and otherwise at cost 1, unless a `cost` or a `budget` is given.
+    It draws the raised points, the plane that a support vector classifier fits to their three scaled columns, and on
+    the floor that plane's shadow, which is a curved boundary.
+
+    Parameters
+    ----------
+    X : table or array of shape (n_samples, 2)
+        The points.
+    y : array-like of shape (n_samples,)
+        Their two classes.
+    height : callable, optional
+        Each point's third coordinate, as `lambda x1, x2: x1 * x2`. By default it is a quadratic that is chosen to
+        separate the classes.
+    cost, budget : float, optional
+        One of these, for the classifier. By default it has no slack if it needs none, and otherwise the cost 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. A flat Axes is replaced by a three-dimensional one. By default, on a new figure.
+    legend : bool, default True
+        Whether to draw a legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> ax = mg.plots.lift(*mg.datasets.toy("xor"), height=lambda x1, x2: x1 * x2)
     """
     sample = two_by_two(X, y, "lift")
     height, words = _quadratic_height(sample) if height is None else (height, "height")

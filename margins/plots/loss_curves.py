@@ -32,9 +32,32 @@ def losses(
     on: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The hinge, squared hinge, logistic and 0–1 losses; and a two-class fit's training points, or X and y, on one.
+    """Draw the hinge, squared hinge, logistic and 0–1 losses against y·f(x), with a fit's points on one of them.
 
-    `on` names that curve. By default it is the loss that the fit minimised, if that is one of these, or else the hinge.
+    Parameters
+    ----------
+    model : estimator, optional
+        A fitted classifier of two classes. One of this package's brings its training points. With none, the curves are
+        drawn alone.
+    X : table or array, optional
+        Other points to draw.
+    y : array-like, optional
+        Their classes.
+    on : {"hinge", "squared hinge", "logistic", "0-1"}, optional
+        The curve to put the points on. By default it is the loss that the fit minimised, if that is one of these, or
+        else the hinge.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> ax = mg.plots.losses(mg.SupportVectorClassifier().fit(*mg.datasets.toy("overlapping")))
     """
     names = {name.replace("–", "-"): name for name in _LOSSES}
     if on is not None and (on := names.get(str(on).replace("_", " ").replace("–", "-"))) is None:

@@ -39,11 +39,31 @@ _MARKED = 60  # more breakpoints than this, as dots, would hide the curve
 def path(
     table: pd.DataFrame | ExactPath, *, ax: Axes | None = None, show: str = "margin", against: str = "budget"
 ) -> Axes:
-    """The result of `margins.path` or `margins.exact_path`, against "budget", "cost" or the parameter that varied.
-    A table that has no budget is drawn against the parameter that varied.
+    """Draw how a fit changes with its budget, its cost or another parameter.
 
-    `show` is a column of `margins.path`, or "counts" for the counts of points, or "coefficients"; for an exact path,
-    also "alpha". A model that has no margin shows its counts.
+    Parameters
+    ----------
+    table : pandas.DataFrame or ExactPath
+        The result of `margins.path` or of `exact_path`. An exact path has its breakpoints marked.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    show : str, default "margin"
+        What goes up the page: a column of the table, "counts" for the counts of points, or "coefficients". An exact
+        path has "alpha" too. A model that has no margin shows its counts.
+    against : str, default "budget"
+        What goes across: "budget", "cost" or the parameter that varied. A table that has no budget is drawn against the
+        parameter that varied.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> table = mg.path(mg.SupportVectorClassifier(), *mg.datasets.toy("overlapping"), cost=[0.1, 1, 10])
+    >>> ax = mg.plots.path(table, show="counts", against="cost")
     """
     exact = table if isinstance(table, ExactPath) else None
     if exact is not None and against not in SETTINGS:
@@ -162,7 +182,22 @@ def _span(exact: ExactPath) -> tuple[float, float]:
 
 
 class Film(FuncAnimation):
-    """A matplotlib animation that plays in a notebook, and saves as a GIF with nothing more installed."""
+    """A matplotlib animation, as `plots.animate` returns it. It plays in a notebook.
+
+    Attributes
+    ----------
+    ax : matplotlib.axes.Axes
+        What it is drawn on.
+    costs : ndarray
+        The cost in each frame.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> len(mg.plots.animate(path, frames=10).costs)
+    10
+    """
 
     def __init__(self, ax: Axes, exact: ExactPath, costs: Array, options: dict[str, Any]) -> None:
         self.ax, self.costs, self._exact, self._options = ax, costs, exact, options
@@ -192,6 +227,25 @@ class Film(FuncAnimation):
         return []
 
     def save(self, filename: str | Path, writer: Any = None, *args: Any, **options: Any) -> None:
+        """Write the film to a file.
+
+        Parameters
+        ----------
+        filename : str or path
+            The file. A GIF needs nothing more installed.
+        writer : str or matplotlib writer, optional
+            As in matplotlib. For a GIF the default is "pillow".
+        *args, **options
+            They go to matplotlib's `Animation.save`, as in `fps=10`.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import margins as mg
+        >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.plots.animate(path, frames=2).save(f"{folder}/path.gif")
+        """
         super().save(filename, writer or ("pillow" if Path(filename).suffix == ".gif" else None), *args, **options)
 
     def _repr_html_(self) -> str:
@@ -201,9 +255,29 @@ class Film(FuncAnimation):
 
 
 def animate(path: ExactPath, *, ax: Axes | None = None, frames: int = 40, **options: Any) -> Film:
-    """The boundary as the cost rises along an exact path, in equal steps on a log scale. `options` go to `boundary`.
+    """Make a film of the boundary as the cost rises along an exact path.
 
-    The result plays as the last line of a notebook's cell, and `.save("name.gif")` writes it.
+    Parameters
+    ----------
+    path : ExactPath
+        The result of `exact_path`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    frames : int, default 40
+        How many frames, from 2 to 1,000. Their costs rise in equal steps on a log scale.
+    **options
+        Any other keyword goes to `plots.boundary`.
+
+    Returns
+    -------
+    Film
+        It plays as the last line of a notebook's cell, and `save("name.gif")` writes it.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> path = mg.exact_path(mg.SupportVectorClassifier(), [[0], [1], [3], [7]], [-1, -1, 1, 1])
+    >>> film = mg.plots.animate(path, frames=10)
     """
     if not isinstance(path, ExactPath):
         raise TypeError("animate draws the result of margins.exact_path(classifier, X, y).")

@@ -8,7 +8,28 @@ from margins.plots import style
 
 
 def sensitivity(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """The result of `margins.sensitivity`: the optimal value, and the line that the multiplier gives."""
+    """Draw the optimal value against the shift of a constraint, with the line that its multiplier gives.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The result of `margins.sensitivity`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import margins as mg
+    >>> x = cp.Variable()
+    >>> floor = x >= 2
+    >>> ax = mg.plots.sensitivity(mg.sensitivity(cp.Problem(cp.Minimize(x**2), [floor]), floor, [-1, 0, 1]))
+    """
     if not isinstance(table, pd.DataFrame) or not {"shift", "value", "bound"} <= set(table) or table.empty:
         raise ValueError("sensitivity draws the table of margins.sensitivity, with the columns shift, value and bound.")
     ax, rows = style.axes(ax, style.WIDE), table.sort_values("shift")

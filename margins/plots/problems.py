@@ -61,15 +61,18 @@ def dual_function(
     Parameters
     ----------
     problem : Formulation or cvxpy.Problem
+        A convex problem.
     constraint : str or cvxpy constraint
-        An inequality or an equality between two numbers. Any other constraints stay as constraints.
-    multipliers : array, optional
-        Where to evaluate g. By default, on both sides of the optimal multiplier.
-    ax : Axes, optional
+        An inequality or an equality between two numbers, or its name. Any other constraints stay as constraints.
+    multipliers : array-like, optional
+        Where to evaluate the dual function. By default, on both sides of the optimal multiplier.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
-    Axes
+    matplotlib.axes.Axes
+        What was drawn on.
 
     Examples
     --------
@@ -77,7 +80,7 @@ def dual_function(
     >>> import margins as mg
     >>> x = cp.Variable()
     >>> floor = x >= 1
-    >>> ax = mg.plots.dual_function(cp.Problem(cp.Minimize(x**2), [floor]), floor)
+    >>> ax = mg.plots.dual_function(cp.Problem(cp.Minimize(x**2), [floor]), floor, multipliers=[0, 1, 2, 3, 4])
     """
     f = as_formulation(problem, "plots.dual_function")
     g, key = DualFunction(f), key_of(f, constraint)
@@ -133,12 +136,16 @@ def problem(
     Parameters
     ----------
     problem : Formulation or cvxpy.Problem
+        A convex problem.
     limits : ((left, right), (bottom, top)), optional
-    ax : Axes, optional
+        The part of the plane to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
-    Axes
+    matplotlib.axes.Axes
+        What was drawn on.
 
     Examples
     --------

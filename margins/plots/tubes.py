@@ -45,11 +45,39 @@ def tube(
     rings: bool = True,
     legend: bool = True,
 ) -> Axes:
-    """Draw a regression: f against its one column of numbers, or else fitted against observed.
+    """Draw a regression with its tube, its slack and its support vectors.
 
-    model     a regressor of this package, which brings its training points; or, with X and y, a fitted Pipeline,
-              search or regressor of scikit-learn.
-    slack, rings, legend   False leaves out the slack's segments, the support vectors' rings, or the legend.
+    With one column of numbers it draws the fitted function against that column. Otherwise it draws the fitted values
+    against the observed ones.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted regressor of this package, which brings its training points. With X and y it may also be a fitted
+        pipeline, search or regressor of scikit-learn.
+    X : table or array, optional
+        The points to draw.
+    y : array-like, optional
+        Their observed values.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    slack : bool, default True
+        Whether to draw each point's slack as a segment.
+    rings : bool, default True
+        Whether to ring the support vectors.
+    legend : bool, default True
+        Whether to draw a legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        What was drawn on.
+
+    Examples
+    --------
+    >>> import margins as mg
+    >>> reg = mg.SupportVectorRegressor(mg.kernels.Radial(), epsilon=0.2).fit(*mg.datasets.toy("wave"))
+    >>> ax = mg.plots.tube(reg)
     """
     shown = _regression_of(getattr(model, "best_estimator_", model), X, y)
     table, width, fitted = shown.table, shown.half_width, shown.f(shown.table)

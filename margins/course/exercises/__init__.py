@@ -45,7 +45,26 @@ EXERCISES: dict[str, Callable[[object], Mark]] = {
 
 
 def mark_exercise(exercise: str, answer: object) -> Mark:
-    """The mark for an answer to one of the tutorials' exercises, such as "2.3"."""
+    """Mark an answer to one of the tutorials' exercises, and return the mark that `course.check` would show.
+
+    Parameters
+    ----------
+    exercise : str
+        The exercise's name, such as "2.3".
+    answer : object
+        What the exercise asks for, such as a number or a function.
+
+    Returns
+    -------
+    Mark
+        The mark, with a hint if the answer is not right.
+
+    Examples
+    --------
+    >>> from margins.course import mark_exercise
+    >>> mark_exercise("1.1", -23).status
+    'wrong'
+    """
     name = str(exercise)
     if name not in EXERCISES:
         spans = ", ".join(f"{k}.1 to {k}.{len(module.EXERCISES)}" for k, module in _TUTORIALS.items())
@@ -55,5 +74,21 @@ def mark_exercise(exercise: str, answer: object) -> Mark:
 
 
 def check(exercise: str, answer: object) -> None:
-    """Show whether an answer to one of the tutorials' exercises is right, and a hint if it is not."""
+    """Show whether an answer to one of the tutorials' exercises is right, and a hint if it is not.
+
+    Parameters
+    ----------
+    exercise : str
+        The exercise's name, such as "2.3".
+    answer : object
+        What the exercise asks for, such as a number or a function. `...` leaves it blank.
+
+    Examples
+    --------
+    >>> from margins.course import check
+    >>> check("1.1", ...)
+    Exercise 1.1: not attempted.
+    >>> check("1.1", -23)
+    Exercise 1.1: wrong. That is β₀ + β·x, which is a distance only if ‖β‖ = 1.
+    """
     show(mark_exercise(exercise, answer))
