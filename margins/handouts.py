@@ -23,7 +23,7 @@ from margins.convex.analysis.uniqueness import not_unique
 from margins.convex.notation import page
 from margins.convex.notation.letters import spell
 from margins.convex.notation.terms import Term, fenced, joined, negative, number, relation, verbatim, words
-from margins.convex.notation.typesetting import Block, LongTable, Row, document
+from margins.convex.notation.typesetting import Block, LongTable, Row, document, width_of
 from margins.convex.notation.writer import Writer
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
 from margins.convex.statement import numbers_of, on_new_variables
@@ -32,6 +32,7 @@ from margins.engine.kkt import SMALL_ROWS
 from margins.errors import BudgetError, LimitError, NotSeparableError, SolveError
 from margins.estimators.attributes import fit_of
 from margins.estimators.estimator import ConvexEstimator
+from margins.inputs.arrays import dense
 from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.hard_margin import without_slack
@@ -46,10 +47,18 @@ _NOISE = 1e-11  # a number below this share of the largest beside it is a solver
 _SAME_NUMBER = 1e-12  # a slack is computed in floats, even from an exact answer
 _LARGEST_DENOMINATOR = 1000  # a longer fraction says less than its decimals do
 _MOST_ROWS, _MOST_COLUMNS = 30, 8  # of an array that is shown
-_LONGEST_WRITTEN_OUT = 1200  # characters, which is about half a page
+_WIDEST_MATRIX = 38  # ems, which leaves room on the line for its name
+_LONGEST_WRITTEN_OUT = 600  # characters. Beyond that, the numbers hide the problem
+_SHORT_LINE = 12  # characters, as in a bound on one entry
 _LONGEST_TABLE, _EXAMPLES = 60, 5
 _MOST_SEARCHED = 500  # unknowns. The search for a second optimum takes several linear programs
 _PICTURE = "In a picture"
+_BEGIN = r"\begin{document}"
+# A page may end early, so that no step of the derivation is split.
+_PREAMBLE = r"""\usepackage{graphicx}
+\allowdisplaybreaks[1]
+\setlength{\topskip}{10pt plus 5cm}
+"""
 
 
 def handout(
@@ -93,6 +102,8 @@ def handout(
         f = kernel_problem(thing) or primal
         if (count := len(fit_of(thing).machines)) > 1:
             blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
+        if (kernel := fit_of(thing).spec.kernel) is not None:
+            blocks.append(words("The kernel is #.", verbatim(str(kernel))))
     elif isinstance(thing, Formulation | cp.Problem):
         f = primal = as_formulation(thing, "handout", names)
     else:
@@ -105,7 +116,7 @@ def handout(
     solution, why_none = _solved(f)
     figure = None if file is None else _picture(thing, f, solution)
     writer = Writer(f)
-    blocks += [page.rows(f, writer), *_data(f, writer), *_with_numbers("The problem", f)]
+    blocks += [page.rows(f, writer), *_data(f, primal.X, writer), *_with_numbers("The problem", f)]
     if figure is not None:
         blocks.append(_PICTURE)
     if f is not primal:
@@ -115,7 +126,7 @@ def handout(
     blocks += ["From the primal to the dual", *derivation, *([] if d is None else _with_numbers("The dual", d))]
     blocks += ["The answer", *([words(why_none)] if solution is None else _answer(f, d, solution))]
 
-    source = document(page.title(f), blocks)
+    source = document(page.title(f), blocks).replace(_BEGIN, _PREAMBLE + _BEGIN)
     if file is None:
         return source
     if figure is not None:
@@ -149,7 +160,7 @@ def _picture(thing: object, f: Formulation, solution: Solution | None) -> Any:
 
     figure = Figure((6.4, 5.6), layout="compressed")
     if isinstance(solution, ModelSolution) and f.X is not None and f.X.shape[1] <= 2 and solution.w is not None:
-        numbers: Any = len(f.X) <= _MOST_ROWS and range(1, len(f.X) + 1)  # as in the table of data
+        numbers: Any = f.X.shape[0] <= _MOST_ROWS and range(1, f.X.shape[0] + 1)  # as in the table of data
         boundaries.boundary(solution, f.X, f.y, ax=figure.subplots(), numbers=numbers)
     elif isinstance(thing, ConvexEstimator):
         return comparing.overview(fit_of(thing), "")
@@ -167,10 +178,10 @@ def _picture(thing: object, f: Formulation, solution: Solution | None) -> Any:
 
 def _with_picture(source: str, name: str) -> str:
     """The picture goes under its heading. The document still compiles if it is sent on without that file."""
-    heading, begin = rf"\subsection*{{{_PICTURE}}}", r"\begin{document}"
+    heading = rf"\subsection*{{{_PICTURE}}}"
     picture = rf"\includegraphics[width=\linewidth,height=8.5cm,keepaspectratio]{{{name}}}"
     shown = rf"\IfFileExists{{{name}}}{{{heading}\centerline{{{picture}}}}}{{}}"
-    return source.replace(heading, shown).replace(begin, "\\usepackage{graphicx}\n" + begin)
+    return source.replace(heading, shown)
 
 
 # Numbers
@@ -195,34 +206,38 @@ def _without_noise(values: Any) -> Any:
     return np.where(np.abs(array) < _NOISE * np.abs(array[np.isfinite(array)]).max(initial=0), 0, array)
 
 
-def _array(values: Any) -> Term:
-    """A number, a vector in brackets, or a matrix. One that is too large is only described."""
+def _equation(name: Term, values: Any, *labels: str) -> Row:
+    """A name and its number, vector or matrix. One that is too large is only described."""
     array = np.squeeze(values)
     if not array.ndim:
-        return _number(array.item())
+        return "", relation(name, "=", _number(array.item())), labels
     if array.ndim == 1 and len(array) <= _MOST_ROWS:
-        return fenced(joined(map(_number, array)))
+        return "", relation(name, "=", fenced(joined(map(_number, array)))), labels
     if array.ndim == 2 and len(array) <= _MOST_ROWS and array.shape[1] <= _MOST_COLUMNS:
-        lines = r" \\ ".join(" & ".join(_number(entry).latex for entry in line) for line in array)
-        return Term("", rf"{{\left[\begin{{array}}{{*{{{array.shape[1]}}}{{r}}}}{lines}\end{{array}}\right]}}")
+        cells = [[_number(entry).latex for entry in line] for line in array]
+        if sum(1 + max(map(width_of, column)) for column in zip(*cells, strict=True)) <= _WIDEST_MATRIX:
+            lines = r" \\ ".join(map(" & ".join, cells))
+            # The outer braces keep the line from being broken.
+            return "", Term("", rf"{{{name.latex} = \begin{{bmatrix}}{lines}\end{{bmatrix}}}}"), labels
     sizes = map(_number, [array.size, array.min(), array.max(), np.count_nonzero(array)])
-    return words("# numbers from # to #, of which # are not 0", *sizes)
+    return "", words("# has # entries from # to #, of which # are not 0", name, *sizes), labels
 
 
-def _equation(name: Term, values: Any, *labels: str) -> Row:
-    return "", relation(name, "=", _array(values)), labels
+def _numbered(columns: Mapping[str, Any]) -> LongTable:
+    rows = enumerate(zip(*columns.values(), strict=True), 1)
+    return LongTable(["i", *columns], [list(map(_number, (i, *row))) for i, row in rows])
 
 
-def _data(f: Formulation, writer: Writer) -> Blocks:
+def _data(f: Formulation, X: Any, writer: Writer) -> Blocks:
     """The sample as a table, and each other array of the printed problem under its letter."""
     columns: dict[str, Any] = {}
-    if f.X is not None and f.X.ndim == 2 and f.X.shape[1] <= _MOST_COLUMNS:
-        columns = {spell("x", f"i{j}").text: column for j, column in enumerate(f.X.T, 1)}
+    if X is not None and X.ndim == 2 and X.shape[0] <= _MOST_ROWS and X.shape[1] <= _MOST_COLUMNS:
+        columns = {spell("x", f"i{j}").text: column for j, column in enumerate(dense(X).T, 1)}
     if f.y is not None and f.y.ndim == 1:
         columns["yᵢ"] = f.y
     if f.weights is not None and (f.weights != 1).any():
         columns["sᵢ"] = f.weights
-    table = [list(map(_number, (i, *row))) for i, row in enumerate(zip(*columns.values(), strict=True), 1)]
+    has_table = any(len(column) <= _MOST_ROWS for column in columns.values())
 
     arrays = [] if f.K is None else [_equation(spell("K"), f.K)]
     for name, leaf in writer.symbols.legend.items():
@@ -233,11 +248,11 @@ def _data(f: Formulation, writer: Writer) -> Blocks:
             arrays += [_equation(spell(name, str(k)), member) for k, member in enumerate(values, 1)]
         elif isinstance(values, np.ndarray):
             arrays.append(_equation(spell(name), values))
-    if arrays or 0 < len(table) <= _MOST_ROWS:
+    if arrays or has_table:
         yield "The data"
         yield words(f"Here and below, decimals are rounded to {_DIGITS} digits, and entries count from 1.")
-    if 0 < len(table) <= _MOST_ROWS:
-        yield LongTable(["i", *columns], table)
+    if has_table:
+        yield _numbered(columns)
     if arrays:
         yield arrays
 
@@ -255,7 +270,13 @@ def _with_numbers(heading: str, f: Formulation) -> Blocks:
     has_arrays = any(x.size > 1 for x in f.problem.variables())
     if has_arrays and sum(len(rounded(line.text)) for _, line, _ in rows) <= _LONGEST_WRITTEN_OUT:
         yield f"{heading}, with its numbers"
-        yield [(head, replace(line, latex=rounded(line.latex)), labels) for head, line, labels in rows]
+        lines: list[Row] = []
+        for head, line, labels in rows:
+            if not (head or labels) and len(line.text) <= _SHORT_LINE:  # a bound follows on its constraint's line
+                head, before, labels = lines.pop()
+                line = replace(before, latex=rf"{before.latex},\ \ {line.latex}")
+            lines.append((head, replace(line, latex=rounded(line.latex)), labels))
+        yield lines
 
 
 # The answer
@@ -273,6 +294,8 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
     by_variable = dict(zip(f.problem.variables(), answer.values.values(), strict=True))
     values = {x: by_variable[x] for x in shown.problem.variables()}
     rows = [_equation(writer.write(x), _without_noise(value)) for x, value in values.items()]
+    if isinstance(solution, ModelSolution) and f.K is not None and solution.intercept is not None:
+        rows.append(_equation(spell("b"), solution.intercept, "the intercept"))
     if has_integers(f.problem):
         yield rows
         return
@@ -288,13 +311,18 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
     )
     tidy = _fraction if answer is not solution else float
     yield rows + ([] if d is None else list(_multipliers(d, writer, table, multipliers, tidy)))
-    if d is not None and solution.certificate.ok:
-        yield from _other_multipliers(d, writer)
+    at_dual, free = _dual_optimum(d) if d is not None and solution.certificate.ok else ({}, [])
+    if d is not None and _has_tangents(d) and at_dual:
+        yield words("The dual reaches the same value at:")
+        yield [_equation(writer.write(x), value) for x, value in at_dual.items()]
+    if free:
+        letters = joined(map(writer.write, free))
+        yield words("The dual's optimum is not unique in #, so other multipliers prove this answer too.", letters)
     is_by_engine = isinstance(solution, ModelSolution) and not solution.why_not_engine
     if is_by_engine and f.budget is not None and len(solution.support) <= SMALL_ROWS:
         yield words("The least cost that gives this same fit is #.", _number(tidy(solution.cost)))
     yield "The KKT conditions"
-    yield from _kkt(table, tidy)
+    yield from _without_constraints(f, solution, at_dual, writer) if table.empty else _kkt(table, tidy)
 
 
 def _in_fractions(solution: Solution) -> Any:
@@ -337,16 +365,36 @@ def _multipliers(d: Dual, writer: Writer, table: pd.DataFrame, given: Mapping[st
             )
 
 
-def _other_multipliers(d: Dual, writer: Writer) -> Blocks:
-    """A sentence, if the dual has more than one optimum."""
-    if not 0 < sum(x.size for x in d.problem.variables()) <= _MOST_SEARCHED:
-        return
-    with suppress(SolveError):
-        bound = solve_as_written(on_new_variables(d), explain=False)
-        variables = dict(zip(bound.values, d.problem.variables(), strict=True))
-        if bound.certificate.ok and (free := not_unique(d, bound.values)):
-            letters = joined(writer.write(variables[name]) for name in free)
-            yield words("The dual's optimum is not unique in #, so other multipliers prove this answer too.", letters)
+def _has_tangents(d: Dual) -> bool:
+    """Whether the dual has a variable that is no constraint's multiplier, such as the α of a hinge loss."""
+    L = d.lagrangian
+    priced = {x.id for first in L.folded.keys for side, _ in L.multipliers[first].pairs for x in side.variables()}
+    return any(x.id not in priced for x in d.problem.variables())
+
+
+def _dual_optimum(d: Dual) -> tuple[dict[cp.Variable, Any], list[cp.Variable]]:
+    """The dual's variables with their values, and those that are not unique. Both are empty if it is not certified."""
+    if 0 < sum(x.size for x in d.problem.variables()) <= _MOST_SEARCHED:
+        with suppress(SolveError):
+            bound = solve_as_written(on_new_variables(d), explain=False)
+            if bound.certificate.ok:
+                by_name = dict(zip(bound.values, d.problem.variables(), strict=True))
+                values = {by_name[name]: _without_noise(value) for name, value in bound.values.items()}
+                return values, [by_name[name] for name in not_unique(d, bound.values)]
+    return {}, []
+
+
+def _without_constraints(
+    f: Formulation, solution: Solution, at_dual: Mapping[cp.Variable, Any], writer: Writer
+) -> Blocks:
+    """What stands in place of the KKT table: for a classifier, each point's margin beside its dual variables."""
+    yield words("The problem has no constraints, so the only condition is stationarity, as in the derivation.")
+    y = f.y
+    if isinstance(solution, ModelSolution) and y is not None and len(y) <= _MOST_ROWS:
+        columns = {writer.write(x).text: values for x, values in at_dual.items() if x.shape == y.shape}
+        if columns:
+            yield words("It ties each point's dual variable to that point's margin.")
+            yield _numbered({"yᵢf(xᵢ)": y * solution.decision_values, **columns})
 
 
 def _kkt(table: pd.DataFrame, tidy: Any) -> Blocks:
@@ -357,9 +405,6 @@ def _kkt(table: pd.DataFrame, tidy: Any) -> Blocks:
         place = joined(map(number, np.ravel(entry)))
         return [verbatim(key), place, *(_number(tidy(each)) for each in figures), verbatim("yes" if active else "no")]
 
-    if table.empty:
-        yield words("The problem has no constraints, so only stationarity is asked of it.")
-        return
     yield words("At an optimum, each product of a slack and its multiplier is 0. Entries count from 1.")
     if len(table) > _LONGEST_TABLE:
         groups = table.assign(product=table["product"].abs()).groupby(["constraint", "active"], sort=False)

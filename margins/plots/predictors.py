@@ -113,7 +113,7 @@ def _of_solution(solution: Solution, cut: Slice, plane: Plane) -> Plane:
             )
     plane = replace(plane, f=lambda xy: decide(as_points(cut.rows_at(xy))), edge=1.0, margin=found.margin or np.nan)
     if is_fitted_on_these(decide) and (found.slack is None or (signs * decide(points) >= 1 - found.slack - 1e-6).all()):
-        plane = replace(plane, support=found.support, alpha=found.alpha)
+        plane = replace(plane, support=found.support, alpha=None if found.alpha is None else np.abs(found.alpha))
     return replace(plane, units=np.ones(len(cut.shown)), straight=_slope(plane, plane.f) is not None)
 
 

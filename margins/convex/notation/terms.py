@@ -28,6 +28,7 @@ _ESCAPES = {
     **{letter: "\\" + letter for letter in "#$%&_{} "},
     **{"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"\sim ", "-": r"\text{-}"},
     **{"−": "-", "′": "'", "·": r"\cdot ", "×": r"\times ", "≤": r"\le ", "≥": r"\ge ", "²": "{}^2", "±": r"\pm "},
+    **{"⪰": r"\succeq ", "⪯": r"\preceq "},
     **{"⁺": "{}^+", "⁻": "{}^-", "‖": r"\Vert ", "∞": r"\infty "},
     **{letter: f"\\{name} " for name, letter in GREEK.items()},
     "ε": r"\varepsilon ",
