@@ -35,6 +35,9 @@ SOLVER_ZERO = 1e-7  # a solver stops at about this absolute gap, so a smaller on
 _MOST_STEPS = 8  # Newton's method doubles the digits at each step, so more would only wander
 _FARTHEST = 100.0  # a point that has moved by this many units has slid along equally good ones, and lost its digits
 _RIDGE = 1e-8  # lets the KKT matrix be factored when it is singular; the steps are solved without it
+# Where GMRES stops. If the optimum is not unique, no step removes the gradient's own rounding error, and the attempt
+# slides far along the optima. Then the step is solved again, and stops above that error.
+_RESIDUALS = (1e-17, 1e-14)
 _DIVERGED = 1e30  # a step this long comes of a singular system, and its products would overflow
 _TINY = 1e-100  # an entry of an exponential cone below this is on the face y = 0, where there is no gradient
 _ZERO_SHARES = (1e-8, 1e-11, 1e-14)  # how small a false zero is depends on the solver's luck, so each is tried
@@ -206,6 +209,9 @@ def _newton_step(program: ConeProgram, active: _ActiveSet, x: Array) -> Array | 
     except (RuntimeError, ValueError):
         return None
     preconditioned = LinearOperator((len(right_side),) * 2, lambda v: kkt_times(factor.solve(v)), dtype=float)
-    # One round of twenty iterations is enough, since the factor is nearly right. It stops at rounding error.
-    step = factor.solve(gmres(preconditioned, right_side, rtol=1e-10, atol=1e-17, restart=20, maxiter=1)[0])
+    for residual in _RESIDUALS:
+        # One round of twenty iterations is enough, since the factor is nearly right.
+        step = factor.solve(gmres(preconditioned, right_side, rtol=1e-10, atol=residual, restart=20, maxiter=1)[0])
+        if np.abs(step[:n]).max() <= _FARTHEST:
+            break
     return step if np.abs(step).max() < _DIVERGED else None
