@@ -101,7 +101,8 @@ def dual_function(
     ax, letter = style.axes(ax, style.WIDE), "ν" if is_equality else "λ"
     is_finite = np.isfinite(bounds)
     look: dict[str, Any] = {"color": style.colour(0), "linewidth": 1.8, "marker": "." if is_finite.sum() < 5 else ""}
-    ax.plot(across, np.where(is_finite, bounds, np.nan), label=f"g({letter})", gid="dual function", **look)
+    label = f"g({letter})" if is_finite.any() else None
+    ax.plot(across, np.where(is_finite, bounds, np.nan), label=label, gid="dual function", **look)
     if answer is not None:
         words = f"optimal value, {_short(answer.value, np.abs(bounds[is_finite]).max(initial=0))}"
         ax.axhline(answer.value, color=style.INK, linestyle="--", linewidth=1, label=words, gid="value")
@@ -351,12 +352,12 @@ def _draw_line(ax: Axes, scene: _Scene, across: Array) -> None:
         ax.axvspan(left, right, facecolor=tint, edgecolor=style.colour(0), label="feasible", gid="feasible")
     if scene.verdict == _INFEASIBLE:
         for k, (words, constraint) in enumerate(scene.constraints, 1):
-            is_met = (scene.slacks(constraint, across[:, None]) >= 0).all(axis=1)
+            is_met = [bool((slacks >= 0).all()) for slacks in scene.slacks(constraint, across[:, None])]
             if isinstance(constraint, EQUALITIES) and (place := scene.farthest([1], constraint)) is not None:
                 ax.axvline(place[0], color=style.colour(k), label=words)
             else:
                 look: dict[str, Any] = {"color": style.colour(k), "transform": ax.get_xaxis_transform()}
-                ax.fill_between(across, 0, 1, where=list(is_met), alpha=_TINT, label=words, gid="allowed", **look)
+                ax.fill_between(across, 0, 1, where=is_met, alpha=_TINT, label=words, gid="allowed", **look)
     ax.set_xlim(across[0], across[-1])
     if np.isfinite(heights).any():
         bottom, top = np.nanquantile(heights, [0, 0.9] if sense(scene.f) > 0 else [0.1, 1])  # a pole would crush it
@@ -436,6 +437,7 @@ def _draw_plane(ax: Axes, scene: _Scene, box: Array) -> None:
 
     units = np.ones(2) if spans.max() <= 3 * spans.min() else spans
     ax.set(xlim=box[:, 0], ylim=box[:, 1], aspect=units[0] / units[1])
+    ax.locator_params(axis="x", nbins=6)  # a narrow panel has no room for more
     if scene.answer is not None:
         _draw_forces(ax, scene, scene.answer, spans, units, colours)
 
@@ -464,7 +466,7 @@ def _draw_forces(ax: Axes, scene: _Scene, answer: Answer, spans: Array, units: A
     by_arrow = [style.INK, *np.repeat(colours, list(map(len, normals)))]
     for k in np.flatnonzero(lengths > _BALANCED * lengths.max()):
         look = {"arrowstyle": "-|>", "color": by_arrow[k], "linewidth": 1.8, "shrinkA": 0, "shrinkB": 0}
-        ax.annotate("", tips[k], scene.optimum, arrowprops=look, zorder=6, gid="force", annotation_clip=False)
+        ax.annotate("", tips[k], tuple(scene.optimum), arrowprops=look, zorder=6, gid="force", annotation_clip=False)
         words = f"× {abs(weights[k]):.3g}" if k else "−∇f₀" if sense(scene.f) > 0 else "∇f₀"
         backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
         offset = tuple(forces[k] / lengths[k] * [4 + 3.2 * len(words), 11])  # in points, to clear the tip
