@@ -24,10 +24,11 @@ from margins.convex.notation import page
 from margins.convex.notation.letters import spell
 from margins.convex.notation.terms import Term, fenced, joined, negative, number, relation, verbatim, words
 from margins.convex.notation.typesetting import Block, LongTable, Row, document, width_of
+from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.notation.writer import Writer
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
 from margins.convex.statement import numbers_of, on_new_variables
-from margins.convex.trees import ORDER_RELATIONS, is_named
+from margins.convex.trees import ORDER_RELATIONS, is_declared, is_named
 from margins.engine.kkt import SMALL_ROWS
 from margins.errors import BudgetError, LimitError, NotSeparableError, SolveError
 from margins.estimators.attributes import fit_of
@@ -36,8 +37,10 @@ from margins.inputs.arrays import dense
 from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.hard_margin import without_slack
+from margins.learning.sample_data import are_classes
 from margins.learning.solution import ModelSolution, Solution
 from margins.learning.solve import solve
+from margins.learning.vocabulary import SampleVocabulary
 from margins.studies.first_machine import first_primal, kernel_problem
 
 Blocks = Iterator[Block | LongTable | str]  # a string is the heading of a section
@@ -114,9 +117,11 @@ def handout(
     d = None if has_integers(f.problem) else dual(primal)
     derivation = [words("With integer variables there is no dual.")] if d is None else d.derivation.blocks()
     solution, why_none = _solved(f)
-    figure = None if file is None else _picture(thing, f, solution)
+    X, y = _sample(primal)
+    figure = None if file is None else _picture(thing, f, solution, X, y)
     writer = Writer(f)
-    blocks += [page.rows(f, writer), *_data(f, primal.X, writer), *_with_numbers("The problem", f)]
+    problem = page.rows(f, writer)
+    blocks += [problem, *_data(f, X, y, writer), *_with_numbers("The problem", f)]
     if figure is not None:
         blocks.append(_PICTURE)
     if f is not primal:
@@ -125,6 +130,8 @@ def handout(
         d = None
     blocks += ["From the primal to the dual", *derivation, *([] if d is None else _with_numbers("The dual", d))]
     blocks += ["The answer", *([words(why_none)] if solution is None else _answer(f, d, solution))]
+    if _has_python_index(blocks):
+        blocks.insert(blocks.index(problem) + 1, words("An index in square brackets is Python's, and counts from 0."))
 
     source = document(page.title(f), blocks).replace(_BEGIN, _PREAMBLE + _BEGIN)
     if file is None:
@@ -149,19 +156,32 @@ def _solved(f: Formulation) -> tuple[Solution | None, str]:
         return None, "There is none: this budget leaves no margin."
 
 
+def _sample(f: Formulation) -> tuple[Any, Any]:
+    """The X and y that the printed problem calls so: given or found in it, and without the terms of an expansion."""
+    vocabulary = vocabulary_of(f)
+    assert isinstance(vocabulary, SampleVocabulary)
+    return next((rows for rows, _ in vocabulary.tables()), f.X), vocabulary.f.y
+
+
+def _has_python_index(blocks: list[Block | LongTable | str]) -> bool:
+    """Whether a formula has something like w[0] or u[:2]."""
+    lines = (line.text for block in blocks if isinstance(block, list) for _, line, _ in block)
+    return any(re.search(r"\w\[[^]]*\d", line) for line in lines)
+
+
 # The picture
 
 
-def _picture(thing: object, f: Formulation, solution: Solution | None) -> Any:
+def _picture(thing: object, f: Formulation, solution: Solution | None, X: Any, y: Any) -> Any:
     """A Figure of a fit, of a classifier in a plane, or of a problem in one or two unknowns. Otherwise None."""
     from matplotlib.figure import Figure  # these are slow to import
 
     from margins.plots import boundaries, comparing, problems
 
     figure = Figure((6.4, 5.6), layout="compressed")
-    if isinstance(solution, ModelSolution) and f.X is not None and f.X.shape[1] <= 2 and solution.w is not None:
-        numbers: Any = f.X.shape[0] <= _MOST_ROWS and range(1, f.X.shape[0] + 1)  # as in the table of data
-        boundaries.boundary(solution, f.X, f.y, ax=figure.subplots(), numbers=numbers)
+    if isinstance(solution, ModelSolution) and solution.w is not None and X is not None and X.shape[1] <= 2:
+        numbers: Any = X.shape[0] <= _MOST_ROWS and range(1, X.shape[0] + 1)  # as in the table of data
+        boundaries.boundary(solution, X, y, ax=figure.subplots(), numbers=numbers)
     elif isinstance(thing, ConvexEstimator):
         return comparing.overview(fit_of(thing), "")
     elif sum(x.size for x in f.problem.variables()) > 2 or has_integers(f.problem):
@@ -219,8 +239,9 @@ def _equation(name: Term, values: Any, *labels: str) -> Row:
             lines = r" \\ ".join(map(" & ".join, cells))
             # The outer braces keep the line from being broken.
             return "", Term("", rf"{{{name.latex} = \begin{{bmatrix}}{lines}\end{{bmatrix}}}}"), labels
-    sizes = map(_number, [array.size, array.min(), array.max(), np.count_nonzero(array)])
-    return "", words("# has # entries from # to #, of which # are not 0", name, *sizes), labels
+    zeros = array.size - np.count_nonzero(array)
+    sentence = "# has # entries, from # to #" + (f", and 0 in {zeros} of them" if zeros else "")
+    return "", words(sentence, name, *map(_number, [array.size, array.min(), array.max()])), labels
 
 
 def _numbered(columns: Mapping[str, Any]) -> LongTable:
@@ -228,13 +249,15 @@ def _numbered(columns: Mapping[str, Any]) -> LongTable:
     return LongTable(["i", *columns], [list(map(_number, (i, *row))) for i, row in rows])
 
 
-def _data(f: Formulation, X: Any, writer: Writer) -> Blocks:
+def _data(f: Formulation, X: Any, y: Any, writer: Writer) -> Blocks:
     """The sample as a table, and each other array of the printed problem under its letter."""
     columns: dict[str, Any] = {}
     if X is not None and X.ndim == 2 and X.shape[0] <= _MOST_ROWS and X.shape[1] <= _MOST_COLUMNS:
         columns = {spell("x", f"i{j}").text: column for j, column in enumerate(dense(X).T, 1)}
-    if f.y is not None and f.y.ndim == 1:
-        columns["yᵢ"] = f.y
+    if y is not None and y.ndim == 1:
+        columns["yᵢ"] = y
+    elif y is not None and are_classes(y):
+        columns["class"] = y.argmax(axis=1) + 1
     if f.weights is not None and (f.weights != 1).any():
         columns["sᵢ"] = f.weights
     has_table = any(len(column) <= _MOST_ROWS for column in columns.values())
@@ -294,8 +317,6 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
     by_variable = dict(zip(f.problem.variables(), answer.values.values(), strict=True))
     values = {x: by_variable[x] for x in shown.problem.variables()}
     rows = [_equation(writer.write(x), _without_noise(value)) for x, value in values.items()]
-    if isinstance(solution, ModelSolution) and f.K is not None and solution.intercept is not None:
-        rows.append(_equation(spell("b"), solution.intercept, "the intercept"))
     if has_integers(f.problem):
         yield rows
         return
@@ -310,7 +331,11 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
         {rf"^{x.name()} ": f"{writer.write(x).text} " for x in values if not is_named(x)}, regex=True
     )
     tidy = _fraction if answer is not solution else float
-    yield rows + ([] if d is None else list(_multipliers(d, writer, table, multipliers, tidy)))
+    if d is not None:
+        rows += _multipliers(d, writer, table, multipliers, tidy)
+    elif isinstance(solution, ModelSolution) and solution.intercept is not None:  # a kernel's dual has no b of its own
+        rows.append(_equation(spell("b"), solution.intercept, "the intercept"))
+    yield rows
     at_dual, free = _dual_optimum(d) if d is not None and solution.certificate.ok else ({}, [])
     if d is not None and _has_tangents(d) and at_dual:
         yield words("The dual reaches the same value at:")
@@ -322,7 +347,13 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
     if is_by_engine and f.budget is not None and len(solution.support) <= SMALL_ROWS:
         yield words("The least cost that gives this same fit is #.", _number(tidy(solution.cost)))
     yield "The KKT conditions"
-    yield from _without_constraints(f, solution, at_dual, writer) if table.empty else _kkt(table, tidy)
+    if table.empty:
+        yield from _without_constraints(f, solution, at_dual, writer)
+        return
+    yield from _kkt(table, tidy)
+    is_semidefinite = any(is_declared(x, "PSD", "NSD") for x in values)
+    if is_semidefinite or any(isinstance(each, cp.PSD) for each in f.constraints.values()):
+        yield words("A matrix inequality has an entry for each eigenvalue of its slack.")
 
 
 def _in_fractions(solution: Solution) -> Any:
@@ -388,12 +419,12 @@ def _without_constraints(
     f: Formulation, solution: Solution, at_dual: Mapping[cp.Variable, Any], writer: Writer
 ) -> Blocks:
     """What stands in place of the KKT table: for a classifier, each point's margin beside its dual variables."""
-    yield words("The problem has no constraints, so the only condition is stationarity, as in the derivation.")
+    yield words("With no constraints there is no complementary slackness. The conditions are those of the derivation.")
     y = f.y
     if isinstance(solution, ModelSolution) and y is not None and len(y) <= _MOST_ROWS:
         columns = {writer.write(x).text: values for x, values in at_dual.items() if x.shape == y.shape}
         if columns:
-            yield words("It ties each point's dual variable to that point's margin.")
+            yield words("They tie each point's dual variable to that point's margin.")
             yield _numbered({"yᵢf(xᵢ)": y * solution.decision_values, **columns})
 
 

@@ -225,6 +225,15 @@ def test_the_dual_function_is_in_the_multipliers_alone():
     assert "g(μ, ν) = Σ log(ν − μᵢ)" in str(mg.dual(water_filling()).derivation)
 
 
+def test_the_dual_function_is_finite_only_at_slopes_that_a_tangent_has():
+    text = str(mg.dual(mg.models.hinge(X, Y)).derivation)
+    assert "if Σαᵢyᵢ = 0, αᵢ ≥ 0, μᵢ ≥ 0, αᵢ + μᵢ = 1,\n" in text
+
+
+def test_a_half_does_not_stand_under_a_fraction():
+    assert "0 ≤ αᵢ ≤ 2/n" in printed(mg.dual(mg.models.one_class(X, nu=0.5)))
+
+
 @pytest.mark.parametrize("make", [repeated, listed])
 def test_each_line_gets_its_multiplier(make):
     """Stationarity in εᵢ says that the multipliers of the lines that hold εᵢ add up to 1."""

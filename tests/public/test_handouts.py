@@ -44,6 +44,40 @@ def test_a_file_with_its_names_and_its_picture(tmp_path):
     assert "{lecture-picture.pdf}" in source and (tmp_path / "lecture-picture.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_scripts_classifier_has_its_data_and_its_picture(tmp_path):
+    w, b = cp.Variable(2), cp.Variable()
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [cp.multiply(Y, X @ w + b) >= 1, w[0] <= 0])
+    mg.handout(problem, tmp_path / "svm.tex")
+    source = (tmp_path / "svm.tex").read_text(encoding="utf-8")
+    assert "$7$ & $4$ & $1$ & $-1$" in source and (tmp_path / "svm-picture.pdf").exists()
+    assert "counts from 0" in source
+
+
+def test_the_data_are_what_the_formulas_call_x_and_y():
+    source = mg.handout(mg.formulations.quadratic_margin(X, Y, 1))
+    assert "$7$ & $4$ & $1$ & $-1$" in source and "counts from 0" in source  # and no column of squares
+    source = mg.handout(mg.models.crammer_singer(X, np.eye(3)[[0, 0, 1, 1, 2, 2, 2]]))
+    assert "$7$ & $4$ & $1$ & $3$" in source and "Crammer" in source and "Singer" in source
+
+
+def test_a_hinge_loss_has_its_alpha():
+    """The points are 2 apart, so w = 1 and b = −1, and w = Σαᵢyᵢxᵢ gives each α = ½."""
+    source = mg.handout(mg.models.hinge(np.array([[0.0], [2]]), np.array([-1.0, 1])))
+    assert r"\alpha  = (0.5, 0.5)" in source and "$2$ & $1$ & $0.5$" in source and "counts from 0" not in source
+
+
+def test_the_intercept_of_a_kernel_is_given_once():
+    fitted = mg.SupportVectorMachine(mg.kernels.Polynomial(degree=2), cost=1).fit(X, Y)
+    for thing in (fitted, mg.formulations.kernel_dual(X @ X.T, Y, cost=1)):
+        answer = mg.handout(thing).partition("The answer")[2].partition("The dual reaches")[0]
+        assert answer.count("{}b = ") == 1
+
+
+def test_the_entries_of_a_matrix_inequality_are_explained():
+    S = cp.Variable((2, 2), symmetric=True)
+    assert "eigenvalue" in mg.handout(cp.Problem(cp.Minimize(cp.trace(S)), [S >> np.diag([1, 2])]))
+
+
 def test_no_answer_and_bad_arguments(tmp_path, capsys):
     x = cp.Variable()
     assert "without limit" in mg.handout(cp.Problem(cp.Maximize(x), [x >= 1]))

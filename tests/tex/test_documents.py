@@ -61,6 +61,18 @@ def test_the_handout_of_a_problem(name, tmp_path):
     assert all(picture.name in (tmp_path / "page.log").read_text("latin-1") for picture in tmp_path.glob("*picture*"))
 
 
+@pytest.mark.parametrize("rows", [12, 30])
+@pytest.mark.parametrize("machine", [mg.SupportVectorMachine, mg.SupportVectorRegressor, mg.OneClassMachine])
+def test_the_handout_of_a_fit(machine, rows, tmp_path):
+    """With 30 rows, a classifier's KKT table is longer than a page."""
+    points = np.random.default_rng(0).normal(size=(rows, 2))
+    targets = points @ [1, 2] + np.sin(np.arange(rows))
+    fitted = machine().fit(points, targets if machine is mg.SupportVectorRegressor else targets > 0)
+    mg.handout(fitted, tmp_path / "fit.tex")
+    assert not faults((tmp_path / "fit.tex").read_text(encoding="utf-8"), tmp_path)
+    assert "fit-picture.pdf" in (tmp_path / "page.log").read_text("latin-1")
+
+
 def test_awkward_names_and_long_lines(tmp_path):
     names = [r"\input{x} 50% & #$^~<b>", "coût", "λ_max", "a_rather_long_name_" * 8, "x1", "x_1"]
     xs = [cp.Variable(name=name) for name in names + [f"z{k}" for k in range(60)]]

@@ -250,7 +250,10 @@ class _Board:
         return relation(relation(derivative, "=", self.write(slope, at)), "=", ZERO)
 
     def dual_function(self) -> Lines:
-        """A variable that has a square takes its best value. In any other, L is linear, and must not slope."""
+        """A variable that has a square takes its best value. In any other, L is linear, and must not slope.
+
+        A curve has no tangent with a slope outside its conjugate's domain, so that domain limits g too.
+        """
         L, slopes, best = self.L, dict(self.slopes), {}
         for t in self.squares:
             u = t.variables[0]
@@ -259,7 +262,8 @@ class _Board:
         arguments = [self.write(u) for u in L.variables if u.id not in best]
         yield relation(call(self.g, *arguments) if arguments else self.g, "=", self.write(value))
         equations = [part for slope in slopes.values() if split(slope) for part in part_by_part(slope == 0)]
-        yield from self._finite_only("if #,", list(map(arranged, equations)), "and # otherwise.")
+        domain = [condition for t in self.curved for condition in t.conjugate.conditions]
+        yield from self._finite_only("if #,", [*map(arranged, equations), *domain], "and # otherwise.")
 
     def _finite_only(self, opening: str, conditions: list[cp.Constraint], closing: str) -> Lines:
         if conditions:

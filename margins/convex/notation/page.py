@@ -34,6 +34,7 @@ _ATOM_WORDS = {
     "quad_over_lin": "square", "quadform": "quadratic form", "lambda_max": "eigenvalue", "logistic": "logistic loss",
     "huber": "Huber loss", "geomean": "geometric mean", "matrixfrac": "matrix fraction",
 }  # fmt: skip
+_PROPER_NAMES = {"crammer singer": "Crammer–Singer", "weston watkins": "Weston–Watkins"}
 
 
 def as_text(f: Statement) -> str:
@@ -52,6 +53,7 @@ def term_text(f: Statement, node: Node) -> str:
 def title(f: Statement) -> str:
     """The problem's name as words: "nu_svm" becomes "Nu SVM on 40 points with 2 features"."""
     name = re.sub(r"\b(svm|svr|svdd|lp|qp|socp|sdp)\b", lambda word: word[0].upper(), f.name.replace("_", " "))
+    name = _PROPER_NAMES.get(name, name)
     return name[:1].upper() + name[1:] + vocabulary_of(f).subtitle()
 
 

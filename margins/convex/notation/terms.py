@@ -100,7 +100,9 @@ def verbatim(name: str, font: str = "mathrm") -> Term:
 def words(template: str, *terms: Term) -> Term:
     """A sentence of our own, with a term in place of each #."""
     latex = "#".join(piece and rf"\text{{{piece}}}" for piece in template.split("#"))
-    return form(template, latex, *terms, binding=Binding.SUM)
+    # After a word, LaTeX would space a minus sign as a subtraction.
+    signed = (replace(term, latex=r"\mathopen{}" + term.latex) if term.opposite else term for term in terms)
+    return form(template, latex, *signed, binding=Binding.SUM)
 
 
 def number(value: float) -> Term:
@@ -216,9 +218,11 @@ def product(terms: Iterable[Term]) -> Term:
 
 def _following(left: Term, right: Term) -> Term:
     """A factor as it follows another: after a dot, if the two would otherwise read as one word or one number."""
-    runs_together = re.match("[A-Za-z] [A-Za-z]", f"{left.text} {right.text}") or re.search(r"\.\d+$", left.text)
+    runs_together = re.match("[A-Za-z] [A-Za-z]", f"{left.text} {right.text}")
     if left.is_word or right.is_word or runs_together or right.text[0] in "0123456789":
         return form("·#", r"\cdot #", right)
+    if re.search(r"\.\d+$", left.text):  # in type, a thin space is enough to end a decimal
+        return form("·#", r"\,#", right)
     return form("#", " #", right)
 
 
@@ -232,6 +236,8 @@ def quotient(top: Term, bottom: Term) -> Term:
         return negative(quotient(top.opposite, bottom))
     if top.ratio is not None and (top.ratio[1].value or bottom.value):  # two arrays would need a ∘ between them
         return quotient(top.ratio[0], product([top.ratio[1], bottom]))
+    if bottom.binding == Binding.PRODUCT and bottom.parts and (share := bottom.parts[0].value) in (0.5, 0.25):
+        return quotient(product([number(1 / share), top]), product(bottom.parts[1:]))  # 2/n, and not 1/(½n)
     if bottom.value in (1, 2, 4):
         return product([number(1 / bottom.value), top])
     slashed = form("#/#", "#/#", tight(top, Binding.OPEN), tight(bottom, Binding.POWER))

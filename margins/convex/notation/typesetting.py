@@ -27,9 +27,10 @@ class LongTable(NamedTuple):
 # In ems. A formula fits the text of LaTeX's plain article, and a document has narrower margins.
 _FORMULA_WIDTH, _DOCUMENT_WIDTH = 33.0, 45.0
 _WIDEST_LABEL = 0.36  # of the line
+_ROWS_ON_A_PAGE = 48  # of a table, which leaves room for a heading
 _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,amssymb,array,longtable}
+\usepackage{amsmath,amssymb}
 \allowdisplaybreaks
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
@@ -118,20 +119,15 @@ def document(title: str, blocks: Sequence[Block | LongTable | str]) -> str:
 
 
 def _long_table(table: LongTable) -> str:
-    # With widths of its own, the header lines up in LaTeX's first run.
-    widths = [
-        max(width_of(cell.latex) for cell in [verbatim(name), *cells]) + 0.5
-        for name, *cells in zip(table.header, *table.rows, strict=True)
-    ]
-    sides = [r"\raggedright"] + [r"\raggedleft"] * (len(widths) - 1)
-    columns = (rf">{{{side}\arraybackslash}}p{{{width:.1f}em}}" for side, width in zip(sides, widths, strict=True))
-    lines = [
-        rf"\begin{{longtable}}[l]{{{''.join(columns)}}}",
-        " & ".join(map(_heading, table.header)) + r" \\ \hline \endhead",
-        *(" & ".join(f"${cell.latex}$" for cell in row) + r" \\" for row in table.rows),
-        r"\end{longtable}",
-    ]
-    return "\n".join(lines)
+    """Parts that each fit on a page, under the same header. The first stays with the sentence before it."""
+    columns, header = "l" + "r" * (len(table.header) - 1), " & ".join(map(_heading, table.header))
+    lines = [" & ".join(f"${cell.latex}$" for cell in row) + " \\\\\n" for row in table.rows]
+    parts = (
+        f"\\begin{{tabular}}[t]{{{columns}}}\n{header} \\\\ \\hline \\noalign{{\\smallskip}}\n"
+        f"{''.join(lines[start : start + _ROWS_ON_A_PAGE])}\\end{{tabular}}\\par\\medskip"
+        for start in range(0, len(lines), _ROWS_ON_A_PAGE)
+    )
+    return "\\par\\nopagebreak\n" + "\n".join(parts)
 
 
 def _array(table: list[Row], width: float) -> str:
@@ -226,6 +222,8 @@ def broken(latex: str, width: float, indent: bool = True) -> list[str]:
     while pieces:
         is_indented = indent and lines and not pieces[0].latex.startswith(r"\text")
         lead = r"\quad {}" if is_indented else ""
+        if is_indented and lines[-1].rstrip().endswith(","):  # a minus that follows is a sign, and no subtraction
+            lead = r"\quad "
         ends = list(accumulate(width_of(piece.latex) for piece in pieces[:_MOST_PIECES]))
         fitting = max(1, sum(end + width_of(lead) <= width for end in ends))
         if fitting < len(pieces):
