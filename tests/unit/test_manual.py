@@ -1,7 +1,6 @@
-"""The tutorials run, and so does every code block in the README and the docs."""
+"""Every code block in the README and the docs runs. The tutorials are run by the site's build, in tests/site."""
 
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -11,24 +10,11 @@ import pytest
 from support import ROOT
 
 from margins.cli import main
-from margins.course.exercises import EXERCISES
 
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 # Set-up, servers and commands on the reader's own files; excerpts of the package's source; the site's contents.
 NOT_RUN = {"sh", "bat", "py", "{toctree}"}
 pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
-
-
-@pytest.mark.filterwarnings("ignore:For versicolor against the rest")
-@pytest.mark.parametrize("tutorial", sorted((ROOT / "tutorials").glob("*.py")), ids=lambda path: path.stem)
-@pytest.mark.slow
-def test_tutorial(tutorial, capsys):
-    runpy.run_path(str(tutorial), run_name="__main__")
-    out = capsys.readouterr().out
-    own = [name for name in EXERCISES if name.startswith(f"{int(tutorial.stem[:2])}.")]
-    assert bool(own) == ("check(" in tutorial.read_text(encoding="utf-8"))
-    assert re.findall("Exercise .*", out) == [f"Exercise {name}: not attempted." for name in own]
-    assert not re.search(r"[-−]0\.0*(?!\d)", out)  # no negative zero
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
