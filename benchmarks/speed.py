@@ -18,7 +18,7 @@ from contextlib import redirect_stdout
 from importlib.util import find_spec
 from io import StringIO
 from tempfile import TemporaryDirectory
-from time import process_time
+from time import perf_counter, process_time
 from typing import Any
 
 import cvxpy as cp
@@ -44,14 +44,21 @@ def standardised(X: Any, y: Any) -> Data:
     return StandardScaler().fit_transform(np.asarray(X, dtype=float)), np.asarray(y)
 
 
-def timed(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
-    """The result, and the least time of up to five runs: as many as start within two seconds."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
-        start = process_time()
+def on_both_clocks(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float, float]:
+    """The result, and the least CPU time and wall time of up to five runs: as many as start within two CPU seconds."""
+    cpu: list[float] = []
+    wall: list[float] = []
+    while len(cpu) < 5 and sum(cpu) < 2:
+        cpu_start, wall_start = process_time(), perf_counter()
         result = work(*arguments, **keywords)
-        times.append(process_time() - start)
-    return result, min(times)
+        cpu.append(process_time() - cpu_start)
+        wall.append(perf_counter() - wall_start)
+    return result, min(cpu), min(wall)
+
+
+def timed(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
+    """The result, and its CPU time."""
+    return on_both_clocks(work, *arguments, **keywords)[:2]
 
 
 def report(work: str, ours: float, peer: float, target: float) -> None:
@@ -118,9 +125,10 @@ def words(given: argparse.Namespace) -> None:
         (X, y), name = documents(rows, columns), f"words, {rows:,} × {columns:,}"
         if columns < rows:
             X, name = (X.toarray() > 0) * 1.0, f"{name}, dense indicators"
-        ours, our_time = timed(mg.SupportVectorClassifier(cost=cost).fit, X, y)
-        peer, peer_time = timed(SVC(kernel="linear", C=cost).fit, X, y)
+        ours, our_time, our_wall = on_both_clocks(mg.SupportVectorClassifier(cost=cost).fit, X, y)
+        peer, peer_time, peer_wall = on_both_clocks(SVC(kernel="linear", C=cost).fit, X, y)
         report(name, our_time, peer_time, target)
+        report("  by wall time", our_wall, peer_wall, target)
         print(f"{'  LinearSVC':<61}{timed(LinearSVC(loss='hinge', C=cost, max_iter=10000).fit, X, y)[1]:9.3f}")
         require_agreement(name, ours.decision_function(X[::50]), peer.decision_function(X[::50]), 0.01)
         assert ours.certificate_.ok
@@ -132,10 +140,12 @@ def command(given: argparse.Namespace) -> None:
     table = pd.DataFrame((X.toarray() > 0) * 1).add_prefix("word")
     with TemporaryDirectory() as folder, redirect_stdout(StringIO()) as report_text:
         table.assign(kind=y).to_csv(f"{folder}/words.csv", index=False)
-        status, our_time = timed(cli.main, ["compare", f"{folder}/words.csv", "--target", "kind"])
+        status, our_time, our_wall = on_both_clocks(cli.main, ["compare", f"{folder}/words.csv", "--target", "kind"])
     assert status == 0 and "(certified)" in report_text.getvalue() and "over 10 folds" in report_text.getvalue()
     X, y = standardised(table, y)
-    report("margins compare, 4,000 × 2,000 indicators", our_time, timed(SVC(kernel="linear").fit, X, y)[1], 20)
+    _, peer_time, peer_wall = on_both_clocks(SVC(kernel="linear").fit, X, y)
+    report("margins compare, 4,000 × 2,000 indicators", our_time, peer_time, 20)
+    report("  by wall time", our_wall, peer_wall, 20)
     print(f"{'  LinearSVC':<61}{timed(LinearSVC(loss='hinge', max_iter=10000).fit, X, y)[1]:9.3f}")
 
 
