@@ -11,7 +11,7 @@ _AS_FLAGS = {
     'class_weight="balanced"': "--class-weight balanced",
     "sample_weight and class_weight": "--class-weight",
     "SupportVectorMachine(Polynomial(degree))": "--kernel polynomial",
-    "read with decimal=',' (--decimal , in a command)": "add --decimal ,",
+    "read with decimal=',' (--decimal , in a command)": "add --decimal , and try again",
     "make the column a pandas categorical (--keep in a command)": "name the column after --keep",
     ", or use solver=None": "",
 }

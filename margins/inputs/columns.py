@@ -55,8 +55,11 @@ def without(cells: pd.DataFrame, ignored: list[str], target: str | None) -> pd.D
     return cells.drop(columns=names)
 
 
-def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str) -> pd.DataFrame:
-    """The rows that have no missing cell. Unless others are to be dropped, they are an error."""
+def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str, is_test: bool) -> pd.DataFrame:
+    """The rows that have no missing cell. Unless others are to be dropped, they are an error.
+
+    The fit needs every column of its test rows, so there it is no remedy to leave a column out.
+    """
     missing, line = cells.isna(), row_word(cells.index)
     if written := [name for name, dtype in cells.dtypes.items() if dtype == "O"]:
         missing[written] |= cells[written].isin(MISSING)
@@ -65,7 +68,7 @@ def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str)
         return cells[~bad]
     if target is not None and missing[target].all():
         raise ValueError(f"Column {target!r} has only missing cells.{why} Each row needs its label.")
-    if mostly := [name for name in cells.columns[missing.mean() > 0.5] if name != target]:
+    if not is_test and (mostly := [name for name in cells.columns[missing.mean() > 0.5] if name != target]):
         causes = [
             f"Column {name!r} has {'only' if missing[name].all() else 'mostly'} missing cells.{why} "
             f"Leave it out with --ignore {name!r}."

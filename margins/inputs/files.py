@@ -19,7 +19,7 @@ from margins.errors import LimitError
 from margins.inputs import columns, limits
 from margins.inputs.arrays import as_sparse, column_names
 from margins.inputs.delimited import delimited_rows, quote_of
-from margins.inputs.formats import LIBSVM_LABEL, OTHER_FORMAT, Cells, FileError, FileLimitError, format_of
+from margins.inputs.formats import LIBSVM_LABEL, OTHER_FORMAT, Cells, FileError, FileLimitError, format_of, respellings
 from margins.inputs.header import column_named, label_cells, with_header, without_title
 from margins.inputs.sample import Encoding
 from margins.inputs.targets import require_classes, require_numbers
@@ -159,6 +159,9 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
     else:
         wanted = [*needed, *filter(None, [target])]
         expected = {*wanted, *columns.each_name(ignore, list(cells)), *(each.name for each in training.aside.values())}
+        if respelt := respellings([name for name in cells if name not in expected], set(needed) - set(cells)):
+            notes.append(f"Read the columns {listed(respelt)} as {listed(respelt.values())}.")
+            cells = cells.rename(columns=respelt)
         if surplus := [name for name in cells if name not in expected]:
             if found.from_arrays and surplus == [name for name in column_names(cells.shape[1]) if name in surplus]:
                 raise ValueError(f"The features have columns that the training ones lack: {listed(surplus)}.")
@@ -166,7 +169,7 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         if found.pairs is None and (absent := [name for name in wanted if name not in cells]):
             raise ValueError(f"There is no column {listed(absent)}, which the training file has.")
         cells = cells.reindex(columns=wanted, fill_value=0.0)  # LIBSVM's format leaves zeros out
-    cells = columns.complete_rows(cells, target, options.drop_missing, found.why_missing)
+    cells = columns.complete_rows(cells, target, options.drop_missing, found.why_missing, training is not None)
     if dropped := len(rows) - len(cells):
         kind = "rows" if training is None else "test rows"
         notes.append(f"Dropped {dropped:,} of {len(rows):,} {kind}, which have missing cells.{found.why_missing}")

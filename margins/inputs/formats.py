@@ -1,6 +1,7 @@
 """The formats of data files, and what their readers share."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,9 +56,7 @@ class Cells:
     """A file's table. A column of objects is as typed, so `NA` in it is a missing cell; in any other, a value."""
 
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
-    rows: Rows = field(
-        default_factory=dict
-    )  # of text or a sheet, from which the table is made once its header is found
+    rows: Rows = field(default_factory=dict)  # of text or a sheet, until its header is found
     notes: tuple[str, ...] = ()  # sentences on how it was read
     why_missing: str = ""  # explains missing cells that the user cannot see
     from_arrays: bool = False  # the labels were stored apart
@@ -94,5 +93,15 @@ def place_of(name: str | None, names: list[Any]) -> int | None:
     if name is None:
         return None
     written = [str(each) for each in names]
-    alike = [j for j, each in enumerate(written) if each.casefold().split() == name.casefold().split()]
+    alike = [j for j, each in enumerate(written) if _folded(each) == _folded(name)]
     return written.index(name) if name in written else alike[0] if len(alike) == 1 else None
+
+
+def respellings(written: Collection[str], names: Collection[str]) -> dict[str, str]:
+    """For each written name, the one of `names` that it is in another letter case or spacing, if no third is alike."""
+    counts, meant = Counter(map(_folded, [*written, *names])), {_folded(name): name for name in names}
+    return {each: meant[key] for each in written if (key := _folded(each)) in meant and counts[key] == 2}
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -50,6 +50,6 @@ def budget_range(
     for key, part in parts_of(spec, spec.read(X, y, sample_weight)):
         engine, box = Trainer(spec, part).budgets(spec.params)
         if engine.range_needs_gram:
-            limits.check_gram(len(part.rows))
+            limits.check_gram(len(part.index))
         ranges[key] = engine.budget_range(box)
     return common_range(ranges)

@@ -13,6 +13,7 @@ from margins.convex.analysis.uniqueness import OptimalFace
 from margins.convex.arrays import EPS, Array, Indices, Mask
 from margins.convex.notation.writer import Writer
 from margins.convex.statement import by_name, with_leaves
+from margins.inputs.arrays import Matrix, inner_products
 from margins.learning.dual import Dual
 from margins.learning.formulation import Formulation
 from margins.learning.roles import roles_of
@@ -34,10 +35,10 @@ def constraint_table(f: Formulation, solution: Solution) -> pd.DataFrame:
     return pd.DataFrame(rows.values(), pd.Index(rows, dtype=str, name="constraint"), list(_COLUMNS)).astype(_COLUMNS)
 
 
-def dependent_rows(X: Array) -> Mask:
+def dependent_rows(X: Matrix) -> Mask:
     """The rows that are combinations of the others. No other row's coefficient can change and leave the same sum."""
     if issparse(X):  # the Gram matrix has the same dependences. It may show a near one too, which does no harm.
-        X = (X @ X.T).toarray()  # type: ignore[attr-defined]
+        X = inner_products(X, X)
     U, singular, _ = np.linalg.svd(X, full_matrices=len(X) > X.shape[1])  # all of U, but no p × p matrix for a wide X
     rank = np.count_nonzero(singular > max(X.shape) * EPS * singular.max(initial=0))
     return np.linalg.norm(U[:, rank:], axis=1) > _ROUNDING

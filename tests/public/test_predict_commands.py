@@ -74,6 +74,30 @@ def test_tune_scores_and_saves(table, capsys):
     assert "Highest cross-validated roc_auc" in out and f"Test roc_auc: {roc_auc_score(table['kind'], f):.6g}" in out
 
 
+def test_new_rows_may_name_their_columns_in_another_letter_case(table, capsys):
+    run("fit train.csv --target kind --save model.json")
+    run("predict model.json new.csv --out plain.csv")
+    table.rename(columns=str.upper).to_csv("upper.csv", index=False)
+    run("predict model.json upper.csv --out out.csv")
+    assert pd.read_csv("out.csv").equals(pd.read_csv("plain.csv"))
+    out = capsys.readouterr().out
+    assert "Read the columns 'A', 'B', 'SHADE', 'FLAG' as 'a', 'b', 'shade', 'flag'." in out and "Test error" in out
+
+    table.rename(columns={"shade": "Shade"}).assign(SHADE="red").to_csv("twice.csv", index=False)
+    assert main(["predict", "model.json", "twice.csv"]) == 2
+    assert "There is no column 'shade'" in capsys.readouterr().err
+
+
+def test_a_column_that_the_model_needs_is_never_to_be_ignored(table, capsys):
+    run("fit train.csv --target kind --save model.json")
+    table.assign(a=table["a"][:3]).to_csv("gaps.csv", index=False)
+    assert main(["predict", "model.json", "gaps.csv"]) == 2
+    err = capsys.readouterr().err
+    assert "27 of 30 rows have missing cells" in err and "--ignore" not in err
+    run(err.splitlines()[-1].removeprefix("  margins "))
+    assert "Predicted 3 rows." in capsys.readouterr().err
+
+
 def test_a_label_like_a_formula_stays_text(table):
     table.replace({"yes": "=1+1", "no": "@SUM(A1)"}).to_csv("train.csv", index=False)
     run("fit train.csv --target kind --save model.json")

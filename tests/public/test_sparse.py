@@ -248,6 +248,13 @@ def test_budgets_with_no_answer_are_refused_alike():
     assert ranges[0] == pytest.approx(ranges[1], rel=1e-7)
 
 
+@pytest.mark.parametrize("kernel", [None, Linear() + 1, Radial()], ids=str)
+def test_the_range_of_budgets(kernel):
+    X, signal = table(8)
+    clf, y = mg.SupportVectorMachine(kernel), signal > 0
+    np.testing.assert_allclose(mg.budget_range(clf, untidy(X), y), mg.budget_range(clf, X, y), rtol=1e-6)
+
+
 @pytest.mark.slow
 def test_studies_and_pipelines():
     X, signal = table(8)
