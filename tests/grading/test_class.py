@@ -8,6 +8,7 @@ import sys
 
 import nbformat
 import pytest
+from nbconvert import PythonExporter
 from support import ROOT
 
 HOMEWORK = ROOT / "tutorials/homework"
@@ -66,14 +67,27 @@ def answers(student, **changes):
     } | changes
 
 
+def respelt(student):
+    negated = DUAL.format(objective="cp.Minimize(cp.sum_squares(v) / 2 - cp.sum(a))", cap="C")
+    return answers(student, primal=PRIMAL_WITH_SLACK, dual=negated)
+
+
+def subtly_wrong(student):
+    right = answers(student)
+    return right | {
+        "margin": right["margin"] + " * 2",
+        "primal": PRIMAL.format(sign="+"),
+        "dual": DUAL.format(objective=USUAL, cap=1),
+        "g": right["g"].replace("+ t *", "- t *"),
+    }
+
+
 CLASS = {
     "007.ipynb": answers("007"),
-    "=1+1.py": answers(
-        "=1+1",
-        primal=PRIMAL_WITH_SLACK,
-        dual=DUAL.format(objective="cp.Minimize(cp.sum_squares(v) / 2 - cp.sum(a))", cap="C"),
-    ),
+    "=1+1.py": respelt("=1+1"),
     "blank.ipynb": {},
+    "exported.py": answers("exported"),
+    "exported_blank.py": {},
     "broken_cell.ipynb": answers(
         "broken_cell",
         margin="margin = 1 / 0",
@@ -83,33 +97,35 @@ CLASS = {
     "broken_script.py": answers("broken_script", dual="import a_missing_module"),
     "hangs.ipynb": answers("hangs", margin="while True:\n    pass"),
     "lent.py": answers("007", primal="", dual=""),
-    "subtle.ipynb": answers(
-        "subtle",
-        margin=answers("subtle")["margin"] + " * 2",
-        primal=PRIMAL.format(sign="+"),
-        dual=DUAL.format(objective=USUAL, cap=1),
-        g=answers("subtle")["g"].replace("+ t *", "- t *"),
-    ),
+    "respelt.ipynb": respelt("respelt"),
+    "subtle.ipynb": subtly_wrong("subtle"),
+    "subtle_script.py": subtly_wrong("subtle_script"),
 }
 
+BLANK = ("0,0,0,0,0,", [f"{question} not attempted" for question in QUESTIONS])
+SUBTLE = ("0,0,0,0,0,", ["whole width", "opposite sign", "q3_dual wrong", "q4_dual_function wrong"])
 # The points for each question, the total and the flag; and words from the notes.
 EXPECTED = {
     "007.ipynb": ("2,3,3,2,10,", []),
     "'=1+1.py": ("2,3,3,2,10,", []),
-    "blank.ipynb": ("0,0,0,0,0,", [f"{question} not attempted" for question in QUESTIONS]),
+    "blank.ipynb": BLANK,
     "broken_cell.ipynb": ("0,3,,2,,yes", ["q3_dual not marked", "cp.sum_squares", "raised ZeroDivisionError"]),
     "broken_script.py": ("2,3,0,0,5,", ["raised ModuleNotFoundError", "runs as one cell"]),
     "broken_syntax.ipynb": ("2,0,3,2,7,", ["raised SyntaxError"]),
     "damaged.ipynb": (",,,,,yes", ["could not be run"]),
+    "exported.py": ("2,3,3,2,10,", []),
+    "exported_blank.py": BLANK,
     "hangs.ipynb": (",,,,,yes", ["was stopped"]),
     "lent.py": (",0,0,,,yes", ["'007', is not the file's name"]),
-    "subtle.ipynb": ("0,0,0,0,0,", ["whole width", "opposite sign", "q3_dual wrong", "q4_dual_function wrong"]),
+    "respelt.ipynb": ("2,3,3,2,10,", []),
+    "subtle.ipynb": SUBTLE,
+    "subtle_script.py": SUBTLE,
 }
 
 
 def hand_in(path, cells, handout):
-    """A notebook is the handout with its blanks filled in, and a script holds only the answers."""
-    if path.suffix == ".py":
+    """A notebook is the handout with its blanks filled in, and a script is exported from that or holds only answers."""
+    if path.suffix == ".py" and not path.name.startswith("exported"):
         path.write_text("\n".join(["import cvxpy as cp\nimport numpy as np", *cells.values()]), encoding="utf-8")
         return
     notebook = nbformat.read(handout, as_version=4)
@@ -119,7 +135,11 @@ def hand_in(path, cells, handout):
         for name in cells.keys() - {"student"}:
             if cell.source.startswith((f"{name} = ", f"def {name}(")):
                 cell.source = cells[name]
-    nbformat.write(notebook, path)
+    if path.suffix == ".py":
+        # Some editors on Windows start a file with a byte order mark.
+        path.write_text(PythonExporter().from_notebook_node(notebook)[0], encoding="utf-8-sig")
+    else:
+        nbformat.write(notebook, path)
 
 
 @pytest.fixture(scope="module")
@@ -169,4 +189,4 @@ def test_a_script_that_hangs_is_stopped_and_a_repeated_id_is_flagged(work):
     (work / "late/hangs.pdf").write_text("")
     pdf, script = gradebook(work, "late", {"hangs.py": {"margin": "while True:\n    pass"}}, "5")
     assert pdf[1:-1] == script[1:-1] == ["", "", "", "", "", "yes"]
-    assert "was stopped after 5 seconds" in script[-1] and "same ID" in pdf[-1]
+    assert "was stopped after 5 seconds" in script[-1] and "same ID" in pdf[-1] and "neither a notebook" in pdf[-1]

@@ -14,8 +14,8 @@ import csv
 import multiprocessing
 import os
 import re
-import shutil
 import tempfile
+import tokenize
 import zipfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -30,7 +30,8 @@ from otter.api import grade_submission
 Grades = tuple[dict[str, float | None], list[str]]
 
 EARNS_NOTHING = re.compile(r"^AssertionError: ((?:wrong|not attempted):.*)", re.MULTILINE | re.DOTALL)
-HANDED_OUT_AS = re.compile(r'otter\.Notebook\("([\w .-]+\.ipynb)"')
+# The handout's first cell opens the notebook by name. No such file is here, and grading does without it.
+OPENS_HANDOUT = re.compile(r"""(?<=otter\.Notebook\()(["']).*?\.ipynb\1""")
 LONGEST_NOTE = 600
 
 
@@ -63,12 +64,14 @@ def run(submission: Path, autograder: Path, scratch: str, sender: Connection) ->
         if copy.suffix == ".ipynb":
             notebook = nbformat.read(submission, as_version=4)
             notebook.metadata.pop("kernelspec", None)  # the student's kernel need not exist here
-            # The handout's first cell opens the notebook by the name that it was handed out under.
-            if name := HANDED_OUT_AS.search("\n".join(cell.source for cell in notebook.cells)):
-                copy = copy.with_name(name[1])
+            for cell in notebook.cells:
+                cell.source = OPENS_HANDOUT.sub("None", cell.source)
             nbformat.write(notebook, copy)
+        elif copy.suffix == ".py":
+            with tokenize.open(submission) as script:  # in the encoding in which Python would read it
+                copy.write_text(OPENS_HANDOUT.sub("None", script.read()))
         else:
-            shutil.copy(submission, copy)
+            raise ValueError("It is neither a notebook (.ipynb) nor a script (.py).")
         points, notes = grades_in(grade_submission(str(copy), str(autograder), quiet=True))
         if copy.suffix == ".py" and any(note.startswith("Its code raised") for note in notes):
             notes.append("A script runs as one cell, so nothing after that error was run.")
