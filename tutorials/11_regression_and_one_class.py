@@ -119,7 +119,8 @@ def lopsided(X, y, epsilon, above, below):
 check("11.2", lopsided)
 
 # %% [markdown]
-# **11.3** Derive the dual of the one-class problem, with no kernel, and state it. Use the method of tutorial 3.
+# **11.3** Derive the dual of the one-class problem, with no kernel, and return it as a `cp.Problem` that maximises.
+# Use the method of tutorial 3.
 
 
 # %%
