@@ -56,6 +56,7 @@ _SHORT_LINE = 12  # characters, as in a bound on one entry
 _LONGEST_TABLE, _EXAMPLES = 60, 5
 _MOST_SEARCHED = 500  # unknowns. The search for a second optimum takes several linear programs
 _PICTURE = "In a picture"
+_KERNEL_FEATURES = "Below, # stands for features of a point whose inner products are the values of that kernel."
 _BEGIN = r"\begin{document}"
 # A page may end early, so that no step of the derivation is split.
 _PREAMBLE = r"""\usepackage{graphicx}
@@ -107,6 +108,8 @@ def handout(
             blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
         if (kernel := fit_of(thing).spec.kernel) is not None:
             blocks.append(words("The kernel is #.", verbatim(str(kernel))))
+            if f.K is None:
+                blocks.append(words(_KERNEL_FEATURES, spell("x", "i")))
     elif isinstance(thing, Formulation | cp.Problem):
         f = primal = as_formulation(thing, "handout", names)
     else:
@@ -419,7 +422,7 @@ def _without_constraints(
     f: Formulation, solution: Solution, at_dual: Mapping[cp.Variable, Any], writer: Writer
 ) -> Blocks:
     """What stands in place of the KKT table: for a classifier, each point's margin beside its dual variables."""
-    yield words("With no constraints there is no complementary slackness. The conditions are those of the derivation.")
+    yield words("There are no constraints, so the only conditions are those in the derivation.")
     y = f.y
     if isinstance(solution, ModelSolution) and y is not None and len(y) <= _MOST_ROWS:
         columns = {writer.write(x).text: values for x, values in at_dual.items() if x.shape == y.shape}

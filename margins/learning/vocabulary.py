@@ -266,14 +266,14 @@ class SampleVocabulary(Vocabulary):
         if any(set(each.variables()) == {xi, M} for each in self.f.constraints.values()):
             yield relation(write(xi), "=", product([write(M), spell("epsilon", "i")]))
 
-    def conclusion(self, write: WriteNode) -> list[Term]:
+    def conclusion(self, write: WriteNode, write_whole: WriteNode) -> list[Term]:
         """Whether the kernel trick applies. By the representer theorem it does if w enters only as w·xᵢ and ‖w‖."""
         if self._own_columns is not None:
             return [words("The features are written out here, so no kernel takes their place.")]
         roles = None if self.f.X is None else roles_of(self.f)
         if roles is None or roles.w is None:
             return []
-        w = write(roles.w)
+        w = write_whole(roles.w)
         if roles.obstacle is None:
             score, inner = (form("#·#", r"# \cdot #", *pair) for pair in [(w, _x("i")), (_x("i"), _x("j"))])
             return [

@@ -102,7 +102,7 @@ def repeated_alone():
 def looped_log_sum_exp():
     w = cp.Variable(2)
     losses = (cp.log_sum_exp(cp.vstack([0, -y * (x @ w)])) for x, y in zip(X, Y, strict=True))
-    return stated(cp.Minimize(cp.sum_squares(w) / 2 + sum(losses)), X=X, y=Y)
+    return stated(cp.Minimize(cp.sum_squares(w) / 2 + sum(losses)))
 
 
 FORMS = {
@@ -228,6 +228,14 @@ def test_the_dual_function_is_in_the_multipliers_alone():
 def test_the_dual_function_is_finite_only_at_slopes_that_a_tangent_has():
     text = str(mg.dual(mg.models.hinge(X, Y)).derivation)
     assert "if Σαᵢyᵢ = 0, αᵢ ≥ 0, μᵢ ≥ 0, αᵢ + μᵢ = 1,\n" in text
+
+
+def test_a_whole_factor_goes_on_top_of_its_fraction():
+    assert r"\frac{9\lambda^{2}}{1+\lambda}" in mg.dual(one_unknown()).latex().replace(" ", "")
+
+
+def test_w_is_a_vector_where_there_are_as_many_features_as_points():
+    assert "w enters only through w·xᵢ and ‖w‖" in str(mg.dual(mg.models.hinge(K, Y)).derivation)
 
 
 def test_a_half_does_not_stand_under_a_fraction():

@@ -73,6 +73,10 @@ def test_the_intercept_of_a_kernel_is_given_once():
         assert answer.count("{}b = ") == 1
 
 
+def test_a_kernels_features_are_not_passed_off_as_the_points():
+    assert "inner products are the values" in mg.handout(mg.OneClassMachine().fit(X))
+
+
 def test_the_entries_of_a_matrix_inequality_are_explained():
     S = cp.Variable((2, 2), symmetric=True)
     assert "eigenvalue" in mg.handout(cp.Problem(cp.Minimize(cp.trace(S)), [S >> np.diag([1, 2])]))

@@ -37,6 +37,18 @@ def test_the_primal_on_the_gram_matrix_is_libsvms_machine():
     close(fit.dual_coef_[0], a[peer.support_.argsort()], 1e-5)
 
 
+def test_a_rule_that_names_unnamed_variables_gets_advice_that_works():
+    def named(K, y):
+        c, b = cp.Variable(len(y), name="c"), cp.Variable(name="b")
+        return cp.Problem(cp.Minimize(cp.quad_form(c, K) / 2 + cp.sum(cp.pos(1 - cp.multiply(y, K @ c + b)))))
+
+    settings = {"kernel": RADIAL, "decide": lambda K, c, b: K @ c + b}
+    with pytest.raises(mg.ModelError, match="made with a name="):
+        mg.ConvexClassifier(representer, **settings).fit(X, y)
+    fit, peer = mg.ConvexClassifier(named, **settings).fit(X, y), svm.SVC(gamma=0.5, tol=1e-10).fit(X, y)
+    close(fit.decision_function(NEW), peer.decision_function(NEW), 1e-6)
+
+
 def test_on_a_singular_gram_matrix_the_primal_still_has_its_w():
     fit, peer = mg.ConvexClassifier(representer).fit(X, y), svm.SVC(kernel="linear", tol=1e-10).fit(X, y)
     close(fit.coef_, peer.coef_, 1e-6)

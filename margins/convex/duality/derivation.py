@@ -182,7 +182,7 @@ class _Board:
         yield from step("What is left is the dual, which asks for the best such bound.", page.rows(stated, writer))
         yield from step(f"Complementary slackness {ties}", self.slackness())
         yield from step(f"Each tangent must touch its curve. That {ties}", self.touching())
-        for sentence, *lines in filter(None, [writer.vocabulary.conclusion(self.line), self.slater()]):
+        for sentence, *lines in filter(None, [writer.vocabulary.conclusion(self.line, self.write), self.slater()]):
             yield sentence, lines
 
     def _labelled(self, line: Term, key: str) -> Row:

@@ -210,6 +210,8 @@ def product(terms: Iterable[Term]) -> Term:
         return last
     if last.ratio and last.ratio[0].value == 1 and all(factor.binding > Binding.OPEN for factor in first):  # a·(1/b)
         return quotient(product(first), last.ratio[1])
+    if last.ratio and len(first) == 1 and size != 1 and float(size).is_integer():  # or it looks like a mixed number
+        return quotient(product([*first, last.ratio[0]]), last.ratio[1])
     factors.sort(key=_is_sum)
     shown = [tight(factor, Binding.PRODUCT) for factor in factors[:-1]] + [tight(factors[-1], Binding.OPEN)]
     pieces = [shown[0], *map(_following, shown, shown[1:])]

@@ -127,7 +127,7 @@ def _long_table(table: LongTable) -> str:
         f"{''.join(lines[start : start + _ROWS_ON_A_PAGE])}\\end{{tabular}}\\par\\medskip"
         for start in range(0, len(lines), _ROWS_ON_A_PAGE)
     )
-    return "\\par\\nopagebreak\n" + "\n".join(parts)
+    return "\\par\\nopagebreak\\smallskip\n" + "\n".join(parts)
 
 
 def _array(table: list[Row], width: float) -> str:

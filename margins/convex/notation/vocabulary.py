@@ -68,8 +68,11 @@ class Vocabulary:
         """The usual names of the dual variable that multiplies this expression. One that has such a name stays."""
         return []
 
-    def conclusion(self, write: WriteNode) -> list[Term]:
-        """A last step for the dual's derivation: a sentence, and the lines under it."""
+    def conclusion(self, write: WriteNode, write_whole: WriteNode) -> list[Term]:
+        """A last step for the dual's derivation: a sentence, and the lines under it.
+
+        `write` may give an array by its entries, as wᵢ, and `write_whole` never does.
+        """
         return []
 
 
