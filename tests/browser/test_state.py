@@ -127,8 +127,8 @@ def test_an_address_says_what_it_cannot_bring(open_page):
     playground = open_page(make_offer([[0, 0], [4, 0]], [-1, 1]), open_page(make_offer(model=mine)).address())
     expect(playground.banner).to_contain_text("the model mine, which this playground lacks")
     messages = {
-        "set.cost=true": "could not be read: cost",
         "set.cost=0.5": "does not say which data",
+        "set.cost=true": "could not be read: cost",
         "version=4&model=hinge": "version 4",
         "version=2&frame=0_0_0_0_1&grid=0&set.budget=true&gamma=1e99": "frame, grid, gamma",
     }

@@ -128,6 +128,13 @@ def test_a_saved_state_opens_as_it_was_in_the_command_and_the_widget(start, tmp_
         widget.save(tmp_path / "lesson.csv")
 
 
+@pytest.mark.parametrize("labels", [[1, 0], [False, True], [2, 10], [0.0, 1.0], [2**60, 2**60 + 1], ["2", "10"]])
+def test_saved_labels_keep_their_type(labels, tmp_path):
+    widget = mg.Playground([[0, 0], [4, 0]], labels)
+    widget.save(file := tmp_path / "lesson.json")
+    assert mg.Playground(file).y.equals(widget.y) and widget.y.tolist() == labels
+
+
 @pytest.mark.parametrize(
     ("changes", "flags", "words"),
     [
