@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from driving import PATIENCE, Playground, chromium, serving
+from driving import LONG_TIMERS, PATIENCE, Playground, chromium, serving
 from threadpoolctl import threadpool_limits
 
 from margins.cli import main
@@ -75,6 +75,7 @@ def open_page(new_page):
         def visit(offer=None, address="", **options):
             server, page = servers.enter_context(serving(offer or make_offer())), new_page(**options)
             page.goto(f"{server.url}#{address}")
+            page.evaluate(LONG_TIMERS)
             return Playground(page).settled()
 
         yield visit

@@ -19,6 +19,12 @@ GATE = """() => {
     const fetchNow = window.fetch;
     window.fetch = async (...request) => { await window.gate; return fetchNow(...request); };
 }"""
+# A notice ends after ten seconds, which a busy computer can spend on one fit. So such timers wait for the test.
+LONG_TIMERS = """() => {
+    const startTimer = window.setTimeout;
+    window.longTimers = [];
+    window.setTimeout = (then, delay) => (delay < 10000 ? startTimer(then, delay) : void longTimers.push(then));
+}"""
 SIZES = ("width", "height")
 
 
@@ -131,6 +137,11 @@ class Playground:
         self.page.evaluate("void (window.gate = new Promise((done) => (window.release = done)))")
         yield
         self.page.evaluate("release()")
+
+    def let_time_pass(self):
+        """Until every notice has had its time."""
+        self.page.evaluate("longTimers.splice(0).forEach((then) => then())")
+        return self
 
     def address(self):
         """The part after the #."""

@@ -45,7 +45,6 @@ def test_adding_relabelling_and_deleting_by_mouse(open_page, pair):
     assert playground.settled().figure("margin") == approx(0.5, abs=0.02)
     mouse.click(x, y, button="right")
     assert playground.settled().figure("margin") == 2
-    playground.page.wait_for_timeout(800)
     mouse.dblclick(*playground.place_of(1))
     expect(playground.banner).to_have_text("Add points of both classes")
     expect(playground.press("Clear").points).to_have_count(0)
@@ -62,7 +61,6 @@ def test_touch_on_a_tablet(open_page, pair):
     assert playground.settled().figure("margin") == approx(1, abs=0.02)
     page.touchscreen.tap(x - 3 * unit, y)
     assert playground.settled().figure("margin") == approx(0.5, abs=0.02)
-    page.wait_for_timeout(400)
     page.touchscreen.tap(*playground.place_of(2))
     playground.button("Delete").tap()
     assert playground.settled().figure("margin") == approx(1, abs=0.02)

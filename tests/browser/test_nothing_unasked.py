@@ -105,6 +105,14 @@ def test_snapping_makes_no_hidden_duplicate(open_page):
     assert places(playground)[3:] == [["4", "2"], ["2", "3"]]
 
 
+def test_a_double_click_adds_one_point_and_the_next_relabels_it(open_page):
+    playground = open_page(address=NOTES)
+    place = playground.place_of(0)[0], playground.place_of(2)[1]
+    for count in (3, 2):
+        playground.page.mouse.dblclick(*place)
+        assert (playground.settled().points.count(), playground.root.locator(".point.positive").count()) == (4, count)
+
+
 def test_esc_cancels_what_was_typed(open_page):
     playground = open_page()
     playground.box("cost").fill("7")
@@ -144,6 +152,13 @@ def test_what_is_damaged_newer_or_cut_short_leaves_the_page_as_it_was(open_page,
         playground.page.evaluate("(cut) => (location.hash = cut)", cut)
         expect(playground.banner).to_contain_text("cut short")
         assert playground.drawing() == before
+
+
+def test_a_new_address_opens_even_as_the_page_writes_its_own(open_page):
+    playground = open_page()
+    overwrite = "(state) => { location.hash = state; history.replaceState(null, '', '#hulls=true'); }"
+    playground.page.evaluate(overwrite, NOTES)
+    expect(playground.points).to_have_count(3)
 
 
 def test_start_again_returns_to_a_lessons_points(open_page, offer_of, tmp_path):
@@ -214,6 +229,15 @@ def test_all_is_visible_with_or_without_the_controls(open_page, width, language)
         playground.root.locator('[data-name="controls"]').tap()
         playground.next_frame()
     assert plots[1]["width"] * plots[1]["height"] >= plots[0]["width"] * plots[0]["height"]
+
+
+@pytest.mark.parametrize("width", [320, 500])
+def test_with_the_controls_hidden_the_card_covers_no_result(open_page, width):
+    playground = open_page(address=f"controls=false&{NOTES}", width=width, height=700, has_touch=True)
+    playground.page.touchscreen.tap(*playground.place_of(0))
+    expect(playground.root.locator(".card")).to_be_visible()
+    card, summary = (playground.root.locator(part).bounding_box() for part in (".card", ".summary"))
+    assert card["y"] + card["height"] <= summary["y"]
 
 
 def test_on_a_phone_a_message_about_a_control_is_on_the_screen(open_page):

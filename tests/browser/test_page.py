@@ -35,6 +35,8 @@ def test_budget_and_cost_imply_each_other_and_carry_over_to_another_model(open_p
     assert playground.settled().figure("margin") > margin_by_libsvm(0.1)
     playground.enter("cost", "many")
     expect(playground.banner).to_have_text("“many” is not a number.")
+    assert playground.let_time_pass().banner.inner_text() == ""
+    expect(playground.enter("cost", "few").banner).to_contain_text("few")
     assert playground.enter("cost", "０。１").figure("margin") == expected
     assert playground.banner.inner_text() == ""
 
@@ -128,9 +130,15 @@ def test_playing_the_path(open_page, model, name, caption):
 
 def test_the_path_plays_to_its_end(open_page):
     playground = open_page(make_offer([[0, 0], [1, 0], [3, 0], [7, 0]], [-1, -1, 1, 1]))
+    # A caption may be gone before the test has looked, so the page keeps them all.
+    record = """(banner) => {
+        window.captions = [];
+        new MutationObserver(() => captions.push(banner.textContent)).observe(banner, { childList: true });
+    }"""
+    playground.banner.evaluate(record)
     playground.page.keyboard.press("Space")
-    expect(playground.banner).to_contain_text("piece 2 of 4")
     expect(playground.button("Play the path")).to_be_visible()
+    assert "piece 2 of 4" in " ".join(playground.page.evaluate("captions"))
     assert playground.settled().figure("margin") == 1
 
 

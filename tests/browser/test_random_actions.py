@@ -85,6 +85,15 @@ class User:
         self.page.mouse.click(*self.somewhere())
         return {"points", "frame"}
 
+    def drag_a_point(self, state):
+        if not state["points"]:
+            return set()
+        self.page.mouse.move(*self.playground.place_of(self.rng.randrange(len(state["points"]))))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.somewhere(), steps=2)
+        self.page.mouse.up()
+        return {"points", "frame"}
+
     def press_a_key(self, state):
         key = self.rng.choice(["n", "p", "Escape", "+", "-", "0", "ArrowUp", "ArrowLeft", "r", "a", "Delete"])
         self.playground.picture.press(key)
@@ -152,7 +161,8 @@ def test_random_actions_change_only_what_they_ask_for(open_page):
     page.evaluate(SPY)
     playground.press("Fit to the points")
     actions = [user.choose_model, user.type_a_value, user.press_a_key] * 2 + [user.choose_sample, user.choose_kernel]
-    actions += [user.take_the_implied_value, user.click_the_picture, user.switch, user.undo_and_redo]
+    actions += [user.take_the_implied_value, user.click_the_picture, user.drag_a_point]
+    actions += [user.switch, user.undo_and_redo]
     done, boundaries, now = 0, 0, page.evaluate(READ)
     while done < ACTIONS:
         burst, deferred = rng.choice([1, 1, 3, 5]), set()

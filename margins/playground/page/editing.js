@@ -37,12 +37,12 @@ function frameFor(app, points, gesture) {
   return frame;
 }
 
-/** Adds a point at these pixels, or selects the one that is there, which it would hide. Returns whether it added. */
+/** Adds a point at these pixels, or selects the one that is there, which it would hide. */
 export function addAt(app, pixels, selected = null) {
   const [x, y] = app.picture.view.toPlane(pixels, gridOf(app.state));
   const there = app.state.points.findIndex((point) => point[0] === x && point[1] === y);
   if (there >= 0) app.select(there);
-  return there < 0 && add(app, [[x, y, app.newSign]], selected);
+  else add(app, [[x, y, app.newSign]], selected);
 }
 
 /** Returns whether there was room for them. */

@@ -4,14 +4,13 @@ import { moveView } from "./zooming.js";
 
 const REACH = { mouse: 0.95, touch: 1.5 }; // how near a press must be to a point, in em
 const SLIP = { mouse: 4, touch: 10 }; // pixels that a press may wander and still be a click
-const DOUBLE_CLICK = 700; // milliseconds
 const WHEEL = 300; // pixels of scrolling that double the scale
 
 export function followPointer(app) {
   const { picture } = app;
   let press = null;
   let fingers = null;
-  let lastAdded = -Infinity;
+  let clicked = [null, null]; // the points under the last two clicks; null for an empty place
 
   const placeOf = (event) => {
     const { left, top } = picture.element.getBoundingClientRect();
@@ -66,14 +65,16 @@ export function followPointer(app) {
     press = null;
     app.store.endGesture();
     if (moved || event.type !== "pointerup") return;
+    clicked = [clicked[1], index];
     if (index !== null || app.selected !== null) app.select(index);
-    else if (addAt(app, start)) lastAdded = event.timeStamp;
+    else addAt(app, start);
   };
   on("pointerup", release);
   on("pointercancel", release);
   on("dblclick", (event) => {
-    // A double click on an empty place has just added this point, and should leave its label alone.
-    if (nearest(event) !== null && event.timeStamp - lastAdded > DOUBLE_CLICK) relabel(app, nearest(event));
+    // A double click that began on an empty place has just added this point, and should leave its label alone.
+    const index = nearest(event);
+    if (index !== null && clicked.every((each) => each === index)) relabel(app, index);
   });
   on("contextmenu", (event) => {
     event.preventDefault();

@@ -25,11 +25,13 @@ function remember(state) {
   document.title = `margins · ${word(state.language, "playground")}`;
 }
 
-const fields = () => fromAddress(location.hash.slice(1));
+const fieldsOf = (url) => fromAddress(new URL(url).hash.slice(1));
+const fields = fieldsOf(location.href);
 const resumes = performance.getEntriesByType("navigation")[0]?.type === "reload";
-const carrier = { offer, styles, fields: fields(), resumes, ask, remember, keys: document, place: "tab" };
+const carrier = { offer, styles, fields, resumes, ask, remember, keys: document, place: "tab" };
 const app = mount(document.getElementById("playground"), carrier);
-addEventListener("hashchange", () => app.open(fields()));
+// By the time this is heard, `remember` may have written the old state over the new address.
+addEventListener("hashchange", ({ newURL }) => app.open(fieldsOf(newURL)));
 
 /** Finds out whether the server is still there, and whether the model's file has been saved. */
 async function listen() {
