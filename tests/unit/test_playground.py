@@ -101,6 +101,19 @@ def test_the_widget_opens_on_the_fit_of_a_regressor_or_a_detector():
     close(fitted.decision_function(points), detector.fit(points).decision_function(points))
 
 
+@pytest.mark.parametrize("model", ["logistic", "least_squares"])
+def test_where_every_point_has_an_alpha_only_those_within_the_margin_are_ringed(model):
+    scene = ask(model=model)
+    assert column(scene, "support") == [score <= 1 for score in column(scene, "score")]
+    assert scene["figures"]["othersCount"]
+
+
+def test_the_robust_model_rings_the_points_on_its_wider_edge():
+    scene = ask(model="robust")
+    assert column(scene, "support") == [alpha > 1e-6 for alpha in column(scene, "alpha")]
+    assert scene["figures"]["edge"] > 1 and not scene["figures"]["othersCount"]
+
+
 def test_a_loss_takes_its_alpha_from_the_dual_unless_a_drag_is_spared_that():
     scene = ask(model="squared_hinge", points=MIXED, params={"cost": 3})
     close(column(scene, "alpha"), 2 * 3 * np.array(column(scene, "slack")), 1e-6)  # the slope of cost·ε²
