@@ -18,7 +18,6 @@ from margins.playground.state import State
 from margins.studies.budget_range import budget_range
 
 Figures = dict[str, float | None]
-_SAME_EDGE = 1e-5  # of y·f; a solver leaves the points on one edge this close together
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +59,10 @@ def read_fit(state: State, estimator: Any) -> Fitted:
     scores, figures = _SCORES[task](state, estimator, solution.decision_values)
     is_flat = solution.is_flat and task != "regression"  # a level line is a regression like any other
     has_edges = not is_flat and (task != "regression" or "tube" in figures)
-    edge = 1.0
-    if task == "classification":
-        edge = _edge((scores + solution.slack)[support])
-        # A loss such as the logistic gives every point an α, and a ring on all of them would say nothing.
-        support &= scores <= edge + solution.edge_width + _SAME_EDGE
+    if task == "classification" and sum(map(np.size, solution.multipliers.values())) < n:
+        # With no constraint for each point, the edge is at 1. A loss such as the logistic gives the points beyond it an
+        # α too, and a ring on all of them would say nothing.
+        support &= scores <= 1 + solution.edge_width
     return Fitted(
         solution=solution,
         f=lambda at: machine.decide((at - centre) / spread),
@@ -77,7 +75,7 @@ def read_fit(state: State, estimator: Any) -> Fitted:
         alpha=solution.alpha,
         support=support,
         positions=estimator.points()["position"].tolist() if has_edges else [None] * n,
-        edge=edge,
+        edge=_edge((scores + solution.slack)[support]) if task == "classification" else 1.0,
         is_flat=is_flat,
         figures=figures,
     )
@@ -117,4 +115,4 @@ def range_of_budgets(state: State) -> list[float] | None:
 
 def _edge(reached: Array) -> float:
     """Slack takes each support vector just to its edge. That is 1, unless the constraint asks more of every point."""
-    return float(reached.mean()) if len(reached) and np.ptp(reached) < _SAME_EDGE < reached.min() - 1 else 1.0
+    return float(reached.mean()) if len(reached) and np.ptp(reached) < 1e-5 < reached.min() - 1 else 1.0

@@ -1,4 +1,4 @@
-"""The scenes that the playground draws, and the widget's side in Python. browser_tests/ has the page itself."""
+"""The scenes that the playground draws, and the widget's side in Python. tests/browser/ has the page itself."""
 
 import json
 
@@ -106,6 +106,20 @@ def test_where_every_point_has_an_alpha_only_those_within_the_margin_are_ringed(
     scene = ask(model=model)
     assert column(scene, "support") == [score <= 1 for score in column(scene, "score")]
     assert scene["figures"]["othersCount"]
+
+
+def test_a_loss_keeps_its_edge_at_1_when_all_points_lie_equally_far_beyond_it():
+    scene = ask(model="logistic", points=[[-1, 0, -1], [1, 0, 1]], params={"cost": 100})
+    assert min(column(scene, "score")) > 3 and scene["figures"]["edge"] == 1 and not any(column(scene, "support"))
+
+
+def test_a_constraint_that_asks_more_of_one_class_keeps_its_support_vectors():
+    def uneven(X, y):
+        w, b = cp.Variable(2, name="w"), cp.Variable(name="b")
+        return cp.Problem(cp.Minimize(cp.sum_squares(w)), [cp.multiply(y, b + X @ w) >= np.where(y > 0, 3, 1)])
+
+    scene = ask(offer=make_offer(model=uneven), points=APART)
+    assert column(scene, "support") == [True, False, False, True, True, False]
 
 
 def test_the_robust_model_rings_the_points_on_its_wider_edge():
