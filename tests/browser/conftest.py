@@ -46,9 +46,13 @@ def new_page(browser, spare_pages):
         "request": note,
     }
 
-    def make(width=1400, height=800, **options):
-        spare = spare_pages[repr(sorted(options.items()))]
-        page = spare.pop() if spare else browser.new_context(**options).new_page()
+    def make(width=1400, height=800, script="", **options):
+        spare = spare_pages[script, repr(sorted(options.items()))]
+        if not spare:
+            spare.append(browser.new_context(**options).new_page())
+            if script:
+                spare[0].add_init_script(script)
+        page = spare.pop()
         used.append((page, spare))
         page.set_viewport_size({"width": width, "height": height})
         page.set_default_timeout(PATIENCE)
@@ -73,9 +77,9 @@ def open_page(new_page):
     with ExitStack() as servers:
 
         def visit(offer=None, address="", **options):
-            server, page = servers.enter_context(serving(offer or make_offer())), new_page(**options)
+            server = servers.enter_context(serving(offer or make_offer()))
+            page = new_page(script=LONG_TIMERS, **options)
             page.goto(f"{server.url}#{address}")
-            page.evaluate(LONG_TIMERS)
             return Playground(page).settled()
 
         yield visit

@@ -19,11 +19,17 @@ GATE = """() => {
     const fetchNow = window.fetch;
     window.fetch = async (...request) => { await window.gate; return fetchNow(...request); };
 }"""
-# A notice ends after ten seconds, which a busy computer can spend on one fit. So such timers wait for the test.
-LONG_TIMERS = """() => {
-    const startTimer = window.setTimeout;
-    window.longTimers = [];
-    window.setTimeout = (then, delay) => (delay < 10000 ? startTimer(then, delay) : void longTimers.push(then));
+# After about a second the page says that it is waiting, and after ten a notice ends. A busy computer can spend that on
+# one request, so timers of a second or more wait until the test lets time pass.
+LONG_TIMERS = """{
+    const [start, clear, held] = [setTimeout, clearTimeout, new Map()];
+    window.setTimeout = (then, delay) => {
+        const id = start(delay >= 1000 ? () => {} : then, delay);
+        if (delay >= 1000) held.set(id, then);
+        return id;
+    };
+    window.clearTimeout = (id) => held.delete(id) || clear(id);
+    window.letTimePass = () => [...held].forEach(([id, then]) => held.delete(id) && then());
 }"""
 SIZES = ("width", "height")
 
@@ -139,8 +145,8 @@ class Playground:
         self.page.evaluate("release()")
 
     def let_time_pass(self):
-        """Until every notice has had its time."""
-        self.page.evaluate("longTimers.splice(0).forEach((then) => then())")
+        """Until every notice has had its time, and a request that is on its way is overdue."""
+        self.page.evaluate("letTimePass()")
         return self
 
     def address(self):

@@ -33,7 +33,7 @@ CELLS = [
     "playground = mg.Playground([[0, 0], [4, 0]], ['a', 'b'], model=mg.formulations.hard_margin)\nplayground",
     "print('margin', round(playground.classifier.margin_, 1), 'labels', *playground.y)",
     "playground",
-    "import time\ntime.sleep(3)",
+    "import os, time\nwhile not os.path.exists('go'):\n    time.sleep(0.05)",  # busy until the test says so
 ]
 
 
@@ -92,6 +92,7 @@ def test_the_widget_in_jupyterlab(installed, new_page, tmp_path):
             second.box("budget").fill(budget)
             second.box("budget").press("Enter")
         run(1)
+        (tmp_path / "go").touch()
         expect(cells.nth(1)).to_contain_text("margin 4.0 labels a b")
 
         second.settled()

@@ -74,6 +74,19 @@ def test_a_change_is_said_even_if_the_choice_came_before_the_last_fit(open_page)
     expect(playground.banner).to_contain_text("so it is now linear")
 
 
+def test_a_fit_that_is_overdue_leaves_the_picture(open_page):
+    playground = open_page()
+    boundary = playground.root.locator("[clip-path] .boundary")
+    with playground.holding():
+        playground.box("cost").fill("0.1")
+        playground.box("cost").press("Enter")
+        expect(boundary).to_have_count(1)
+        expect(playground.let_time_pass().banner).not_to_be_empty()
+        expect(boundary).to_have_count(0)
+    expect(playground.settled().banner).to_be_empty()
+    expect(boundary).to_have_count(1)
+
+
 # An edit goes astray.
 
 
@@ -189,7 +202,8 @@ def test_the_pages_own_points_open_everywhere(open_page, offer_of, tmp_path, lab
     widget = mg.Playground(file)
     assert widget.y.tolist() == labels[-kept:] and widget.X.to_numpy().tolist() == X.to_numpy().tolist()[-kept:]
     assert offer_of(file).opening["model"] == "canonical_primal"
-    expect(open_page().open(file).points).to_have_count(kept)
+    expect((by_menu := open_page().open(file)).points).to_have_count(kept)
+    expect(by_menu.root.get_by_role("combobox", name="Model")).to_have_value("canonical_primal")
 
 
 # Out of sight.

@@ -76,23 +76,25 @@ def check_table(playground, folder):
 @pytest.mark.parametrize(("name", "check"), [("sample", check_sample), ("table", check_table)])
 def test_a_stored_address_or_state_opens_whole(open_page, offer_of, name, check):
     # An address of version 1 holds only changes, so it needs the playground that it was made in.
-    offers = {"version_1": make_offer(*PLANTS) if name == "table" else None, "version_2": None}
-    for version, offer in offers.items():
-        check(open_page(offer, (SAVED / version / f"{name}.address").read_text().strip()), SAVED / version)
+    offer, folder = make_offer(*PLANTS) if name == "table" else None, SAVED / "version_1"
+    check(open_page(offer, (folder / f"{name}.address").read_text().strip()), folder)
     file = SAVED / "version_2" / f"{name}.json"
     by_menu = open_page().open(file)
     expect(by_menu.points).to_have_count(4)
-    for playground in (by_menu.settled(), open_page(offer_of(file))):
+    by_address = open_page(address=file.with_suffix(".address").read_text().strip())
+    for playground in (by_menu.settled(), by_address, open_page(offer_of(file))):
         check(playground, file.parent)
         stored, state = json.loads(file.read_bytes()), state_of(playground)
         assert [key for key in stored if stored[key] != state[key]] == ["version"]
 
 
 @pytest.mark.parametrize("version", ["version_1", "version_2"])
-def test_stored_points_open_whole(offer_of, version):
-    opening = offer_of(SAVED / version / "table.csv").opening
-    assert opening["points"] == [[0, 0, -1], [1, 0, -1], [3, 0, 1], [7, 0, 1]] and not opening["scale"]
-    assert (opening["columns"], opening["classes"]) == (["height", "宽度"], ["=fern", "moss"])
+def test_stored_points_open_whole(open_page, offer_of, version):
+    by_menu = open_page().open(file := SAVED / version / "table.csv")
+    expect(by_menu.points).to_have_count(4)
+    for opening in (offer_of(file).opening, state_of(by_menu)):
+        assert opening["points"] == [[0, 0, -1], [1, 0, -1], [3, 0, 1], [7, 0, 1]] and not opening["scale"]
+        assert (opening["columns"], opening["classes"]) == (["height", "宽度"], ["=fern", "moss"])
     file = SAVED / version / "sample.csv"
     assert offer_of(file).opening["points"] == pd.read_csv(file).to_numpy().tolist()
 

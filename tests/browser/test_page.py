@@ -35,7 +35,7 @@ def test_budget_and_cost_imply_each_other_and_carry_over_to_another_model(open_p
     assert playground.settled().figure("margin") > margin_by_libsvm(0.1)
     playground.enter("cost", "many")
     expect(playground.banner).to_have_text("“many” is not a number.")
-    assert playground.let_time_pass().banner.inner_text() == ""
+    expect(playground.let_time_pass().banner).to_have_text("")
     expect(playground.enter("cost", "few").banner).to_contain_text("few")
     assert playground.enter("cost", "０。１").figure("margin") == expected
     assert playground.banner.inner_text() == ""

@@ -108,6 +108,10 @@ class User:
         self.click(f'[aria-label="{label}"]')
         return {key, "frame"} if key == "scale" else {key}
 
+    def wait(self, state):
+        self.playground.let_time_pass()
+        return set()
+
     def undo_and_redo(self, state):
         if self.root.locator('[data-name="undo"]').get_attribute("aria-disabled") == "false":
             self.click('[data-name="undo"]')
@@ -162,7 +166,7 @@ def test_random_actions_change_only_what_they_ask_for(open_page):
     playground.press("Fit to the points")
     actions = [user.choose_model, user.type_a_value, user.press_a_key] * 2 + [user.choose_sample, user.choose_kernel]
     actions += [user.take_the_implied_value, user.click_the_picture, user.drag_a_point]
-    actions += [user.switch, user.undo_and_redo]
+    actions += [user.switch, user.undo_and_redo, user.wait]
     done, boundaries, now = 0, 0, page.evaluate(READ)
     while done < ACTIONS:
         burst, deferred = rng.choice([1, 1, 3, 5]), set()
