@@ -1,7 +1,6 @@
 """More models, each written as you would write one. Copy one, change it, and give it to an estimator.
 
-X is an array with a row xᵢ for each point, and a weight multiplies its row's loss. For two classes yᵢ is ±1,
-and mᵢ = yᵢ(b + w·xᵢ). In a regression rᵢ = yᵢ − b − w·xᵢ. A joint model's Y has a 0/1 column for each class.
+Each function states a problem in the rows xᵢ of X, and solves nothing. `TASKS` says which task each is for.
 """
 
 import cvxpy as cp
@@ -24,7 +23,8 @@ __all__ = list(TASKS)
 def hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """The standard support vector classifier, with its slack written as the hinge loss.
 
-        minimise ½‖w‖² + cost·Σ max(0, 1 − mᵢ),   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² + cost·Σ max(0, 1 − mᵢ)
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     Parameters
     ----------
@@ -57,7 +57,8 @@ def hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -
 def squared_hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """A support vector classifier with the squared hinge loss.
 
-        minimise ½‖w‖² + cost·Σ max(0, 1 − mᵢ)²,   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² + cost·Σ max(0, 1 − mᵢ)²
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     The loss is smooth, and a point far on the wrong side pulls harder.
 
@@ -92,7 +93,8 @@ def squared_hinge(X: Array, y: Array, cost: float = 1.0, weights: Array | float 
 def l1_norm(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -> Formulation:
     """The 1-norm support vector classifier.
 
-        minimise ‖w‖₁ + cost·Σ max(0, 1 − mᵢ),   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ‖w‖₁ + cost·Σ max(0, 1 − mᵢ)
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     A linear program. It sets some coefficients to exactly 0, and so selects its own columns.
 
@@ -127,7 +129,8 @@ def l1_norm(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0)
 def elastic_net(X: Array, y: Array, cost: float = 0.1, mix: float = 0.5, weights: Array | float = 1.0) -> Formulation:
     """A support vector classifier with the elastic net penalty.
 
-        minimise mix·‖w‖₁ + (1 − mix)·½‖w‖² + cost·Σ max(0, 1 − mᵢ),   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise mix·‖w‖₁ + (1 − mix)·½‖w‖² + cost·Σ max(0, 1 − mᵢ)
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     It lies between `models.hinge`, at mix 0, and `models.l1_norm`, at mix 1. Columns that are alike tend to enter
     together.
@@ -166,7 +169,8 @@ def elastic_net(X: Array, y: Array, cost: float = 0.1, mix: float = 0.5, weights
 def nu_svm(X: Array, y: Array, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
     """The ν-support vector classifier, which has a share ν in place of a cost.
 
-        minimise ½‖w‖² − νρ + Σεᵢ/n   subject to   mᵢ ≥ ρ − εᵢ,   εᵢ ≥ 0,   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² − νρ + Σεᵢ/n   subject to   mᵢ ≥ ρ − εᵢ,   εᵢ ≥ 0
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     The edges lie at ±ρ. At most a share ν of the points are inside the margin, and at least a share ν are support
     vectors. ν can be at most twice the share of the smaller class.
@@ -205,7 +209,8 @@ def nu_svm(X: Array, y: Array, nu: float = 0.5, weights: Array | float = 1.0) ->
 def least_squares(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """The least-squares support vector classifier.
 
-        minimise ½‖w‖² + cost·½Σ(1 − mᵢ)²,   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² + cost·½Σ(1 − mᵢ)²
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     It is ridge regression on the labels. Every point counts, even one far on its own side.
 
@@ -242,7 +247,8 @@ def least_squares(X: Array, y: Array, cost: float = 1.0, weights: Array | float 
 def logistic(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """Logistic regression with a ridge penalty.
 
-        minimise ½‖w‖² + cost·Σ log(1 + exp(−mᵢ)),   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² + cost·Σ log(1 + exp(−mᵢ))
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     Its decision function is the logarithm of the odds.
 
@@ -277,7 +283,8 @@ def logistic(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0
 def robust(X: Array, y: Array, cost: float = 1.0, radius: float = 0.2, weights: Array | float = 1.0) -> Formulation:
     """A support vector classifier for points that were measured with error.
 
-        minimise ½‖w‖² + cost·Σεᵢ   subject to   mᵢ ≥ 1 − εᵢ + radius·‖w‖,   εᵢ ≥ 0,   where mᵢ = yᵢ(b + w·xᵢ)
+        minimise ½‖w‖² + cost·Σεᵢ   subject to   mᵢ ≥ 1 − εᵢ + radius·‖w‖,   εᵢ ≥ 0
+        where mᵢ = yᵢ(b + w·xᵢ)
 
     Each point may lie anywhere within `radius` of where it was measured, and the worst such place counts.
 
@@ -315,7 +322,8 @@ def robust(X: Array, y: Array, cost: float = 1.0, radius: float = 0.2, weights: 
 def svr(X: Array, y: Array, cost: float = 1.0, epsilon: float = 0.1, weights: Array | float = 1.0) -> Formulation:
     """Support vector regression.
 
-        minimise ½‖w‖² + cost·Σ max(0, |rᵢ| − ε),   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ½‖w‖² + cost·Σ max(0, |rᵢ| − ε)
+        where rᵢ = yᵢ − b − w·xᵢ
 
     An error inside the tube, of half-width ε, costs nothing.
 
@@ -352,7 +360,8 @@ def svr(X: Array, y: Array, cost: float = 1.0, epsilon: float = 0.1, weights: Ar
 def nu_svr(X: Array, y: Array, cost: float = 1.0, nu: float = 0.5, weights: Array | float = 1.0) -> Formulation:
     """ν-support vector regression.
 
-        minimise ½‖w‖² + cost·(νnε + Σ max(0, |rᵢ| − ε)), over ε ≥ 0 too,   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ½‖w‖² + cost·(νnε + Σ max(0, |rᵢ| − ε)), over ε ≥ 0 too
+        where rᵢ = yᵢ − b − w·xᵢ
 
     The tube finds its own width: at most a share ν of the points lie outside it.
 
@@ -392,7 +401,8 @@ def nu_svr(X: Array, y: Array, cost: float = 1.0, nu: float = 0.5, weights: Arra
 def ridge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """Ridge regression.
 
-        minimise ½‖w‖² + cost·½Σrᵢ²,   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ½‖w‖² + cost·½Σrᵢ²
+        where rᵢ = yᵢ − b − w·xᵢ
 
     Every point counts, and a distant one counts most.
 
@@ -427,7 +437,8 @@ def ridge(X: Array, y: Array, cost: float = 1.0, weights: Array | float = 1.0) -
 def lasso(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -> Formulation:
     """The lasso: least squares with a 1-norm penalty.
 
-        minimise ‖w‖₁ + cost·½Σrᵢ²,   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ‖w‖₁ + cost·½Σrᵢ²
+        where rᵢ = yᵢ − b − w·xᵢ
 
     It sets some coefficients to exactly 0.
 
@@ -462,7 +473,8 @@ def lasso(X: Array, y: Array, cost: float = 0.1, weights: Array | float = 1.0) -
 def huber(X: Array, y: Array, cost: float = 1.0, delta: float = 0.5, weights: Array | float = 1.0) -> Formulation:
     """Regression with Huber's loss, which resists outliers.
 
-        minimise ½‖w‖² + cost·½Σ huber(rᵢ, δ),   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ½‖w‖² + cost·½Σ huber(rᵢ, δ)
+        where rᵢ = yᵢ − b − w·xᵢ
 
     The loss is r² up to |r| = δ, and a straight line beyond, so no outlier pulls harder than δ.
 
@@ -499,7 +511,8 @@ def huber(X: Array, y: Array, cost: float = 1.0, delta: float = 0.5, weights: Ar
 def quantile(X: Array, y: Array, cost: float = 1.0, tau: float = 0.5, weights: Array | float = 1.0) -> Formulation:
     """Quantile regression.
 
-        minimise ½‖w‖² + cost·Σ max(τrᵢ, (τ − 1)rᵢ),   where rᵢ = yᵢ − b − w·xᵢ
+        minimise ½‖w‖² + cost·Σ max(τrᵢ, (τ − 1)rᵢ)
+        where rᵢ = yᵢ − b − w·xᵢ
 
     About a share τ of the points lie below the fitted function.
 
@@ -613,7 +626,8 @@ def svdd(X: Array, nu: float = 0.1, weights: Array | float = 1.0) -> Formulation
 def crammer_singer(X: Array, Y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """Crammer and Singer's joint classifier for several classes.
 
-        minimise ½‖W‖² + cost·Σᵢ maxₖ Zᵢₖ,   where Zᵢₖ = 1 − Yᵢₖ + Sᵢₖ − (row i's score for its own class)
+        minimise ½‖W‖² + cost·Σᵢ maxₖ Zᵢₖ
+        where Zᵢₖ = 1 − Yᵢₖ + Sᵢₖ − (row i's score for its own class)
 
     The scores are S = XW + b. Each point pays for the one class that comes closest to beating its own.
 
@@ -650,7 +664,8 @@ def crammer_singer(X: Array, Y: Array, cost: float = 1.0, weights: Array | float
 def weston_watkins(X: Array, Y: Array, cost: float = 1.0, weights: Array | float = 1.0) -> Formulation:
     """Weston and Watkins's joint classifier for several classes.
 
-        minimise ½‖W‖² + cost·Σᵢ Σₖ max(0, Zᵢₖ),   with Z as in crammer_singer
+        minimise ½‖W‖² + cost·Σᵢ Σₖ max(0, Zᵢₖ)
+        where Z is as in crammer_singer
 
     Each point pays for every class that comes close to beating its own.
 

@@ -198,7 +198,13 @@ class FittedAttributes(HasFit):
         --------
         >>> import margins as mg
         >>> clf = mg.SupportVectorClassifier().fit([[0], [1], [3], [7]], [-1, -1, 1, 1])
-        >>> report = clf.summary()
+        >>> print(clf.summary())
+        SupportVectorClassifier on 4 rows and 1 feature
+          kernel           linear
+          classes          2: -1, 1
+          support vectors  2 (1 in class -1, 1 in class 1)
+          margin M         1
+        ...
         """
         return summarise(type(self).__name__, fit_of(self))
 

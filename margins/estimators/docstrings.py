@@ -99,7 +99,7 @@ _SHARED = {
         machines_ : dict
             With more than two classes, the fitted two-class classifiers, by pair of classes, or with "ovr" by class.
             Look there for what belongs to one machine, such as `margin_`, `coef_`, `alpha_` or `certificate_`. A joint
-            fit has no `machines_`, `margin_` or `alpha_`.
+            fit has no `machines_`, and no margin, hyperplane, `equation_` or `alpha_`.
         margin_ : float
             The margin M = 1/‖w‖: the distance from the boundary to either edge, in the units of `features(X)`.
         margin_width_ : float

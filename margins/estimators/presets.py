@@ -162,6 +162,11 @@ class SupportVectorClassifier(ConvexClassifier):
     SupportVectorMachine : The same classifier with a kernel.
     ConvexClassifier : A classifier for a model of your own.
 
+    Notes
+    -----
+    There is no `predict_proba`, since the decision function is not a probability. For probabilities, wrap any of the
+    classifiers in scikit-learn's `CalibratedClassifierCV`.
+
     Examples
     --------
     >>> import margins as mg

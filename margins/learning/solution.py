@@ -135,6 +135,7 @@ class ModelSolution(Solution):
         The positions of the support vectors.
     budget, cost : float
         The total slack, and the price of one unit of it. The problem gives one, and the answer implies the other.
+        Where the model has no such price, `cost` is NaN.
     tube : float
         The half-width of a regression's tube.
     squared_radius : float or None

@@ -44,7 +44,7 @@ def solve(formulation: Formulation | cp.Problem, *, solver: str | None = None, t
         The name of a cvxpy solver, such as "CLARABEL". By default one is chosen, and another is tried if need be.
     tol : float, optional
         The largest relative duality gap and constraint violation that the certificate accepts. The default is 1e-8 for
-        support vector machines and the models like them, and 1e-6 for any other problem.
+        support vector classifiers and the classifiers like them, and 1e-6 for any other problem.
 
     Returns
     -------

@@ -59,7 +59,8 @@ def path(
         a `beta[name]` for each feature follow. With several classes, a first column names the `machine`.
 
         For a model of your own or from `models`, the parameter that varies comes first, before the `total_slack` and
-        the optimal `value`. There is a `budget` or a `cost` only if the model has one.
+        the optimal `value`. There is a `cost` only if the model has one, and a `budget` only if it is the standard
+        support vector classifier.
 
         A regressor or a detector has `outside`, `b` and `w[name]` in place of the columns that need classes. A
         regressor also has `tube` and `mean_squared_error`.
