@@ -147,7 +147,7 @@ INTERNAL = {
     "Quadratic": "unscaled",
     "Solution": "warn why_no_f why_not_engine",
     "Statement": "added provenance roots",
-    "Tuning": "best_rows best_value column measure superlative",
+    "Tuning": "best_rows best_value column superlative",
     "WrittenOut": "blocks",
 }
 

@@ -50,6 +50,8 @@ class Tuning:
         Its error, if there was no `scoring`.
     best_score : float
         Its score, if there was.
+    measure : str
+        What was measured, in words: "error", "mean squared error", or the score's name.
     best_model : estimator
         The estimator with those parameters, fitted to all the rows.
     ties : list of dict
@@ -75,8 +77,8 @@ class Tuning:
     best_model: Any
     ties: list[dict[str, Any]]
     predictions: NDArray[Any] | None
-    measure: str = "error"  # what was measured, in words
-    column: str = "error"  # its column in the table, whose best entry is `best_value`
+    measure: str = "error"
+    column: str = "error"  # the measure's column in the table, whose best entry is `best_value`
 
     @property
     def best_error(self) -> float:
