@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
@@ -22,6 +23,7 @@ sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("tests", 
 from dual_mutants import DUALS, mutants
 from near_misses import NEAR_MISSES
 from respelt_answers import respelt
+from written_answers import written
 
 _OUTCOMES = {"right": "passed", "wrong": "failed"}
 EXPECTED = {"right and passed", "wrong and failed"}
@@ -35,10 +37,10 @@ def marks(subject: str) -> Iterator[tuple[str, str, str]]:
             yield how, "wrong and failed" if mark.status == "wrong" else f"wrong and {mark.status}", mark.hint
         return
     if subject == "spellings":
-        for exercise in EXERCISES:
-            for how, answer, status in respelt(exercise):
-                mark = mark_exercise(exercise, answer)
-                yield f"{exercise} {how}", f"{status} and {_OUTCOMES.get(mark.status, mark.status)}", mark.hint
+        changed = ((exercise, *each) for exercise in EXERCISES for each in respelt(exercise))
+        for exercise, how, answer, status in chain(changed, written()):
+            mark = mark_exercise(exercise, answer)
+            yield f"{exercise} {how}", f"{status} and {_OUTCOMES.get(mark.status, mark.status)}", mark.hint
         return
     for how, my_dual, is_right in mutants(subject):
         try:

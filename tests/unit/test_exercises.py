@@ -9,6 +9,7 @@ import pytest
 from near_misses import NEAR_MISSES, intercept
 from respelt_answers import WITH_W, respelt
 from support import ROOT
+from written_answers import NUMBERS, written
 
 import margins as mg
 from margins.course import mark_exercise
@@ -263,6 +264,16 @@ def test_only_the_sign_of_w_counts_in_a_spelling(exercise, how):
     answer, status = next(rest for name, *rest in respelt(exercise) if name == how)
     mark = mark_exercise(exercise, answer)
     assert mark.status == status and (mark or "opposite sign" in mark.hint)
+
+
+# On one of 9.3's samples w = 0, so the best α is not unique.
+TELLING_MODELS = [("1.4", "class by class"), ("1.5", "least margin"), ("6.4", "at once"), ("9.3", "by quad_form")]
+
+
+@pytest.mark.parametrize(("exercise", "spelling"), [*TELLING_MODELS, *(each[:2] for each in NUMBERS)])
+def test_an_answer_as_a_student_writes_it_gets_its_mark(exercise, spelling):
+    answers = [rest for name, how, *rest in written() if name == exercise and how.split(", ")[0] == spelling]
+    assert answers and all(mark_exercise(exercise, answer).status == status for answer, status in answers)
 
 
 ROUNDED = {
