@@ -33,6 +33,7 @@ exclude_patterns = [".*", "build"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
+smartquotes = False  # the reference quotes values such as "ovo", which must still be Python when they are copied
 
 html_theme = "furo"
 html_title = f"margins {release}"

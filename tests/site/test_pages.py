@@ -9,7 +9,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
-from browser.driving import chromium
+from browser.driving import PATIENCE, chromium
 from playwright.sync_api import expect
 from support import ROOT
 
@@ -28,6 +28,7 @@ def page(browser):
     """A page that fails the test if a script raises an error, or anything that it asks for does not come."""
     faults = []
     with browser.new_context(viewport=PHONE, offline=True) as context:
+        context.set_default_timeout(PATIENCE)
         opened = context.new_page()
         opened.on("pageerror", lambda error: faults.append(error.stack))
         opened.on("requestfailed", lambda request: faults.append(request.url))
@@ -66,7 +67,7 @@ def test_a_search_finds_pages_and_tutorials(browser, built):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, browser.new_page() as page:
         Thread(target=server.serve_forever, daemon=True).start()
         try:
-            page.goto(f"http://127.0.0.1:{server.server_port}/search.html?q=slater")
+            page.goto(f"http://127.0.0.1:{server.server_port}/search.html?q=slater", timeout=PATIENCE)
             for found in ("docs/optimum.html", "tutorials/10_prices_and_proofs.html"):
                 result = page.locator(f"#search-results li:has(a[href^='{found}'])").first
                 expect(result.locator(".context")).to_contain_text("Slater")
