@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from margins.convex.arrays import Array, listed
 from margins.estimators.fit import Fit
@@ -78,14 +79,19 @@ def comparison(
 
 
 def overview(fit: Fit, title: str) -> Figure:
-    """One fit on a figure of its own: its boundary or tube, and for one machine on wide data each row's α too."""
-    encoding = fit.sample.encoding
-    drawable = _is_regression(fit) or len(encoding.levels) < len(encoding.columns)
+    """One fit on a figure of its own: its boundary or tube, and for one machine on wide data each row's α too.
+
+    Sparse rows are not drawn, so for them there is only the α of the first machine.
+    """
+    encoding, is_sparse = fit.sample.encoding, issparse(fit.sample.rows)
+    if is_sparse and len(fit.machines) > 1:
+        fit, title = fit.any_machine, f"{title}\nThe first of {len(fit.machines)} machines".strip()
+    drawable = not is_sparse and (_is_regression(fit) or len(encoding.levels) < len(encoding.columns))
     with_alpha = None in fit.machines and not _fits_in_a_plane(fit)
     figure = Figure((6.4 * max(1, drawable + with_alpha), 5.8), layout="compressed")
     figure.suptitle(title)
     panels = figure.subplots(1, max(1, drawable + with_alpha), squeeze=False)[0]
-    if _is_regression(fit):
+    if drawable and _is_regression(fit):
         tube(fit, ax=panels[0])
     elif drawable or not with_alpha:
         boundary(fit, ax=panels[0], columns=_telling_columns(fit))
@@ -107,7 +113,8 @@ def _slack_words(fit: Fit) -> str:
 
 def _fits_in_a_plane(fit: Fit) -> bool:
     sample, most = fit.sample, 1 if _is_regression(fit) else 2
-    return len(sample.encoding.columns) <= most and not sample.encoding.levels and fit.spec.kernel != "precomputed"
+    are_points = not (sample.encoding.levels or issparse(sample.rows) or fit.spec.kernel == "precomputed")
+    return are_points and len(sample.encoding.columns) <= most
 
 
 def _telling_columns(fit: Fit) -> list[Any] | None:

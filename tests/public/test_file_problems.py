@@ -295,6 +295,14 @@ def test_the_commands_take_a_sparse_file(run, wide, command):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("flags", ["", "--task regression", "--task one-class"])
+def test_a_sparse_file_has_a_plot(run, wide, tmp_path, flags):
+    wide.write_text("".join(f"{k % 3} {k % 3 + 1}:{k + 1} 100001:{k % 5 + 1}\n" for k in range(12)))
+    run(f'compare "{wide}" {flags} --plot "{tmp_path / "fit.svg"}"')
+    assert "All the columns" in (tmp_path / "fit.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
 def test_the_readers_libraries_wait_for_a_file():
     code = "import sys, margins; print(*{'python_calamine', 'arff', 'rdata', 'xml.etree'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
