@@ -12,8 +12,9 @@ from typing import Any
 import pandas as pd
 
 from margins import datasets
-from margins.cli import duals, files, models, outputs, tasks
+from margins.cli import files, models, outputs, tasks
 from margins.cli.reports import (
+    derivation,
     describe_heart,
     describe_model,
     describe_table,
@@ -68,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(describe_heart(fitted) if on_heart else describe_table(X, y, fitted))
     print_sections(heart_report(fitted, kind) if on_heart else table_report(fitted, kind, X, y, test, arguments.full))
     if arguments.derivation:
-        print(f"\n{duals.derivation(fitted)}")
+        print(f"\n{derivation(fitted)}")
     if arguments.handout:
         handout(fitted, arguments.handout)
         print(f"\nWrote {arguments.handout}")

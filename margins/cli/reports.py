@@ -12,11 +12,10 @@ from sklearn.base import clone
 
 from margins import datasets
 from margins.cli.advice import with_flags
-from margins.cli.duals import MACHINES_SHOWN, beside_its_dual
 from margins.convex.arrays import listed
 from margins.engine.ranges import written_range
 from margins.equation import Equation, equation_of
-from margins.errors import BudgetError, LimitError, NotSeparableError, UnavailableError
+from margins.errors import BudgetError, LimitError, ModelError, NotSeparableError, SolveError, UnavailableError
 from margins.estimators import (
     ConvexDetector,
     ConvexRegressor,
@@ -32,12 +31,16 @@ from margins.estimators.summary import written_params
 from margins.estimators.voting import describe
 from margins.inputs.arrays import tallied
 from margins.kernels import Radial
+from margins.learning.dual import dual
 from margins.studies.budget_range import budget_range
 from margins.studies.compare import compare
+from margins.studies.comparison import Comparison
+from margins.studies.first_machine import first_primal
 from margins.studies.scoring import Scoring
 from margins.studies.tune import cross_validate
 
 _COEFFICIENTS_SHOWN = 20
+_MACHINES_SHOWN = 10
 _TERMS_SHOWN = 60
 _LARGE_CELLS = 250_000  # up to here, a primal problem is solved whole in a few seconds
 NO_ERROR = "One class has no y, so there is no error to cross-validate."
@@ -59,7 +62,7 @@ def heart_report(model: ConvexClassifier, kind: str) -> Iterator[tuple[str, str]
     heart = datasets.heart()
     assert heart.test is not None
     X, y = heart.train
-    if _is_preset(model):
+    if model.specification().is_preset:
         shared = {name: model.get_params()[name] for name in ("budget", "cost", "scale", "class_weight")}
         rivals: dict[str, ConvexClassifier] = {
             "linear": SupportVectorClassifier(**shared),
@@ -182,19 +185,16 @@ def _confusion(y: pd.Series, predicted: Any, fitted: ConvexClassifier) -> str:
 
 
 def describe_model(model: ConvexEstimator, kind: str) -> str:
-    if _is_preset(model):
-        return f"the {kind} classifier at {_setting(model)}"
     spec = model.specification()
+    if spec.is_preset:
+        return f"the {kind} classifier at {_setting(model)}"
     kernel = "" if spec.kernel is None else f" with the {kind} kernel"
     return f"the model {spec.model.name}({written_params(spec.params)}){kernel}"
 
 
-def _is_preset(model: ConvexEstimator) -> bool:
-    return "model" not in model.get_params(deep=False)
-
-
 def _has_budgets(fitted: ConvexEstimator) -> bool:
-    return isinstance(fitted, ConvexClassifier) and _is_preset(fitted) and fit_of(fitted).any_machine.is_hinge
+    machine = fit_of(fitted).any_machine
+    return machine.spec.is_named_classifier and machine.is_hinge
 
 
 def _about_the_model(fitted: Any, kind: str, X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[str, str]]:
@@ -205,7 +205,7 @@ def _about_the_model(fitted: Any, kind: str, X: pd.DataFrame, y: pd.Series) -> I
     key, first = next(iter(machines_of(fitted).items()))
     whose = "" if key is None else f", for {describe(key)}"
     yield f"As it is written{whose}: {describe_model(fitted, kind)}", str(first.formulation())
-    yield "Its dual, derived from it and solved on its own", beside_its_dual(fitted, X, y)
+    yield "Its dual, derived from it and solved on its own", _beside_its_dual(fitted, X, y)
 
 
 def _coefficients(fitted: ConvexEstimator) -> str:
@@ -227,7 +227,7 @@ def _equations(fitted: ConvexEstimator) -> str:
     fit, shown = fit_of(fitted), []
     if not fit.any_machine.is_linear or fit.spec.task.name == "joint":
         return ""
-    for key, machine in list(fit.machines.items())[:MACHINES_SHOWN]:
+    for key, machine in list(fit.machines.items())[:_MACHINES_SHOWN]:
         equation = equation_of(
             machine.solution.b, np.asarray(machine.solution.w), fit.sample.encoding, machine.expansion
         )
@@ -237,8 +237,8 @@ def _equations(fitted: ConvexEstimator) -> str:
         else:
             meaning = "A row is outside where f < 0" if isinstance(fitted, ConvexDetector) else "The prediction is f"
         shown.append(f"{meaning}:\n{written_equation(equation)}")
-    if len(fit.machines) > MACHINES_SHOWN:
-        shown.append(f"These are the first {MACHINES_SHOWN} of {len(fit.machines)} machines.")
+    if len(fit.machines) > _MACHINES_SHOWN:
+        shown.append(f"These are the first {_MACHINES_SHOWN} of {len(fit.machines)} machines.")
     return "\n\n".join(shown)
 
 
@@ -306,8 +306,7 @@ def _forms(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         comparison = compare(fitted, X, y)
     except (LimitError, BudgetError) as error:
         return _paragraph(f"Not compared. {error}")
-    many = len(fit_of(fitted).machines) > MACHINES_SHOWN
-    shown = f"Over all {len(fit_of(fitted).machines)} machines:\n{comparison.verdict()}" if many else str(comparison)
+    shown = _shown(comparison, fitted)
     if comparison.uncertified():
         advice = "Try a smaller cost or a larger budget." if fitted.scale else "Try again without --no-scale."
         return f"{shown}\n\n{_paragraph(f'Do not rely on these figures: double precision ran out. {advice}')}"
@@ -317,6 +316,27 @@ def _forms(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         "proves both optimal."
     )
     return f"{shown}\n\n{_paragraph(reading)}"
+
+
+def _beside_its_dual(fitted: ConvexEstimator, X: pd.DataFrame, y: pd.Series) -> str:
+    try:
+        comparison = compare(fitted, X, y)
+    except (BudgetError, LimitError, ModelError, SolveError) as error:
+        return _paragraph(f"Not compared. {error}")
+    return f"{dual(first_primal(fitted))}\n\n{_shown(comparison, fitted)}"
+
+
+def _shown(comparison: Comparison, fitted: ConvexEstimator) -> str:
+    """In full, or with many machines only the verdict."""
+    count = len(fit_of(fitted).machines)
+    return f"Over all {count} machines:\n{comparison.verdict()}" if count > _MACHINES_SHOWN else str(comparison)
+
+
+def derivation(fitted: ConvexEstimator) -> str:
+    try:
+        return str(dual(first_primal(fitted)).derivation)
+    except (LimitError, ModelError) as error:
+        return _paragraph(f"No derivation. {error}")
 
 
 def _rivals(

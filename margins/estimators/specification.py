@@ -82,6 +82,11 @@ class Specification:
             raise ModelError(f"decide is a function decide(X, **values), not a {type(spec.decide).__name__}.")
         return spec
 
+    @property
+    def is_named_classifier(self) -> bool:
+        """Whether it is a preset that fits two classes at a time, and so has the text's three forms."""
+        return self.is_preset and self.task.name == "classification"
+
     def read(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, borrows: bool = False) -> Sample:
         """The user's data as numbers, checked against what this model and kernel can take."""
         sample = Sample.read(X, y, sample_weight, self.class_weight, self.scale, self.task.name, borrows)

@@ -89,8 +89,7 @@ def compare(
     for part in parts.values():
         stored = part.rows.size if spec.kernel is None else None
         limits.check_comparison(len(part.index), _feature_count(spec, part), stored)
-    is_named_classifier = "model" not in classifier.get_params(deep=False) and spec.task.name == "classification"
-    solve = _three_forms if is_named_classifier else _model_and_dual
+    solve = _three_forms if spec.is_named_classifier else _model_and_dual
     found = {}
     flat: list[str] = []
     for key, part in parts.items():

@@ -10,7 +10,7 @@ from margins.learning.formulation import Formulation
 def first_primal(fitted: ConvexEstimator) -> Formulation:
     """The first machine's problem. For a named classifier it is the canonical primal, before any kernel."""
     machine = fit_of(fitted).any_machine
-    if not _is_named_classifier(fitted):
+    if not machine.spec.is_named_classifier:
         return formulation_of(machine)
     sample, params = machine.sample, machine.spec.params
     setting = {"budget": params.get("budget", 0.0)} if params.get("cost") is None else {"cost": params["cost"]}
@@ -20,8 +20,4 @@ def first_primal(fitted: ConvexEstimator) -> Formulation:
 def kernel_problem(fitted: ConvexEstimator) -> Formulation | None:
     """The first machine's own problem, if it has a kernel that `first_primal` leaves out."""
     machine = fit_of(fitted).any_machine
-    return formulation_of(machine) if _is_named_classifier(fitted) and machine.spec.kernel is not None else None
-
-
-def _is_named_classifier(fitted: ConvexEstimator) -> bool:
-    return "model" not in fitted.get_params(deep=False) and fit_of(fitted).spec.task.name == "classification"
+    return formulation_of(machine) if machine.spec.is_named_classifier and machine.spec.kernel is not None else None

@@ -159,33 +159,29 @@ def _across_budgets(trainer: Trainer, params: Params) -> list[Machine]:
 
 
 def path_row(machine: Machine) -> dict[str, Any]:
-    solution, sample, found = machine.solution, machine.sample, machine.solution
+    """One fit's figures, under the names of `path`'s columns."""
+    solution, sample = machine.solution, machine.sample
     f, counted, y = solution.decision_values, sample.weights > 0, machine.spec.task.targets(sample)
+    with_slack = np.count_nonzero((solution.slack > solution.edge_width) & counted)
     row: dict[str, Any] = {"budget": solution.budget, "cost": solution.cost}
-    if found.task.has_classes:
-        is_wrong = (f > 0) != (y > 0) if f.ndim == 1 else found.task.predicted(f) != y.argmax(axis=1)
+    if solution.task.has_classes:
+        is_wrong = (f > 0) != (y > 0) if f.ndim == 1 else solution.task.predicted(f) != y.argmax(axis=1)
         row |= {
-            "margin": np.nan if found.M is None else found.M,
+            "margin": np.nan if solution.M is None else solution.M,
             "support_vectors": len(solution.support),
-            "inside_margin": np.count_nonzero((solution.slack > found.edge_width) & counted),
+            "inside_margin": with_slack,
             "training_errors": np.count_nonzero(is_wrong & counted),
         }
     else:
-        row |= {
-            "support_vectors": len(solution.support),
-            "outside": np.count_nonzero((solution.slack > found.edge_width) & counted),
-        }
-        if found.task.name == "regression":
-            row |= {"tube": found.tube, "mean_squared_error": np.average((y - f) ** 2, weights=sample.weights)}
+        row |= {"support_vectors": len(solution.support), "outside": with_slack}
+        if solution.task.name == "regression":
+            row |= {"tube": solution.tube, "mean_squared_error": np.average((y - f) ** 2, weights=sample.weights)}
     row["gap"] = solution.certificate.gap
     if machine.is_linear and f.ndim == 1:
         intercept, normal, M = "b", "w", 1.0
-        if found.task.has_classes:
-            intercept, normal, M = (
-                "beta0",
-                "beta",
-                solution.margin if np.isfinite(solution.margin) else np.nan,
-            )  # w = 0 has no direction
+        if solution.task.has_classes:
+            intercept, normal = "beta0", "beta"
+            M = solution.margin if np.isfinite(solution.margin) else np.nan  # w = 0 has no direction
         names = [intercept, *(f"{normal}[{name}]" for name in machine.feature_names)]
         row |= dict(zip(names, M * np.append(solution.b, np.array(solution.w)), strict=True))
     return row
