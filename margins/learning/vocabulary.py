@@ -292,9 +292,14 @@ class SampleVocabulary(Vocabulary):
 @vocabulary_of.register(Formulation)
 def _vocabulary(f: Formulation) -> Vocabulary:
     sample, legend = _unstated_sample(f)
-    if issparse(f.X):  # the printer sees a small one as dense
-        sample = {"X": numbers_of(cp.Constant(f.X))}
+    if issparse(f.X):
+        sample = sample | {"X": _as_printed(f.X)}
     return SampleVocabulary(replace(f, **sample) if sample else f, legend)
+
+
+def _as_printed(X: Any) -> Any:
+    """The printer sees a small sparse matrix as dense."""
+    return numbers_of(cp.Constant(X)) if issparse(X) else X
 
 
 _Found = tuple[dict[str, Any], tuple[Term, ...]]  # X, y or K, and what the "where" line says of them
@@ -307,7 +312,7 @@ def _unstated_sample(f: Formulation) -> _Found:
     Such arrays need not be the user's data: in `2 * X @ w` the problem holds only 2X. So the "where" line says what
     they are, and a candidate is dropped if the user has one of its letters for another array. A dual has its primal's.
     """
-    if f.y is not None or f.K is not None or issparse(f.X):
+    if f.y is not None or f.K is not None or issparse(_as_printed(f.X)):
         return {}, ()
     if isinstance(f.provenance.source, Formulation):
         return _unstated_sample(f.provenance.source)
@@ -333,7 +338,7 @@ def _readable_samples(f: Formulation) -> Iterator[dict[str, Any]]:
     if sample := joint_sample(f.problem):
         if f.X is None:
             yield sample
-        elif np.array_equal(f.X, sample["X"]):
+        elif np.array_equal(_as_printed(f.X), sample["X"]):
             yield {"y": sample["y"]}
 
 
