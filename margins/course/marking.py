@@ -315,7 +315,7 @@ def _students_optimum(f: Formulation, reference: Formulation, trial: Trial, hint
         refuse(str(error))
     when = f"when it is given {described_trial(trial)}"
     if not best.is_certified:
-        return best._replace(remark=f"Its value cannot be certified {when}. {best.remark}")
+        return Optimum(best.value, False, f"Its value cannot be certified {when}. {best.remark}")
     if np.isinf(best.value):
         why = slip or f"{in_own_letters(why_no_answer, f, reference)} {hint}".strip()
         refuse(f"Your problem has no answer {when}. {why}")

@@ -60,7 +60,7 @@ class BallReading(PrimalReading):
 
     def from_written(self, answer: Answer, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> ModelSolution:
         point = self.table.point(by_id(self.f, values))
-        b, edge, _ = self._terms_at(point, has_w=True)
+        b, edge, _ = self.terms_at(point, has_w=True)
         centre = self.form.scores.normal(point) / edge / 2
         squared_radius = b + float(centre @ centre)
         f = b + 2 * (self.rows @ centre) - squared_lengths(self.rows)
@@ -68,7 +68,7 @@ class BallReading(PrimalReading):
 
         # The cone program's multipliers belong to the problem as it was written, and not to one multiplied out.
         is_as_written = self.table.statement is self.f
-        slopes = self._score_gradient(answer if is_as_written else replace(answer, cone_multipliers=None), multipliers)
+        slopes = self.score_gradient(answer if is_as_written else replace(answer, cone_multipliers=None), multipliers)
         centre = centre + self.origin
         return self.solution(
             f,

@@ -306,7 +306,7 @@ class PrimalReading(Reading):
 
     def from_box(self, found: BoxAnswer, restored: Restored, **answer: Any) -> ModelSolution:
         assert self.box is not None
-        b, edge, tube = self._terms_at(restored.point, has_w=bool(found.g.any()))
+        b, edge, tube = self.terms_at(restored.point, has_w=bool(found.g.any()))
         factor = restored.scale / edge  # from the engine's units to those of f
         f, is_active = self.f_from_box(found, factor, b)
         return self._with_slack(
@@ -328,10 +328,10 @@ class PrimalReading(Reading):
             height = _total(form.edge, point)
             if not height * (form.sign or np.sign(height)) > _NO_MARGIN * column_ranges(X).max():
                 raise ZeroMargin
-        b, edge, tube = self._terms_at(point, has_w=bool(normal.any()))
+        b, edge, tube = self.terms_at(point, has_w=bool(normal.any()))
         w = normal / edge + 0.0
         g = X @ w
-        slopes = self._score_gradient(answer, multipliers)
+        slopes = self.score_gradient(answer, multipliers)
         width = EDGE_WIDTH[answer.polished] * self.task.unit(self.y, float(np.abs(g).max() + abs(b)))
         return self._with_slack(
             point,
@@ -344,7 +344,7 @@ class PrimalReading(Reading):
             **vars(answer),
         )
 
-    def _terms_at(self, point: Array, has_w: bool) -> tuple[float, float, float]:
+    def terms_at(self, point: Array, has_w: bool) -> tuple[float, float, float]:
         """The intercept b, the edge that f is divided by, and the tube. b and the tube are in the units of f."""
         form = self.form
         edge = _total(form.edge, point) if form.edge else form.fixed_edge
@@ -373,7 +373,7 @@ class PrimalReading(Reading):
                 known["slack"][rows] = point[columns] * factors / edge
         return self.solution(f, edge_width, intercept=b, tube=tube, **known)
 
-    def _score_gradient(self, answer: Answer, multipliers: Mapping[str, Any]) -> Array | None:
+    def score_gradient(self, answer: Answer, multipliers: Mapping[str, Any]) -> Array | None:
         """For each row, how hard the Lagrangian pulls its score up. None if the multipliers are not known."""
         table, flat, n = self.table, self.form.scores.flat, len(self.y)
         held = flat.only(flat.columns >= table.width)
