@@ -7,6 +7,7 @@ problem. tests/unit/test_internals.py has a test of each thing that is assumed h
 
 from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -110,7 +111,11 @@ class ClarabelForm:
     def __init__(self, problem: cp.Problem, has_integers: bool) -> None:
         target = _ClarabelWithIntegers() if has_integers else cp.CLARABEL
         with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by 0
-            data, self._chain, self._inverse = problem.get_problem_data(target, ignore_dpp=True, solver_opts={})
+            compiled = partial(problem.get_problem_data, target, ignore_dpp=True)
+            try:
+                data, self._chain, self._inverse = compiled(solver_opts={})
+            except NotImplementedError:  # some quadratic objectives compile only to cones, as quad_form(cumsum(x), P)
+                data, self._chain, self._inverse = compiled(solver_opts={"use_quad_obj": False})
         self.c = np.asarray(data["c"], dtype=float)
         self.P = sp.csr_array(data.get("P", (len(self.c), len(self.c))), dtype=float)
         self.offset = float(np.sum(self._inverse[-1]["offset"]))

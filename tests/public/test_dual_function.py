@@ -89,6 +89,14 @@ def test_a_value_that_is_not_certified_is_no_bound():
         g({"signs": 0, "all": 0})
 
 
+def test_a_quadratic_form_of_a_cumulative_sum():
+    """cvxpy cannot keep this objective quadratic. With s = cumsum(x), L = s₁² + s₂² + λ(2 − s₂), so g = 2λ − λ²/4."""
+    x = cp.Variable(2)
+    f = mg.Formulation("sums", cp.Minimize(cp.quad_form(cp.cumsum(x), np.eye(2))), {"total": cp.sum(x) >= 2})
+    assert mg.solve(f).value == pytest.approx(4)
+    assert mg.dual_function(f)({"total": 2}) == pytest.approx(3)
+
+
 def test_cones():
     X, t, z = cp.Variable((2, 2), symmetric=True), cp.Variable(), cp.Variable(2)
     constraints = {"above": X >> np.diag([1, 2]), "cone": cp.SOC(t, z - [3, 4])}

@@ -10,8 +10,8 @@ from random_problems import Maker, reference
 
 import margins as mg
 
-# At some seeds the solver's multipliers have too few digits, or the optimal value is 0, and g is then refused.
-SEEDS = [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in (*range(6, 16), *range(17, 26)))]
+# At some later seeds the solution is not certified, and its multipliers then give a weaker bound, or none.
+SEEDS = [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 26))]
 
 
 def in_cone(constraint, rng):
