@@ -385,18 +385,17 @@ def _multipliers(d: Dual, writer: Writer, table: pd.DataFrame, given: Mapping[st
     L = d.lagrangian
     for first, keys in L.folded.keys.items():
         found, label = L.multipliers[first], page.origin_label(L.origins[first], writer)
-        letters = [writer.write(side.variables()[0]) for side, _ in found.pairs]
+        variables = [side.variables()[0] for side, _ in found.pairs]
         if isinstance(L.f.constraints[keys[0]], ORDER_RELATIONS):
             own = table["constraint"].isin(keys)
             table.loc[own, "multiplier"] *= 1 if found.conditions else found.sign
-            entries = np.array(list(map(tidy, table["multiplier"][own])))
-            yield _equation(letters[0], entries.reshape(found.pairs[0][0].variables()[0].shape), label)
+            values = [np.array(list(map(tidy, table["multiplier"][own])))]
         else:
-            members = [given[key] if len(letters) > 1 else [given[key]] for key in keys]
-            yield from (
-                _equation(letter, _without_noise(parts), label)
-                for letter, *parts in zip(letters, *members, strict=True)
-            )
+            members = [given[key] if len(variables) > 1 else [given[key]] for key in keys]
+            values = [_without_noise(parts) for parts in zip(*members, strict=True)]
+        for u, value in zip(variables, values, strict=True):
+            # A constraint that is stated several times has one letter, for the sum of its copies' multipliers.
+            yield _equation(writer.write(u), value.reshape(-1, *u.shape).sum(axis=0), label)
 
 
 def _has_tangents(d: Dual) -> bool:

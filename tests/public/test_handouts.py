@@ -77,6 +77,12 @@ def test_a_kernels_features_are_not_passed_off_as_the_points():
     assert "inner products are the values" in mg.handout(mg.OneClassMachine().fit(X))
 
 
+def test_a_repeated_constraint_has_the_sum_of_its_multipliers():
+    x, z = cp.Variable(), cp.Variable(2)
+    assert r"\lambda  = 4 " in mg.handout(cp.Problem(cp.Minimize(x**2), [x >= 2 for _ in range(3)]))
+    assert r"\mu  = (2, 4)" in mg.handout(cp.Problem(cp.Minimize(cp.sum_squares(z)), [z >= [1, 2] for _ in "ab"]))
+
+
 def test_the_entries_of_a_matrix_inequality_are_explained():
     S = cp.Variable((2, 2), symmetric=True)
     assert "eigenvalue" in mg.handout(cp.Problem(cp.Minimize(cp.trace(S)), [S >> np.diag([1, 2])]))

@@ -13,7 +13,7 @@ from course_problems import PROBLEMS, X, Y
 import margins as mg
 from margins.cli import main
 
-DATA = {"X": X, "y": Y, "Y": np.eye(3)[np.arange(len(Y)) % 3]}
+DATA = {"X": 3 * X, "y": Y, "Y": np.eye(3)[np.arange(len(Y)) % 3]}  # on X itself, an L1 penalty gives w = 0
 CATALOGUE = {
     f"models.{name}": model(**{key: DATA[key] for key in signature(model).parameters if key in DATA})
     for name, model in ((name, getattr(mg.models, name)) for name in mg.models.__all__)
