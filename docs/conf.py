@@ -96,8 +96,20 @@ def drop_remote_styles(app: Sphinx, page: nodes.document, name: str) -> None:
         output[:] = [nodes.Text(re.sub(r'<link rel="stylesheet"\s+href="https://[^>]*>', "", output.astext()))]
 
 
+def drop_progress_bars(app: Sphinx, page: nodes.document, name: str) -> None:
+    """Of what a cell wrote to standard error, keep the warnings. A page would show every state of a progress bar."""
+    for output in list(page.findall(nodes.literal_block)):
+        if "stderr" in output["classes"]:
+            warnings = "\n".join(re.findall(r"\w*Warning: .*", output.astext()))
+            if warnings:
+                output.rawsource, output[:] = warnings, [nodes.Text(warnings)]
+            else:
+                output.parent.remove(output)
+
+
 def setup(app: Sphinx) -> None:
     # Sphinx collects a page's downloads and its title at priority 500, so these two come before that.
     app.connect("doctree-read", offer_downloads, priority=400)
     app.connect("doctree-read", name_readme, priority=400)
     app.connect("doctree-resolved", drop_remote_styles)
+    app.connect("doctree-resolved", drop_progress_bars)

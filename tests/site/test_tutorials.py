@@ -8,7 +8,7 @@ from support import ROOT
 
 from margins.course.exercises import EXERCISES
 
-EXPECTED_WARNINGS = {"06_several_classes": ["For versicolor against the rest"]}
+EXPECTED_WARNINGS = {"06_several_classes": ["NoMarginWarning: For versicolor against the rest"]}
 
 
 @pytest.mark.parametrize("tutorial", sorted((ROOT / "tutorials").glob("*.py")), ids=lambda path: path.stem)
@@ -23,8 +23,9 @@ def test_tutorial(tutorial, built):
     assert re.findall("Exercise .*", out) == [f"Exercise {name}: not attempted." for name in own]
     assert not re.search(r"[-−]0\.0*(?!\d)", out)  # no negative zero
 
-    expected = tuple(EXPECTED_WARNINGS.get(tutorial.stem, []))
-    assert [warning for warning in re.findall(r"Warning: (.*)", out) if not warning.startswith(expected)] == []
+    warnings = [line for output in page.select(".stderr") for line in output.text.strip().splitlines()]
+    expected = EXPECTED_WARNINGS.get(tutorial.stem, [])
+    assert len(warnings) == len(expected) and all(map(str.startswith, warnings, expected)), warnings
 
     for cell in page.select(".cell"):
         if "plt.show()" in cell.text:
