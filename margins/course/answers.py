@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from margins.convex.arrays import Array
-from margins.learning.model import failure_in
+from margins.learning.model import failure_in, file_of
 from margins.marking.marks import Unusable, attempted_result, is_blank, require_attempt, wrong
 
 _LARGEST = 10_000
@@ -62,8 +62,8 @@ def result_of(function: Any, arguments: Sequence[Any]) -> Any:
     except Exception as error:
         if not _accepts(function, len(arguments)):
             refuse(f"Your function should take {len(arguments)} argument{'s' * (len(arguments) != 1)}.")
-        file = getattr(getattr(function, "__code__", None), "co_filename", None)
-        refuse(f"Your function failed when it was given {described_trial(arguments)}. {failure_in(error, file)}")
+        failure = failure_in(error, file_of(function))
+        refuse(f"Your function failed when it was given {described_trial(arguments)}. {failure}")
 
 
 def _accepts(function: Any, count: int) -> bool:

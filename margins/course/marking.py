@@ -21,6 +21,7 @@ from margins.errors import SolveError
 from margins.inputs.arrays import is_number
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.solve import solve_quietly
+from margins.marking.argument_order import in_teachers_order, numbers_by_place
 from margins.marking.examination import Examination
 from margins.marking.marks import RIGHT, Mark, marking, wrong
 from margins.marking.optimal_values import Optimum, how_to_respell, is_zero, optimum, same_value, sense, why_no_answer
@@ -36,6 +37,9 @@ THREE_DIGITS = 5e-3
 # A solver's answer is off by about this share. An integer forgives that much, but never more than _FAR_FROM_A_UNIT.
 _SOLVERS_ROUNDING = 1e-6
 _FAR_FROM_A_UNIT = 1e-3
+# Where an entry should be 0, a solver at its default settings can leave this share of the largest entry.
+_SOLVERS_ZERO = 1e-4
+_ZERO_ENTRY = 1e-8  # an expected entry below this share of the largest is a 0
 
 _TURNED_ROUND = (
     "its w has the opposite sign, so X @ w + b in your own variables predicts the wrong way round. "
@@ -130,6 +134,7 @@ def mark_function(
     Wrong. A loss is never negative.
     """
     trials = checked_trials(trials)
+    answer = in_teachers_order(answer, reference, trials)
     results = [result_of(answer, trial) for trial in trials]
     expected = [reference(*deepcopy(trial)) for trial in trials]
     given = [as_numbers(x, np.shape(like), "Its result") for x, like in zip(results, expected, strict=True)]
@@ -196,6 +201,7 @@ def mark_model(
     Right.
     """
     trials = checked_trials(trials)
+    answer = in_teachers_order(answer, reference, trials)
     trials += _with_fixed_numbers_varied(reference, trials)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
@@ -237,7 +243,8 @@ def mark_model(
     asked = f"The problem asked for is a {'minimisation' if minimises else 'maximisation'}, and yours is not."
     if form:
         return wrong(f"That is an equivalent form, but not the one asked for: {form}.", "" if same_sense else asked)
-    return wrong(_difference(given, expected, minimises, hint) if same_sense else asked)
+    by_place = numbers_by_place(cast(Function, answer), reference, trials[0])
+    return wrong(_difference(given, expected, minimises, hint), by_place) if same_sense else wrong(asked)
 
 
 def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
@@ -249,7 +256,9 @@ def agree(given: ArrayLike, expected: ArrayLike, tol: float) -> bool:
         rounding = np.clip(_SOLVERS_ROUNDING * np.abs(wanted), _SOLVERS_ROUNDING, _FAR_FROM_A_UNIT)
         return bool((np.abs(values - 1.0 * wanted) <= rounding).all())
     size = np.abs(wanted[np.isfinite(wanted)]).max(initial=0) or 1
-    return bool(np.allclose(values, wanted, rtol=tol, atol=min(tol, _SOLVERS_ROUNDING) * size))
+    is_zero_entry = np.abs(wanted) <= _ZERO_ENTRY * size
+    allowance = np.where(is_zero_entry, _SOLVERS_ZERO, _SOLVERS_ROUNDING)
+    return bool(np.allclose(values, wanted, rtol=tol, atol=np.minimum(tol, allowance) * size))
 
 
 def _with_fixed_numbers_varied(reference: Function, trials: list[Trial]) -> list[Trial]:

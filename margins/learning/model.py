@@ -8,7 +8,7 @@ import re
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from inspect import Parameter, signature
+from inspect import Parameter, signature, unwrap
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -102,7 +102,7 @@ class Model:
             raise
         except Exception as error:
             called = traceback.extract_tb(error.__traceback__)[1:2]
-            finding = failure_in(error, called[0].filename if called else None)
+            finding = failure_in(error, file_of(self.function) or (called[0].filename if called else None))
             if sp.issparse(data):
                 finding += _ON_SPARSE_ROWS
             raise ModelError(f"The model {self.name} failed. {finding}") from error
@@ -147,7 +147,7 @@ class Model:
         return best
 
     def _defined_at(self) -> str:
-        code = getattr(self.function, "__code__", None)
+        code = getattr(unwrap(self.function), "__code__", None)
         return "" if code is None else f" ({_place(code.co_filename, code.co_firstlineno)})"
 
 
@@ -181,6 +181,11 @@ def is_same_fingerprint(ours: list[Any], theirs: list[Any]) -> bool:
         return a.shape == b.shape and np.allclose(a, b, rtol=_ROUNDING, atol=rounding)
 
     return len(ours) == len(theirs) and all(map(agree, ours, theirs))
+
+
+def file_of(function: Callable[..., Any]) -> str | None:
+    """The file in which a function was written, and not that of a wrapper round it."""
+    return getattr(getattr(unwrap(function), "__code__", None), "co_filename", None)
 
 
 def failure_in(error: Exception, file: str | None) -> str:

@@ -21,6 +21,7 @@ from margins.convex.statement import sense
 from margins.errors import SolveError
 from margins.learning.dual import dual
 from margins.learning.model import Model
+from margins.marking.argument_order import in_teachers_order, numbers_by_place
 from margins.marking.dual_faults import faults
 from margins.marking.examination import Examination, Question, require_all_numbers, require_written
 from margins.marking.marks import SIGNS, Status, Unusable, require_attempt
@@ -33,7 +34,7 @@ from margins.marking.optimal_values import (
     same_value,
 )
 from margins.marking.own_letters import in_own_letters
-from margins.marking.trials import arrays_in
+from margins.marking.trials import arrays_in, checked_trials
 
 _VALUE = {1: "value", -1: "value, with the sign changed,"}
 _NEGLIGIBLE = 1e-9  # beside the primal's value, less than this is printed as 0
@@ -135,6 +136,7 @@ def check_dual(
     >>> mg.check_dual(primal, my_dual, trials=[(3.0,), (-1.0,)]).status
     'right'
     """
+    by_place = ""
     try:
         require_attempt(my_dual)
         if X is not None and y is not None and (trials is None or Model(model).takes("trials")):
@@ -142,7 +144,10 @@ def check_dual(
                 model, my_dual, X, y, params if trials is None else params | {"trials": trials}
             )
         elif trials is not None and X is None and y is None and not params:
+            trials = checked_trials(trials)
+            my_dual = in_teachers_order(my_dual, model, trials)
             exam = Examination.on_trials(model, my_dual, trials)
+            by_place = numbers_by_place(my_dual, model, trials[0])
             require_written(my_dual, *exam.given[0].arguments.values())
             require_all_numbers(model, my_dual, max(exam.given, key=lambda trial: len(trial.arguments)))
         else:
@@ -152,7 +157,9 @@ def check_dual(
     except Unusable as answer:
         return DualCheck(answer.mark.status, (answer.mark.hint,) if answer.mark.hint else ())
     result = _examined(exam)
-    remarks = (f"Your parameter {own} is taken to be the primal's {name}." for name, own in exam.renamed.items())
+    remarks = [f"Your parameter {own} is taken to be the primal's {name}." for name, own in exam.renamed.items()]
+    if by_place and result.status == "wrong":
+        remarks.append(by_place)
     return replace(result, findings=(*result.findings, *remarks))
 
 

@@ -20,7 +20,8 @@ from margins.errors import ModelError
 from margins.inputs import limits
 from margins.inputs.arrays import as_sample, is_number
 from margins.learning.formulation import Formulation
-from margins.learning.model import Model, failure_in
+from margins.learning.model import Model, failure_in, file_of
+from margins.marking.argument_order import in_teachers_order
 from margins.marking.marks import Mark, Unusable, attempted_result
 from margins.marking.optimal_values import is_zero, optimum, same_value
 from margins.marking.trials import (
@@ -70,13 +71,15 @@ class Examination:
         cls, teacher: Function, student: Function, X: ArrayLike, y: ArrayLike, params: dict[str, Any]
     ) -> "Examination":
         """For two models of (X, y, …). It raises Unusable if the student's is a blank, or has other parameters."""
-        first, second = Model(teacher), Model(student)
+        first = Model(teacher)
         points, signs, weights = as_sample(X, y, params.pop("weights", None))
         limits.check_comparison(*points.shape)
+        settings = first.complete(params)
+        student = in_teachers_order(student, teacher, [(points, signs, *filter(is_number, settings.values()))])
+        second = Model(student)
         with_weights = first.takes_weights and second.takes_weights
         if (weights != 1).any() and not with_weights:
             raise ModelError("To check a dual with weights, both functions need an argument named weights.")
-        settings = first.complete(params)
         renamed = _matched_parameters(second, settings, params)
         own = {
             renamed.get(name, name): value for name, value in settings.items() if name in renamed or second.takes(name)
@@ -258,8 +261,7 @@ def _as_function(function: Function) -> Stater:
                     warnings.simplefilter("ignore")
                 stated = function(*arguments.values())
         except Exception as error:
-            file = getattr(getattr(function, "__code__", None), "co_filename", None)
-            raise ModelError(f"{subject} failed. {failure_in(error, file)}") from error
+            raise ModelError(f"{subject} failed. {failure_in(error, file_of(function))}") from error
         if isinstance(stated, cp.Problem):
             return Formulation.from_problem(stated, names=trial.arguments)
         if not isinstance(stated, Formulation):

@@ -101,6 +101,8 @@ def attempted_result(call: Callable[[], object]) -> object:
         if raiser.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
             raise
         result = ...
+    except SystemExit:  # it would end the teacher's program too
+        raise Unusable(wrong("Your function calls exit(), and so returns nothing.")) from None
     require_attempt(result, "Your function returns nothing." if result is None else "")
     return result
 

@@ -1,5 +1,6 @@
 """A mark of "right" means right, and one of "wrong" means wrong."""
 
+import sys
 from functools import partial
 
 import cvxpy as cp
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import margins as mg
-from margins.course import mark_exercise, mark_model, mark_number
+from margins.course import mark_exercise, mark_function, mark_model, mark_number
 from margins.models import hinge, squared_hinge
 
 X, Y = (part.to_numpy() for part in mg.datasets.toy("overlapping").train)
@@ -244,3 +245,67 @@ def test_an_integer_forgives_a_solvers_rounding_and_no_more():
     assert mark_number(1.9999999, 2) and mark_number([3e-7, 125.99999], [0, 126])
     for answer, count in [(1.99999, 2), (1e-5, 0), (2_500_001, 2_500_000), (2_500_000.01, 2_500_000), (3, 2)]:
         assert mark_number(answer, count).status == "wrong"
+
+
+def test_a_solvers_zero_is_zero_but_a_small_entry_is_not():
+    assert mark_number([10, 2e-4, -3e-5], [10.0, 0, 1e-12])
+    assert not mark_number([10, 2e-3], [10.0, 0]) and not mark_number([10, 2e-4], [10.0, 0], tol=1e-6)
+    assert not mark_number([10, 0], [10, 2e-4]) and not mark_number([10, 4e-4], [10, 2e-4])
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        lambda f: lambda y, X, cost: f(X, y, cost),
+        lambda f: lambda C, X, y: f(X, y, C),
+        lambda f: lambda X, y, *, cost=1, verbose=False: f(X, y, cost),
+    ],
+)
+def test_parameters_in_another_order_go_by_name(spelt):
+    right, wrong = spelt(lambda X, y, c: a_dual(X, y, cap=c)), spelt(lambda X, y, c: a_dual(X, y, cap=2 * c))
+    assert mark_model(spelt(scored), hinge, TRIALS)
+    assert "too high" in mark_model(spelt(lambda X, y, c: scored(X, y, 2 * c)), hinge, TRIALS).hint
+    for given in ({"X": X[::4], "y": Y[::4], "cost": 0.1}, {"trials": [(X[::4], Y[::4], 0.1)]}):
+        assert mg.check_dual(hinge, right, **given)
+        assert "too high" in mg.check_dual(hinge, wrong, **given).findings[0]
+
+
+def test_names_that_only_overlap_go_by_place():
+    assert mark_function(lambda b, a: a - b, lambda a, b: a - b, [(1, 3)])
+    assert not mark_function(lambda b, a: b - a, lambda a, b: a - b, [(1, 3)])
+    assert mark_function(lambda b, c: b - c, lambda a, b: a - b, [(1, 3)])
+    assert mark_function(lambda t, a=5: t + a, lambda a: a + 5, [(1,)])
+
+
+def test_a_wrong_answer_is_told_how_its_renamed_numbers_were_taken():
+    def primal(low, weight):
+        x = cp.Variable()
+        return cp.Problem(cp.Minimize(weight * x**2), [x >= low])
+
+    def my_dual(k, a):
+        u = cp.Variable(nonneg=True)
+        return cp.Problem(cp.Maximize(a * u - u**2 / (4 * k)))
+
+    remark = "Your parameters (k, a) are taken to be (low, weight), in that order."
+    assert mark_model(lambda k, a: primal(a, k), primal, [(2.0, 3.0)]).hint.endswith(remark)
+    assert mg.check_dual(primal, my_dual, trials=[(2.0, 3.0)]).findings[-1].endswith(remark)
+
+
+def test_an_error_in_a_reordered_function_is_placed_in_that_function():
+    def crashes(y, X, cost):
+        return X.no_such_thing
+
+    assert "X.no_such_thing" in mark_model(crashes, hinge, TRIALS).hint
+    assert "X.no_such_thing" in mg.check_dual(hinge, crashes, X, Y).findings[0]
+    assert "X.no_such_thing" in mg.check_dual(hinge, crashes, trials=TRIALS).findings[0]
+
+
+def test_an_answer_that_exits_is_wrong_and_the_marking_goes_on():
+    def exits(X, y, cost):
+        sys.exit()
+
+    assert mark_model(exits, hinge, TRIALS).status == mg.check_dual(hinge, exits, X, Y).status == "wrong"
+
+
+def test_labels_as_a_column_are_named_as_the_slip():
+    assert "n × n table" in mark_model(lambda X, y, cost: scored(X, y[:, None], cost), hinge, TRIALS).hint
