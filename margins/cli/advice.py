@@ -12,7 +12,7 @@ _AS_FLAGS = {
     "sample_weight and class_weight": "--class-weight",
     "SupportVectorMachine(Polynomial(degree))": "--kernel polynomial",
     "read with decimal=',' (--decimal , in a command)": "add --decimal , and try again",
-    "make the column a pandas categorical (--keep in a command)": "name the column after --keep",
+    "as a pandas categorical (--keep in a command)": "named after --keep",
     ", or use solver=None": "",
 }
 _FLAGS_OF_A_TASK = ("--model", "--budget", "--class-weight", "--multiclass")  # another task would refuse them

@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.sparse import csr_array, issparse
 
 from margins.cli import files, outputs
+from margins.cli.advice import with_flags
 from margins.cli.reports import held_out_errors
 from margins.convex.arrays import listed
 from margins.estimators.attributes import fit_of
@@ -56,13 +57,14 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.D
     if not is_sparse and format_of(arguments.file, options.format) == "libsvm" and not all(map(str.isdecimal, columns)):
         raise ValueError(f"LIBSVM's format numbers its columns, but the model's are {listed(columns)}.")
 
-    labelled = None
+    labelled, why_no_error = None, ""
     if fit.spec.task.takes_y and (target or options.labels):
         try:
             labelled = _read_with_target(fit, arguments.file, options, training, target)
-        except ValueError:
+        except ValueError as error:
             if arguments.target or options.labels:
                 raise
+            why_no_error = with_flags(error)
     table = labelled
     if table is None or options.drop_missing:  # a row that lacks only its label is still predicted
         ignored = [*options.ignore, *filter(None, [target])]
@@ -79,7 +81,7 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.D
         scored = labelled or table
         print(held_out_errors(model, _as_fitted(scored.X, fit), scored.y))
     elif target:
-        print(f"No error is given, since no column {target!r} has the true answers. If one should, add --target.")
+        print(f"No error is given, since the true answers could not be read. {why_no_error}")
     return predictions, table.decimal
 
 

@@ -87,15 +87,14 @@ def complete_rows(cells: pd.DataFrame, target: str | None, drop: bool, why: str,
     )
 
 
-def has_decimal_commas(cells: pd.DataFrame, kept: list[str]) -> bool:
-    """Whether a column of numbers has a comma that cannot mark thousands, as in 5,66, and none has a point."""
-    has_comma = False
+def plain_decimal_mark(cells: pd.DataFrame, kept: list[str]) -> str | None:
+    """The only mark in the columns of numbers, if somewhere it cannot mark thousands, as in 5,66 or 5.66."""
+    marked: list[str] = []
     for name, column in cells.items():
         if name not in kept and all(map(is_numeral, column)):
-            if any("." in cell for cell in column):
-                return False
-            has_comma = has_comma or any("," in cell and not _GROUPED.fullmatch(cell) for cell in column)
-    return has_comma
+            marked += [cell for cell in column if isinstance(cell, str) and ("." in cell or "," in cell)]
+    marks = {"," if "," in cell else "." for cell in marked}
+    return marks.pop() if len(marks) == 1 and not all(map(_GROUPED.fullmatch, marked)) else None
 
 
 def typed(
@@ -113,7 +112,7 @@ def typed(
             errors[name] = error
     if errors:
         raise FileError(*errors.values(), ignore=list(errors))
-    return pd.DataFrame(columns), None if target is None else _labels(cells[target], decimal)
+    return pd.DataFrame(columns), None if target is None else _labels(cells[target], decimal, target in kept)
 
 
 def _feature(written: pd.Series, decimal: str, is_kept: bool, is_date: bool, alone: bool) -> pd.Series:
@@ -134,16 +133,18 @@ def _feature(written: pd.Series, decimal: str, is_kept: bool, is_date: bool, alo
     return column.infer_objects()
 
 
-def _labels(written: pd.Series, decimal: str) -> pd.Series:
+def _labels(written: pd.Series, decimal: str, is_kept: bool) -> pd.Series:
     column = _values(written, decimal)
     if _are_codes(written, column):
         column = _text(written)
+    if not is_kept:
+        _refuse_thousands(written, column)
     _require_one_spelling(column)
     return column.infer_objects()
 
 
 def typed_like(
-    cells: pd.DataFrame, target: str | None, decimal: str, X: pd.DataFrame, y: Any
+    cells: pd.DataFrame, target: str | None, decimal: str, kept: list[str], X: pd.DataFrame, y: Any
 ) -> tuple[pd.DataFrame, Any]:
     """Test rows, in which a column is text if it is text in the training rows X and y."""
     columns = {}
@@ -152,6 +153,8 @@ def typed_like(
         if known is None:
             continue
         columns[name] = _text(written) if known.dtype.kind == "O" else _values(written, decimal)
+        if name not in kept:
+            _refuse_thousands(written, columns[name])
         if columns[name].dtype.kind == "O" != known.dtype.kind and (name == target or known.dtype.kind == "b"):
             # One stray cell has kept the whole column text.
             columns[name] = _text(written).map(lambda cell: _values(pd.Series([cell], dtype=object), decimal)[0])

@@ -146,7 +146,8 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
     if cells.empty:
         raise ValueError(f"{file} is empty: it has no rows of data.")
     if cells.columns.has_duplicates:
-        raise ValueError(f"More than one column is named {listed(cells.columns[cells.columns.duplicated()])}.")
+        repeated = cells.columns[cells.columns.duplicated()].unique()
+        raise ValueError(f"More than one column is named {listed(repeated)}. A header must give each its own name.")
     target = column_named(list(cells), target) if labelled or target is not None else None
     if list(cells) == [target]:
         raise ValueError(f"{file} has no column but the target, {target!r}.")
@@ -160,29 +161,33 @@ def _table(file: Path, options: FileOptions, training: Table | None, aside: Sequ
         wanted = [*needed, *filter(None, [target])]
         expected = {*wanted, *columns.each_name(ignore, list(cells)), *(each.name for each in training.aside.values())}
         if respelt := respellings([name for name in cells if name not in expected], set(needed) - set(cells)):
-            notes.append(f"Read the columns {listed(respelt)} as {listed(respelt.values())}.")
+            notes.append(f"Read the column{'s' * (len(respelt) > 1)} {listed(respelt)} as {listed(respelt.values())}.")
             cells = cells.rename(columns=respelt)
         if surplus := [name for name in cells if name not in expected]:
             if found.from_arrays and surplus == [name for name in column_names(cells.shape[1]) if name in surplus]:
                 raise ValueError(f"The features have columns that the training ones lack: {listed(surplus)}.")
-            notes.append(f"Left out the test file's columns {listed(surplus)}, which the training file lacks.")
+            notes.append(f"Left out the columns {listed(surplus)}, which the fit does not use.")
         if found.pairs is None and (absent := [name for name in wanted if name not in cells]):
-            raise ValueError(f"There is no column {listed(absent)}, which the training file has.")
+            raise ValueError(
+                f"There is no column {listed(absent)}, which the fit needs. The columns are {listed(cells, 60)}."
+            )
         cells = cells.reindex(columns=wanted, fill_value=0.0)  # LIBSVM's format leaves zeros out
     cells = columns.complete_rows(cells, target, options.drop_missing, found.why_missing, training is not None)
     if dropped := len(rows) - len(cells):
         kind = "rows" if training is None else "test rows"
         notes.append(f"Dropped {dropped:,} of {len(rows):,} {kind}, which have missing cells.{found.why_missing}")
 
-    decimal = "," if training is not None and training.decimal == "," else options.decimal
+    decimal, kept = options.decimal, columns.each_name(keep, list(cells))
+    if training is not None and training.decimal == "," and columns.plain_decimal_mark(cells, kept) != ".":
+        decimal = ","
     may_be_commas = decimal == "." and found.separator != ","  # between commas, "1,2" may as well be a list
-    if may_be_commas and columns.has_decimal_commas(cells, columns.each_name(keep, list(cells))):
+    if may_be_commas and columns.plain_decimal_mark(cells, kept) == ",":
         decimal = ","
         notes.append("Read the commas in numbers as decimal marks.")
     if training is None:
         X, y = columns.typed(cells[list(used)], target, decimal, keep, found.dates)
     else:
-        X, y = columns.typed_like(cells, target, decimal, training.X, training.y)
+        X, y = columns.typed_like(cells, target, decimal, kept, training.X, training.y)
     Encoding.of(X if training is None else training.X)(X)  # so that a stray cell is reported with its line
     others = {name: cells[column].astype(object) for name, column in apart.items()}
     return Table(X, y, rows[X.index], notes, others, found.from_arrays, decimal)

@@ -149,7 +149,7 @@ def as_labels(y: Any, index: pd.Index) -> NDArray[Any]:
         raise ValueError(f"Unknown label type: y mixes text with other values, {listed(column.unique())}.")
 
     distinct = column.unique()
-    fractions = labels[labels % 1 != 0] if labels.dtype.kind == "f" else []
+    fractions = pd.unique(labels[labels % 1 != 0]) if labels.dtype.kind == "f" else []
     if len(fractions) or len(distinct) > max(20, len(labels) / 2):
         raise ValueError(
             f"Unknown label type: y has {len(distinct):,} different values in {len(labels):,} rows, such as "
@@ -227,7 +227,10 @@ def as_table(X: Any) -> pd.DataFrame:
     if np.ma.is_masked(X):
         X = X.astype(float).filled(np.nan)
     if isinstance(X, list | tuple | np.ndarray | pd.Series) and np.iterable(X) and isinstance(next(iter(X), None), str):
-        raise ValueError(f"X is a flat sequence of strings. For a column of levels, pass a DataFrame. {STRING_KERNELS}")
+        raise ValueError(
+            "X is a flat sequence of strings. For a column of levels, pass a DataFrame. For documents, count their "
+            f"words first, with scikit-learn's TfidfVectorizer. {STRING_KERNELS}"
+        )
     array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
     if array.dtype.kind == "U" and isinstance(X, list | tuple):  # NumPy has turned its numbers into text too
         array = np.array(X, dtype=object)
@@ -381,7 +384,7 @@ def _numbers(column: pd.Series) -> Array:
         raise ValueError(
             f"Column {column.name!r} holds numbers, but {row_word(column.index)} {plain(stray.index[0])!r} has "
             f"{cell!r}, which is not one. {hint}Correct the cell or, if the values are labels, "
-            "make the column a pandas categorical (--keep in a command)."
+            "fit with the column as a pandas categorical (--keep in a command)."
         )
     return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
 

@@ -49,7 +49,7 @@ def workbook_rows(file: Path, data: bytes, sheet: str | None, skip: int, target:
 
 
 def _rows(book: CalamineWorkbook, name: str, skip: int, blanks: list[tuple[int, int]]) -> Rows:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     limits.check_sheet(name, *(last + 1 for last in sheet.end or (0, 0)))
     grid = enumerate(sheet.to_python(skip_empty_area=False), 1)
     rows = {line: list(map(_value, cells)) for line, cells in grid if line > skip and cells.count("") < len(cells)}

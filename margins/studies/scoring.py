@@ -38,6 +38,11 @@ class Scoring:
                 f"Try {listed(get_close_matches(str(scoring), known) or _USUAL)}."
             )
         classes = np.unique(labels)
+        if classes.dtype.kind == "O" and not isinstance(classes[0], str):
+            raise ValueError(
+                f"scikit-learn's scores cannot take classes such as {listed(classes[:1])}. "
+                "Turn them into text, with y.astype(str)."
+            )
         if scoring not in _OF_ONE_CLASS or len(classes) != 2:
             return cls(scoring, metrics.get_scorer(scoring))
         positive = plain(classes[0] if classes[0] == 1 else classes[1])

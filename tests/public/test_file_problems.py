@@ -87,6 +87,26 @@ def test_test_rows_have_the_training_rows_decimal_mark(run, saved):
     assert "'1.200'" in run(f'compare european.csv --target kind --test "{test}"', 2)
 
 
+def test_test_rows_may_have_plain_decimal_points_after_decimal_commas(run, saved):
+    commas = (INPUTS / "european.csv").read_text()
+    points = saved(commas.replace(",", ".").replace(";", ","))
+    command = "fit european.csv --target kind --test"
+    assert run(f'{command} "{points}"') == run(f"{command} european.csv")
+
+
+def test_a_thousands_mark_in_the_target_is_not_read_as_a_decimal_mark(saved):
+    file = saved("u;price\n3;800\n1;1.100\n4;2.500")
+    with pytest.raises(ValueError, match="'price' has '1.100' .* thousands"):
+        read(file, "price")
+    assert read(file, "price", keep="price")[1].tolist() == [800, 1.1, 2.5]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["table.xlsx", "table.xls", "table.ods"])
+def test_a_workbook_is_read_with_no_warning(run, name):
+    assert "Warning" not in run(f"fit {name} --target kind") and len(read(INPUTS / name, "kind")[0])
+
+
 def test_a_kept_column_of_lists_stays_text(saved):
     assert read(saved("u;y\n1,2;a\n2,3;b"), "y", keep="u")[0]["u"].tolist() == ["1,2", "2,3"]
 

@@ -98,6 +98,24 @@ def test_a_column_that_the_model_needs_is_never_to_be_ignored(table, capsys):
     assert "Predicted 3 rows." in capsys.readouterr().err
 
 
+def test_a_thousands_mark_in_new_rows_is_not_read_as_a_decimal_mark(table, capsys):
+    run("fit train.csv --target kind --save model.json")
+    table[:2].assign(a=["800", "1.100"]).to_csv("new.csv", index=False)
+    assert main(["predict", "model.json", "new.csv"]) == 2 and "may stand for thousands" in capsys.readouterr().err
+    run("predict model.json new.csv --keep a --out out.csv")
+    X = table[:2].drop(columns="kind").assign(a=[800, 1.1])
+    close(pd.read_csv("out.csv")["decision"], mg.load("model.json").decision_function(X))
+
+
+def test_the_notes_say_why_a_column_was_not_used(table, capsys):
+    run("fit train.csv --target kind --ignore shade --save model.json")
+    table.replace("yes", "maybe").to_csv("new.csv", index=False)
+    run("predict model.json new.csv")
+    err = capsys.readouterr().err
+    assert "Left out the columns 'shade', which the fit does not use." in err
+    assert "No error is given" in err and "'kind' has 'maybe'" in err
+
+
 def test_a_label_like_a_formula_stays_text(table):
     table.replace({"yes": "=1+1", "no": "@SUM(A1)"}).to_csv("train.csv", index=False)
     run("fit train.csv --target kind --save model.json")
@@ -153,7 +171,7 @@ def test_a_model_from_python_with_its_own_types(table, capsys):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("predict model.json short.csv", "no column 'b'"),
+        ("predict model.json short.csv", "no column 'b', which the fit needs. The columns are 'a', 'shade'"),
         ("predict model.json green.csv", "'green' at line 2"),
         ("predict model.json pairs.libsvm", "numbers its columns"),
         ("predict model.json new.csv --target kind", "no column 'kind'"),

@@ -1,6 +1,7 @@
 """`tune(scoring=…)`, against scikit-learn's own cross-validation of its own SVM."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
@@ -66,6 +67,7 @@ def test_weights_and_several_classes_reach_the_scorer():
         (metrics.f1_score, {}, r"make_scorer\(f1_score\)"),
         ("neg_log_loss", {}, "no probabilities"),
         ("f1", {"y": np.arange(45) % 3}, "f1 cannot score"),
+        ("accuracy", {"y": np.asarray(pd.cut(np.arange(45) % 2, 2))}, "into text"),
         ("roc_auc", {"folds": 45}, "fewer folds|one class"),
     ],
 )

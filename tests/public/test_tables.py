@@ -148,3 +148,8 @@ def test_the_hyperplane_prints_the_names_of_the_columns():
 def test_new_rows_read_as_numbers_match_a_plain_text_column(dtype):
     training = pd.DataFrame({"c": ["1", "2", "x", "y", "z", "z"]}, dtype=dtype)
     close(fitted(training).features(pd.DataFrame({"c": [1, 2]})), np.eye(5)[:2])
+
+
+def test_documents_are_pointed_to_a_bag_of_words():
+    with pytest.raises(ValueError, match="TfidfVectorizer"):
+        mg.SupportVectorClassifier().fit(["cheap pills", "the meeting"], ["spam", "work"])
