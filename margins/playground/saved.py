@@ -37,7 +37,7 @@ def read_saved_state(file: Path) -> Json:
     except (ValueError, RecursionError):
         state = None
     if not isinstance(state, dict) or not {"version", "points", "model"} <= state.keys():
-        raise ValueError(f"{file} is not a file that the playground saved.")
+        raise ValueError(f"{file} is damaged, or is not a file that the playground saved.")
     if state["version"] not in _VERSIONS:
         raise ValueError(
             f"{file} has version {state['version']!r}, and this playground reads up to {VERSION}. Upgrade margins."

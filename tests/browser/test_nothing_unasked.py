@@ -42,6 +42,23 @@ def test_the_film_plays_on_after_a_step_to_the_same_value(open_page, model, addr
         playground.press("Pause")
 
 
+def test_the_film_names_the_cost_of_the_fit_that_it_shows(open_page):
+    playground = open_page(address=NOTES)
+    read = """async (root) => {
+        const [frames, last] = [[], (part) => [...root.querySelectorAll(part)].at(-1)];
+        while (frames.length < 20) {
+            await new Promise(requestAnimationFrame);
+            const texts = [last(".primal .plain").textContent, last(".banner").textContent];
+            if (texts[1].includes("=")) frames.push([...texts, last('[data-name="cost"] .number').value]);
+        }
+        return frames;
+    }"""
+    playground.button("Play the path").click()
+    for texts in playground.root.evaluate(read):
+        stated, caption, box = (float(text.split("=")[-1]) for text in texts)
+        assert box == stated and caption == approx(stated, rel=5e-3)
+
+
 # A hidden old value.
 
 
@@ -118,6 +135,27 @@ def test_snapping_makes_no_hidden_duplicate(open_page):
     assert places(playground)[3:] == [["4", "2"], ["2", "3"]]
 
 
+def test_no_point_snaps_onto_another_unless_it_is_typed_there(open_page):
+    playground = open_page(address=f"{NOTES}&snap=true")
+    playground.drag(0, playground.place_of(1)[0] - playground.place_of(0)[0], 0)
+    for key in ("n", "ArrowRight"):
+        playground.picture.press(key)
+    assert places(playground)[0] == ["3", "3"]
+    expect(playground.banner).to_have_text("Another point is there.")
+    playground.root.get_by_label("Coordinate 1 of point 1").fill("4")
+    playground.page.keyboard.press("Enter")
+    assert places(playground)[:2] == [["4", "3"], ["4", "3"]]
+
+
+def test_no_label_changes_unseen(open_page):
+    playground = open_page(address=f"{NOTES}&model=svr")
+    playground.page.mouse.dblclick(*playground.place_of(0))
+    for key in ("n", "r"):
+        playground.picture.press(key)
+    expect(playground.banner).to_contain_text("no classes")
+    expect(playground.choose("Model", "Hinge loss").root.locator(".point.positive")).to_have_count(2)
+
+
 def test_a_double_click_adds_one_point_and_the_next_relabels_it(open_page):
     playground = open_page(address=NOTES)
     place = playground.place_of(0)[0], playground.place_of(2)[1]
@@ -160,6 +198,8 @@ def test_what_is_damaged_newer_or_cut_short_leaves_the_page_as_it_was(open_page,
         (file := tmp_path / "saved.json").write_text(json.dumps(state | changes))
         expect(playground.open(file).banner).to_contain_text(words)
         assert playground.drawing() == before
+    file.write_text(json.dumps(state)[:100])
+    expect(playground.open(file).banner).to_contain_text("saved.json is damaged")
     for cut in (address[: address.rindex("*")], address[: address.index("&points")], address[:20]):
         playground.press("Undo").press("Redo").address()  # which clears the banner
         playground.page.evaluate("(cut) => (location.hash = cut)", cut)
@@ -187,7 +227,7 @@ def test_start_again_returns_to_a_lessons_points(open_page, offer_of, tmp_path):
 def test_a_file_from_excel_is_not_taken_for_the_pages_own(open_page, tmp_path, capsys):
     (file := tmp_path / "plants.csv").write_bytes("\ufeffkind,height,flowers\r\n1,2,0\r\n2,5,1\r\n".encode())
     assert main(["playground", str(file), "--no-browser"]) == 2 and "--target" in capsys.readouterr().err
-    expect(open_page().open(file).banner).to_contain_text("not a file that the playground saved")
+    expect(open_page().open(file).banner).to_contain_text("--target")
     with pytest.raises(ValueError, match="datasets.read"):
         mg.Playground(file)
 
@@ -269,6 +309,22 @@ def test_only_a_model_with_a_tube_speaks_of_one(open_page):
     assert "outside the tube" in playground.root.inner_text()
     for model in ("Ridge regression", "Lasso", "Huber’s loss", "Quantile regression"):
         assert "tube" not in playground.choose("Model", model).root.inner_text()
+
+
+def test_a_regression_says_that_its_target_is_not_standardised(open_page):
+    playground = open_page(address="model=ridge&scale=true&points=0_1000_1*1_2000_1*5_6000_1")
+    expect(playground.root.locator(".rule")).to_contain_text("b = 3000")  # the mean of y
+    expect(playground.root.locator(".notes")).to_contain_text("y keeps its units")
+
+
+def test_the_least_slack_that_is_rounded_up_is_not_called_a_bound(open_page):
+    reason = open_page(address="setting=budget&set.budget=1").root.locator(".reason").inner_text()
+    assert "[5.192, 40)" in reason and "at least" not in reason
+
+
+def test_a_slider_has_the_name_that_the_formula_has(open_page):
+    playground = open_page(make_offer(model=lambda X, y, lam=0.5: mg.models.hinge(X, y, lam)))
+    expect(playground.root.locator('[data-name="lam"] .name')).to_have_text("lam")
 
 
 def test_an_alpha_on_another_scale_is_said_to_be(open_page):

@@ -113,9 +113,10 @@ def test_overlapping_classes_show_the_point_in_both_hulls(open_page):
 )
 def test_playing_the_path(open_page, model, name, caption):
     playground = open_page(make_offer(model=model))
-    before = playground.figure("margin")
+    before, start = playground.figure("margin"), playground.box(name).input_value()
     playground.button("Play the path").click()
     expect(playground.banner).to_contain_text(caption)
+    expect(playground.box(name)).not_to_have_value(start)
     first = playground.box(name).input_value()
     expect(playground.box(name)).not_to_have_value(first)
     playground.press("Pause")

@@ -37,12 +37,14 @@ function frameFor(app, points, gesture) {
   return frame;
 }
 
+const indexAt = (app, [x, y]) => app.state.points.findIndex((point) => point[0] === x && point[1] === y);
+
 /** Adds a point at these pixels, or selects the one that is there, which it would hide. */
 export function addAt(app, pixels, selected = null) {
-  const [x, y] = app.picture.view.toPlane(pixels, gridOf(app.state));
-  const there = app.state.points.findIndex((point) => point[0] === x && point[1] === y);
+  const place = app.picture.view.toPlane(pixels, gridOf(app.state));
+  const there = indexAt(app, place);
   if (there >= 0) app.select(there);
-  else add(app, [[x, y, app.newSign]], selected);
+  else add(app, [[...place, app.newSign]], selected);
 }
 
 /** Returns whether there was room for them. */
@@ -61,12 +63,16 @@ export function addTyped(app, text) {
   return unread === undefined && points.length > 0 && add(app, points, null, !app.state.points.length);
 }
 
+/** A drag or an arrow key does not snap one point onto another, which it would hide. Typing may put it there. */
 export function move(app, i, place, gesture = null) {
   const [x, y, sign] = app.state.points[i];
-  if (place[0] !== x || place[1] !== y) change(app, app.state.points.with(i, [...place, sign]), gesture);
+  if (place[0] === x && place[1] === y) return;
+  if (gesture && gridOf(app.state) && indexAt(app, place) >= 0) app.tell("taken", {}, "plain");
+  else change(app, app.state.points.with(i, [...place, sign]), gesture);
 }
 
 export function relabel(app, i) {
+  if (!app.hasClasses) return app.tell("noClasses", {}, "plain");
   const [x, y, sign] = app.state.points[i];
   app.store.edit({ points: app.state.points.with(i, [x, y, -sign]) });
 }

@@ -41,6 +41,11 @@ export class Fitting {
     return now.length === then.length ? facts : now.map((point) => facts[then.indexOf(point)]);
   }
 
+  /** A parameter's value in the scene. While the path plays, the state is a step ahead of it. */
+  fittedValue({ name, value }) {
+    return (this.#of ?? this.#app.state).params[name] ?? value;
+  }
+
   refit() {
     const [{ gesture }, { isBrisk, isSlow }] = [this.#app.store, this.requests];
     this.#app.element.removeAttribute("data-settled");

@@ -8,7 +8,6 @@ const GREEK = {
   epsilon: "ε",
   delta: "δ",
   gamma: "γ",
-  lam: "λ",
   lambda_: "λ",
   rho: "ρ",
   alpha: "α",
@@ -51,9 +50,10 @@ export function modelParameters(app, makeGiven) {
         // Of a budget and a cost, one is given and the other follows. Touching either makes it the given one.
         const implied = app.model.either && isSetting(name) && name !== app.state.setting;
         const span = name === "budget" ? app.scene.range : null;
+        const value = app.player.playing ? app.fitting.fittedValue(spec) : given();
         update({
           track: trackOf(app, spec),
-          value: implied ? app.scene.figures?.[name] : given(),
+          value: implied ? app.scene.figures?.[name] : value,
           implied,
           span,
           hint: span && rangeHint(app.t, span),

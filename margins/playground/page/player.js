@@ -31,11 +31,11 @@ export class Player {
   }
 
   get caption() {
-    const { t, state } = this.#app;
+    const { t, fitting } = this.#app;
     if (!this.playing) return "";
     if (!this.#path) return t("findingPath");
     const [{ breakpoints }, { name }] = [this.#path, this.parameter];
-    const value = state.params[name] ?? this.parameter.value;
+    const value = fitting.fittedValue(this.parameter);
     const piece = breakpoints?.filter((each) => each <= value).length + 1;
     const where = breakpoints ? t("piece", { piece, pieces: breakpoints.length + 1 }) : t("sweeping");
     return `${where}\u2003${labelOf(name, t)} = ${value.toPrecision(3)}`;

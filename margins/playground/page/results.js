@@ -54,12 +54,12 @@ function rule({ w, b }, exact) {
 }
 
 /** What a student would otherwise take for a fault. */
-function notesOn({ state }, { figures, intercepts, alphaFactor }) {
+function notesOn({ state }, { figures, intercepts, alphaFactor, task }) {
   return [
     intercepts && ["intercept", { low: shown(intercepts[0]), high: shown(intercepts[1]) }],
     alphaFactor && ["alpha", { factor: shown(alphaFactor) }],
     figures?.edge > 1 && ["edge", { edge: shown(figures.edge) }],
-    figures && state.scale && ["scale"],
+    figures && state.scale && [task === "regression" ? "scaleAcross" : "scale"],
   ].filter(Boolean);
 }
 

@@ -39,7 +39,7 @@ async function openPoints(app, file) {
   // The byte order mark is kept, since it helps to tell the page's own file from any other.
   const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await file.arrayBuffer());
   const answer = await app.requests.send({ kind: "points", text });
-  if (!answer?.points) return answer && app.tell("notSaved", { name: file.name });
+  if (!answer?.points) return answer && app.tell("notSavedPoints", { name: file.name });
   const data = { sample: "own", ...answer };
   app.keepLesson(data);
   takePoints(app, data, answer.hasClasses);

@@ -191,6 +191,10 @@ const WORDS = {
     "The columns are standardised: the figures are in standard deviations, and the axes are stretched to match. Moving any point changes the scale, and so can move the fit.",
     "各列已标准化：数值以标准差为单位，坐标轴也随之伸缩。移动任何一个点都会改变尺度，因而可能改变拟合。",
   ],
+  "note.scaleAcross": [
+    "Only the horizontal column is standardised: x is in standard deviations from its mean, and y keeps its units. Moving any point sideways changes the scale, and so can move the fit.",
+    "只有横轴的列做了标准化：x 是偏离均值的标准差个数，y 保持原来的单位。横向移动任何一个点都会改变尺度，因而可能改变拟合。",
+  ],
   differ: ["the values differ by {gap}", "两个最优值相差 {gap}"],
   certified: ["certified optimal", "已验证为最优"],
   notCertified: ["not certified optimal", "未能验证为最优"],
@@ -226,8 +230,8 @@ const WORDS = {
   ],
   "title.budget_low": ["The budget is too small", "预算太小"],
   "why.budget_low": [
-    "Every boundary of this kind needs a total slack of at least {low}. The budgets in [{low}, {high}) have an answer.",
-    "这类边界所需的总松弛量至少为 {low}。预算在 [{low}, {high}) 内才有解。",
+    "Every boundary of this kind needs more slack than that. The budgets in [{low}, {high}) have an answer.",
+    "这类边界所需的总松弛量都超过这个预算。预算在 [{low}, {high}) 内才有解。",
   ],
   "title.budget_high": ["The budget is too large", "预算太大"],
   "why.budget_high": [
@@ -296,6 +300,8 @@ const WORDS = {
     "正在等待 Python。如果内核已停止，请先“保存”全部内容，再重新运行单元格，并从同一菜单打开该文件。",
   ],
   tooMany: ["The playground takes at most {most} points.", "最多只能有 {most} 个点。"],
+  taken: ["Another point is there.", "那里已有一个点。"],
+  noClasses: ["This model has no classes to change.", "这个模型不使用类别，无法改类别。"],
   notANumber: ["“{text}” is not a number.", "“{text}”不是有效的数字。"],
   tooLarge: ["“{text}” is too large a number.", "“{text}”太大了。"],
   gridIsPositive: ["The grid’s step must be more than 0.", "网格间距必须大于 0。"],
@@ -323,7 +329,14 @@ const WORDS = {
     "This was made with the kernel {name}, which this playground lacks. The linear one is shown instead.",
     "原先使用的核 {name} 在这个演练场中不存在，现改用线性核。",
   ],
-  notSaved: ["{name} is not a file that the playground saved.", "{name} 不是演练场保存的文件。"],
+  notSaved: [
+    "{name} is damaged, or is not a file that the playground saved.",
+    "{name} 已损坏，或者不是演练场保存的文件。",
+  ],
+  notSavedPoints: [
+    "{name} is not a file that the playground saved. To open a table of your own, run “margins playground FILE --target COLUMN”.",
+    "{name} 不是演练场保存的文件。要打开自己的表格，请运行 margins playground FILE --target COLUMN。",
+  ],
 };
 
 /** The words for `key`, with each {name} filled from `values`; or `otherwise`, if there are none. */
