@@ -110,7 +110,7 @@ EXPECTED = {
     "'=1+1.py": ("2,3,3,2,10,", []),
     "blank.ipynb": BLANK,
     "broken_cell.ipynb": ("0,3,,2,,yes", ["q3_dual not marked", "cp.sum_squares", "raised ZeroDivisionError"]),
-    "broken_script.py": ("2,3,0,0,5,", ["raised ModuleNotFoundError", "runs as one cell"]),
+    "broken_script.py": ("2,3,,,,yes", ["raised ModuleNotFoundError", "runs as one cell"]),
     "broken_syntax.ipynb": ("2,0,3,2,7,", ["raised SyntaxError"]),
     "damaged.ipynb": (",,,,,yes", ["could not be run"]),
     "exported.py": ("2,3,3,2,10,", []),

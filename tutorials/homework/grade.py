@@ -75,6 +75,8 @@ def run(submission: Path, autograder: Path, scratch: str, sender: Connection) ->
         points, notes = grades_in(grade_submission(str(copy), str(autograder), quiet=True))
         if copy.suffix == ".py" and any(note.startswith("Its code raised") for note in notes):
             notes.append("A script runs as one cell, so nothing after that error was run.")
+            # An answer that seems to be missing may stand after the error.
+            points |= {each: None for each in points if any(n.startswith(f"{each} not attempted") for n in notes)}
         sender.send((points, notes))
     except Exception as error:
         sender.send(({}, [f"not marked: it could not be run. {type(error).__name__}: {error}"]))
