@@ -68,7 +68,10 @@ class Ticker:
             self._bar = tqdm(
                 desc=self._label, bar_format="{desc}: {elapsed}{postfix}", delay=DELAY, miniters=0, leave=False
             )
-            self._bar.start_t -= monotonic() - self._start  # so that it counts from the start of the work
+            if not self._bar.disable:
+                self._bar.start_t -= monotonic() - self._start  # so that it counts from the start of the work
+        if self._bar.disable:  # by the user, with TQDM_DISABLE
+            return
         if note is not None:
             self._bar.set_postfix_str(note, refresh=not self._bar.postfix)
         self._bar.update()

@@ -4,6 +4,7 @@ import runpy
 import threading
 import tracemalloc
 import warnings
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -230,6 +231,16 @@ def test_a_long_fit_shows_progress_and_can_be_stopped(monkeypatch, capsys):
     with pytest.raises(KeyboardInterrupt):
         mg.SupportVectorMachine(Radial()).fit(X, y)
     assert "KKT violation" in capsys.readouterr().err
+
+
+def test_a_user_may_switch_progress_bars_off(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "tqdm", partial(progress.tqdm, disable=True))  # as TQDM_DISABLE does
+    monkeypatch.setattr(progress, "DELAY", 1e-9)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    ticker = progress.Ticker("Solving")
+    ticker.tick("a note")
+    ticker.close()
+    assert capsys.readouterr().err == ""
 
 
 def test_one_long_solver_call_shows_a_clock_and_can_be_left(monkeypatch, capsys):
