@@ -133,7 +133,7 @@ INTERNAL = {
     "Certificate": "one_line verdict",
     "ConvexEstimator": "specification",
     "Derivation": "blocks dual heading lagrangian reduction",
-    "Dual": "lagrangian recover reduction",
+    "Dual": "alpha_variable lagrangian recover reduction",
     "Equation": "parts",
     "ExactPath": "classifier ends_early machines sample",
     "FeatureMap": "apply",

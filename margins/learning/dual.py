@@ -61,6 +61,11 @@ class Dual(Derived):
     def derivation(self) -> Derivation:
         return Derivation(self.lagrangian, self.reduction, self)
 
+    @property
+    def alpha_variable(self) -> cp.Variable | None:
+        alpha = self.lagrangian.kept.get("alpha")
+        return next((u for u in self.problem.variables() if u is alpha), None)
+
     def recover(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """Once the dual is solved: the primal's values by variable, and its multipliers by constraint."""
         multipliers = with_slack(self.primal, self._primal_multipliers())

@@ -259,6 +259,11 @@ class Derived(Formulation):
 
     primal: Formulation
 
+    @property
+    def alpha_variable(self) -> cp.Variable | None:
+        """The variable that multiplies the rows' scores, if one does. It prints as α, unless that letter is taken."""
+        raise NotImplementedError
+
     def recover(self) -> tuple[dict[str, Array], dict[str, Any]]:
         """Once this one is solved: the primal's values by variable, and its multipliers by constraint."""
         raise NotImplementedError

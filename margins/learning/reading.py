@@ -44,6 +44,7 @@ _SPENT = 1e-6  # a total slack that is this close to its cap has spent all of it
 _SAME_EDGE = 1e-12  # f's edge comes through several divisions, each of which rounds
 _NO_MARGIN = 1e-11  # a best margin below this share of the columns' range is a solver's 0
 _BALANCED = 1e-7  # multipliers whose sum is below this share of their sizes add up to 0
+LOSSES = ""  # among the constraints' multipliers, the key of those of the rows' losses, which have no name
 
 
 class ZeroMargin(Exception):
@@ -384,9 +385,9 @@ class PrimalReading(Reading):
         if known is not None:
             pulls = np.bincount(held.columns - table.width, known[held.entries] * held.values, n)
             return pulls.astype(float) + self.form.objective
-        # A derived dual has a variable for each row's loss, which `dual` calls alpha. With more, each is only a part.
-        if not is_own_answer and self.task.has_classes and np.shape(answer.values.get("alpha", 0)) == (n,):
-            return answer.values["alpha"] * self.y * self.form.sign if len(held.entries) == n else None
+        # A derived dual has a variable α for each row's loss. If a row has several losses, that is only a part.
+        if not is_own_answer and self.task.has_classes and np.shape(multipliers.get(LOSSES, 0)) == (n,):
+            return multipliers[LOSSES] * self.y * self.form.sign if len(held.entries) == n else None
         return None
 
     def _coefficients(self, slopes: Array, w: Array, g: Array, edge: float) -> Array:

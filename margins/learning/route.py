@@ -36,7 +36,7 @@ from margins.learning.dual_reading import DualReading
 from margins.learning.formulation import Derived, Formulation
 from margins.learning.joint_reading import JointReading
 from margins.learning.own_rule import OwnRuleReading
-from margins.learning.reading import PrimalReading, Reading, ZeroMargin
+from margins.learning.reading import LOSSES, PrimalReading, Reading, ZeroMargin
 from margins.learning.representer_reading import RepresenterReading
 from margins.learning.scores import Unreadable
 from margins.learning.solution import ModelSolution, Solution
@@ -225,6 +225,8 @@ def _as_written(
     values, multipliers = answer.values, answer.multipliers
     if isinstance(f, Derived):
         values, multipliers = f.recover()
+        if (alpha := f.alpha_variable) is not None:
+            multipliers[LOSSES] = answer.values[alpha.name()]
         answer = replace(answer, primal={name: own_copy(value) for name, value in values.items()})
 
     try:

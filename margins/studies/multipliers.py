@@ -50,8 +50,8 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
     By complementary slackness only the support vectors' αᵢ can differ. So α is written as this one plus a step in
     those rows, which keeps the linear programs small.
     """
-    alpha, X = d.variables.get("alpha"), d.primal.X
-    if alpha is None or X is None or not len(support) or not np.any(values["alpha"]):
+    alpha, X = d.alpha_variable, d.primal.X
+    if alpha is None or X is None or not len(support) or not np.any(values[alpha.name()]):
         return None
     roles = roles_of(d.primal)
     if roles is not None and roles.obstacle is None:  # then every optimal α gives the same w = Σαᵢyᵢxᵢ
@@ -59,7 +59,7 @@ def another_alpha(d: Dual, values: Mapping[str, Any], support: Indices) -> Array
         if not len(support):
             return None
 
-    best, step = np.ravel(values["alpha"]), cp.Variable(len(support), name="step")
+    best, step = np.ravel(values[alpha.name()]), cp.Variable(len(support), name="step")
     moved = best + np.abs(best).max() * (eye_array(len(best), format="csc")[:, support] @ step)
     leaves = {x.id: cp.Variable(x.shape, **x.attributes) for x in d.problem.variables()}
     point = {leaves[x.id].id: np.asarray(values[x.name()]) for x in d.problem.variables()}

@@ -62,6 +62,8 @@ def by_plain_cvxpy(estimator, X, y, weights):
     if estimator.kernel is not None:
         values, vectors = np.linalg.eigh(estimator.kernel(X))
         X = (vectors * np.sqrt(values.clip(0)))[:, values > 1e-13 * values[-1]]
+    if estimator.model is mg.models.svdd:  # a ball moves with its points, and plain cvxpy needs them near the origin
+        X = X - X.mean(axis=0)
     if getattr(estimator, "multiclass", None):
         y = (y[:, None] == np.unique(y)).astype(float)
     data = (X,) if y is None else (X, y)

@@ -20,6 +20,11 @@ def test_misleading_names_change_nothing():
     assert counts["right"] >= 28
 
 
+def test_a_derived_dual_has_its_alpha_though_the_primal_takes_that_name():
+    counts, faults = run(misleading_names.outcome, [416, 837])
+    assert counts == {"right": 2}, "\n".join(faults)
+
+
 @pytest.mark.parametrize(("intercept", "is_optimal"), [(-0.9, True), (0.9, True), (1.01, False)])
 def test_the_judge_takes_any_optimal_intercept_and_no_other(intercept, is_optimal):
     b = cp.Variable()

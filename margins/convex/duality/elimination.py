@@ -102,7 +102,7 @@ def simplify_dual(L: Lagrangian, keep_multipliers: bool = False) -> SimplifiedDu
         for part in dual.take_apart(key):
             _solve_for_one(dual, part, ranks)
     for key in list(dual.constraints):
-        _take_least_bound(dual, key, slopes - L.kept, keep_multipliers)
+        _take_least_bound(dual, key, slopes - set(L.kept.values()), keep_multipliers)
     tidied = {key: arranged(simplified(constraint)) for key, constraint in dual.constraints.items()}
     dual.constraints = dict(sorted(tidied.items(), key=lambda item: _place(item[1], L.variables)))
     dual.objective = simplified(dual.objective, list(tidied.values()))
@@ -122,7 +122,8 @@ def _ranks(L: Lagrangian, dual: SimplifiedDual) -> dict[cp.Variable, int]:
                 ranks.setdefault(u, _SHARE)
             else:
                 ranks[u] = _BOUNDED_SLOPE
-    return {u: rank for u, rank in ranks.items() if u not in L.kept}
+    kept = set(L.kept.values())
+    return {u: rank for u, rank in ranks.items() if u not in kept}
 
 
 def _solve_for_one(dual: SimplifiedDual, key: str, ranks: dict[cp.Variable, int]) -> None:

@@ -95,7 +95,8 @@ class Lagrangian:
         self.constant: list[Piece] = []
         self.slopes: dict[cp.Variable, list[Piece]] = {}
         self.variables: list[cp.Variable] = []
-        self.kept: set[cp.Variable] = set()  # those that have a usual name, such as α, and are never eliminated
+        # Those that have a usual name, such as α, even if the primal has taken that letter. They are never eliminated.
+        self.kept: dict[str, cp.Variable] = {}
         self.completed: set[cp.Variable] = set()  # the slopes of squares that were completed together, which always go
         self.conditions: dict[str, cp.Constraint] = {}
 
@@ -339,8 +340,8 @@ class _Builder:
         )
         u = cp.Variable((*(i.length for i in scope), *own), name=self.symbols.claim(name), symmetric=symmetric)
         self.L.variables.append(u)
-        if name in usual:
-            self.L.kept.add(u)
+        if part := next((each for each in usual if each not in self.L.kept), None):
+            self.L.kept[part] = u
         return spread(reduce(member, scope, u), shape)
 
     def _names(self, like: Node, names: Sequence[str], scope: Scope) -> Iterator[str]:
