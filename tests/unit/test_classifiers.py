@@ -73,7 +73,7 @@ def test_formulation_is_the_fit(model, setting):
     X, y = blobs(0)
     fit = clone(model).set_params(scale=True, **setting).fit(X, y)
     f = fit.formulation()
-    assert f is not fit.formulation() and f.name in fit.summary()
+    assert f is not fit.formulation() and f.name in fit.solution_.method
     close(mg.solve(f).decision_values, fit.decision_function(X))
     close(f.X if f.K is None else f.K, fit.features(X) if f.K is None else Radial()(fit.features(X)))
 
