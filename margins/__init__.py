@@ -1,4 +1,11 @@
-"""Support vector machines as convex models."""
+"""Support vector machines as convex models.
+
+The estimators work as scikit-learn's do. Begin with `SupportVectorClassifier`, or `SupportVectorMachine` for a kernel.
+`ConvexClassifier` fits a model that you write in cvxpy. A fit has the `formulation()` that it solved, of which `dual`
+derives the Lagrange dual, and a `certificate_` that proves it optimal.
+
+`datasets.read` reads a file, `tune` cross-validates, `save` and `load` keep a model, and `plots` draws it.
+"""
 
 from importlib import import_module
 from typing import Any

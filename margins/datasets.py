@@ -236,7 +236,7 @@ def read(
     except ValueError as error:
         flags = re.findall(r"(?<=[ (])--[a-z][a-z-]+", str(error))
         if keywords := [f"{flag} is {_KEYWORDS.get(flag, f'{flag[2:]}=…')}" for flag in dict.fromkeys(flags)]:
-            error.args = (f"{error} In datasets.read, {'; '.join(keywords)}.",)
+            error.args = (f"{error}\nIn datasets.read, {'; '.join(keywords)}.",)
         if isinstance(error, FileError) and error.remedy:
             remedy = error.remedy | ({"ignore": [*ignore, *error.remedy["ignore"]]} if "ignore" in error.remedy else {})
             arguments = ", ".join(f"{name}={value!r}" for name, value in remedy.items())

@@ -126,7 +126,7 @@ def describe_table(X: pd.DataFrame, y: pd.Series, model: ConvexEstimator) -> str
     return _paragraph(
         f"{X.shape[0]:,} rows, {X.shape[1]:,} column{'s' * (X.shape[1] > 1)}{', scaled' * model.scale}."
         + _target(y, model)
-        + (f" One indicator for each level of {', '.join(texts)}." if texts else "")
+        + (f" A 0/1 column for each level of {', '.join(texts)}." if texts else "")
         + _weighting(model)
     )
 

@@ -27,8 +27,9 @@ _SHARED = {
     """,
     "budget": """
         budget : float, optional
-            A cap on the total slack, Σεᵢ ≤ budget, in place of a cost. This is the textbook's C. A higher budget gives
-            a wider margin. Only the budgets in `budget_range` have an answer.
+            A cap on the total slack, Σεᵢ ≤ budget, in place of a cost. This is the C of An Introduction to
+            Statistical Learning. A higher budget gives a wider margin. Only the budgets in `budget_range` have an
+            answer.
     """,
     "kernel": """
         kernel : Kernel, callable or "precomputed", optional

@@ -99,8 +99,8 @@ class ConvexEstimator(FittedAttributes, BaseEstimator):
         Parquet keep a pandas index, is left out.
 
         New rows must have the same columns in the same order, and no level that `fit` never saw. There the number 1
-        matches the level `"1"`. To allow a level that the training rows lack, declare it in a pandas categorical or a
-        polars `Enum`.
+        matches the level `"1"`. To allow a level that the training rows lack, make the training column a pandas
+        categorical or a polars `Enum` that lists it.
 
         Examples
         --------

@@ -422,6 +422,7 @@ def _indicators(column: pd.Series, levels: pd.Index) -> Array:
     if len(unseen):
         raise ValueError(
             f"Column {column.name!r} has the level {listed(unseen.unique())}, which the fit never saw; it knows "
-            f"{listed(levels)}. To allow a level that training lacks, declare it in a pandas categorical."
+            f"{listed(levels)}. Correct those rows or leave them out. Or fit again, with the training column as a "
+            "pandas categorical that lists every level."
         )
     return np.asarray(codes[:, None] == np.arange(len(levels)), dtype=float)

@@ -173,7 +173,7 @@ class PrimalBox(Reduction):
         holding = flat.entries[marked(w, program.width)[flat.columns]]
         if len(holding):
             part = table.parts[table.part_of[program.source[holding[0]]]]
-            raise NotABoxDual(f"{described(part)} holds w, which may stand only in w·xᵢ and in ‖w‖²")
+            raise NotABoxDual(f"{described(part)} holds w, which that solver takes only in w·xᵢ and in ‖w‖²")
         return k
 
     def _presolve(self) -> None:

@@ -227,9 +227,7 @@ class PrimalReading(Reading):
             if len(forms) != 1:
                 raise Unreadable(f"Both {' and '.join(names)} could be w. Name the one that is w.", len(y))
         if not forms:
-            finding = (
-                f"No {X.shape[1]} entries of its variables are multiplied by the rows of X. It may change X first."
-            )
+            finding = "No variable is multiplied by each row of X, as w is in X @ w. The model may change X first."
             raise max([Unreadable(finding), *refusals], key=lambda each: each.evidence)
         return forms[0]
 

@@ -27,7 +27,9 @@ Say what f is, as a function of the kernel's values K at the training rows. If f
 _REMEDY_FOR_DUAL = """\
 If it computes a kernel of its own, let it take the Gram matrix instead: call its first argument K, use that in the
 quadratic term, and give the estimator kernel=. Otherwise write the primal."""
-_LABELS = "The model gets y as −1 and +1. If it is written for 0 and 1, give the classifier labels=(0, 1)."
+_LABELS = """\
+The model gets y as −1 and +1. If it is written for 0 and 1, give the classifier labels=(0, 1).
+If it has y * (…), write cp.multiply(y, …) instead, since cvxpy takes * between vectors for a matrix product."""
 _BALL = "A ball is read if it is written with squared distances, as ‖xᵢ − c‖² ≤ R + ξᵢ."
 _JUST_PAST = 1 + 1e-9  # far enough past the end of a range to be told from it
 

@@ -77,7 +77,7 @@ def test_a_title_on_two_lines():
 
 @pytest.mark.parametrize("target", ["3", "b"])
 def test_the_skip_that_is_advised_passes_over_no_data(saved, target):
-    with pytest.raises(ValueError, match=r"(?s)add --skip 1\..* In datasets.read, --skip is skip=…"):
+    with pytest.raises(ValueError, match=r"(?s)add --skip 1\..*\nIn datasets.read, --skip is skip=…"):
         read(saved("data.csv", "My data\n1.5,2,a\n2,3,b\n4,4,a\n5,1,b"), target)
 
 

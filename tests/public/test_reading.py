@@ -50,6 +50,24 @@ def test_a_model_that_changes_x_is_refused(style):
         primal(style, rows=lambda X: X - X.mean(axis=0)).fit(X, y)
 
 
+def test_a_star_for_the_product_by_entries_is_pointed_out():
+    def starred(X, y):
+        w, b = cp.Variable(X.shape[1]), cp.Variable()
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - y * (X @ w + b)))))
+
+    with (
+        pytest.warns(Warning, match="matrix multiplication"),
+        pytest.raises(mg.ModelError, match=r"write cp\.multiply"),
+    ):
+        mg.ConvexClassifier(starred).fit(X, y)
+
+
+def test_a_single_impossible_constraint_is_spoken_of_as_one():
+    x = cp.Variable()
+    with pytest.raises(mg.SolveError, match=r"(?s)this constraint cannot hold.*Loosen it"):
+        mg.solve(cp.Problem(cp.Minimize(x), [cp.abs(x) <= -1]))
+
+
 @pytest.mark.parametrize(
     ("slip", "words"),
     [

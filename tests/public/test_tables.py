@@ -109,7 +109,7 @@ def test_new_rows_whose_levels_were_read_as_numbers_or_booleans(levels, cells):
 
 
 def test_a_number_that_could_be_either_of_two_levels_is_refused():
-    with pytest.raises(ValueError, match="never saw"):
+    with pytest.raises(ValueError, match="never saw.*fit again, with the training column"):
         fitted(pd.DataFrame({"c": pd.Categorical(["1", "01", "x"] * 2)})).predict(pd.DataFrame({"c": [1]}))
 
 

@@ -96,7 +96,7 @@ HINGE = PENALTY + cp.sum(cp.pos(1 - m))
 REFUSED = [
     (mg.models.l1_norm(X, y), "the penalty on w is not written as a multiple of ‖w‖²"),
     (mg.models.lasso(X, y), "the penalty on w is not written as a multiple of ‖w‖²"),
-    (mg.models.elastic_net(X, y), "the term norm1(…) holds w, which may stand only in w·xᵢ and in ‖w‖²"),
+    (mg.models.elastic_net(X, y), "the term norm1(…) holds w, which that solver takes only in w·xᵢ and in ‖w‖²"),
     (mg.models.logistic(X, y), "the term logistic(…) is not made of straight and quadratic pieces"),
     (mg.models.robust(X, y), "the term norm(…) is not made of straight and quadratic pieces"),
     (minimising(HINGE, sign=w >= 0), "the constraint 'sign' holds w"),

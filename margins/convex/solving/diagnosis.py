@@ -63,7 +63,8 @@ def conflict(f: Statement) -> str:
     if not keys:
         return "\n".join(["The problem is infeasible: no values lie in the domain of its objective.", *lines])
     opening = "this constraint cannot hold" if len(lines) == 1 else "these constraints cannot all hold"
-    return "\n".join([f"The problem is infeasible: {opening}.", *lines, "Loosen or drop one of them."])
+    advice = "Loosen it, or drop it." if len(lines) == 1 else "Loosen or drop one of them."
+    return "\n".join([f"The problem is infeasible: {opening}.", *lines, advice])
 
 
 def _irreducible(f: Statement, kept: list[str], suspects: list[str]) -> list[str]:
