@@ -81,7 +81,7 @@ def _predictions(model: SavedModel, arguments: argparse.Namespace) -> tuple[pd.D
         scored = labelled or table
         print(held_out_errors(model, _as_fitted(scored.X, fit), scored.y))
     elif target:
-        print(f"No error is given, since the true answers could not be read. {why_no_error}")
+        print(f"They are not scored, since the true answers could not be read. {why_no_error}")
     return predictions, table.decimal
 
 

@@ -113,7 +113,7 @@ def test_the_notes_say_why_a_column_was_not_used(table, capsys):
     run("predict model.json new.csv")
     err = capsys.readouterr().err
     assert "Left out the columns 'shade', which the fit does not use." in err
-    assert "No error is given" in err and "'kind' has 'maybe'" in err
+    assert "They are not scored" in err and "'kind' has 'maybe'" in err
 
 
 def test_a_label_like_a_formula_stays_text(table):
