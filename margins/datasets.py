@@ -24,7 +24,7 @@ _KEYWORDS = {"--no-header": "header=False", "--header": "header=True", "--drop-m
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A bundled data set, split as the textbook splits it. `X, y = dataset` unpacks the training pair.
+    """A bundled data set, split as the text splits it. `X, y = dataset` unpacks the training pair.
 
     Attributes
     ----------
@@ -35,7 +35,7 @@ class Dataset:
     test : (pandas.DataFrame, pandas.Series) or None
         The test rows and their y, if it has any.
     folds : pandas.Series or None
-        Each training row's fold in the textbook's cross-validation, if it has one. Give it to `tune` as `folds`.
+        Each training row's fold in the text's cross-validation, if it has one. Give it to `tune` as `folds`.
 
     Examples
     --------

@@ -311,7 +311,7 @@ def _forms(fitted: ConvexClassifier, X: pd.DataFrame, y: pd.Series) -> str:
         advice = "Try a smaller cost or a larger budget." if fitted.scale else "Try again without --no-scale."
         return f"{shown}\n\n{_paragraph(f'Do not rely on these figures: double precision ran out. {advice}')}"
     reading = (
-        "The same problem is solved three ways. The textbook's form maximises the margin M. The canonical primal "
+        "The same problem is solved three ways. The first form maximises the margin M. The canonical primal "
         "minimises ½‖w‖² with w = β/M, and the dual reaches that same value from below; the gap between the two "
         "proves both optimal."
     )

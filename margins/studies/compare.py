@@ -50,8 +50,8 @@ def compare(
     "dual".
 
     `SupportVectorClassifier`, `SupportVectorMachine`, `MaximalMarginClassifier` and `QuadraticClassifier` are solved in
-    three forms: the textbook's, which maximises the margin; `formulations.canonical_primal`; and
-    `formulations.kernel_dual`. The textbook's form has no cost, so given one it takes the budget that the canonical
+    three forms: the text's, which maximises the margin; `formulations.canonical_primal`; and
+    `formulations.kernel_dual`. The text's form has no cost, so given one it takes the budget that the canonical
     primal spent.
 
     With a kernel, a primal is solved on the kernel's feature map. With several classes, each two-class machine is

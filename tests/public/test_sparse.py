@@ -281,7 +281,6 @@ def test_studies_and_pipelines():
         pytest.param(mg.ConvexClassifier(mg.models.nu_svm), 400, 600, marks=pytest.mark.slow),
         pytest.param(mg.ConvexClassifier(mg.models.squared_hinge), 400, 900, marks=pytest.mark.slow),
     ],
-    ids=str,
 )
 def test_larger_tables_agree_with_their_gram_matrix(estimator, n, p):
     X, signal = table(9, n, p, share=8 / p)
@@ -326,7 +325,6 @@ def test_scaled_indicators_agree_with_libsvm(estimator, peer):
         mg.SupportVectorMachine(Radial(1)),
         mg.ConvexClassifier(SPELLINGS["by class"]),
     ],
-    ids=str,
 )
 @pytest.mark.slow
 def test_a_table_of_a_gigabyte_is_never_made_dense(estimator):
