@@ -31,6 +31,7 @@ class Roles:
 
     `rows` gives the row of each constraint that is about one row alone, and `margins` the margin constraints' keys.
     `slack_ids` has the ids of the variables that hold the slack, which may be a list of scalars.
+    `unlabelled` has the α and α* of a dual with no classes, by name. `alpha` is only a classifier's.
     `obstacle` is the term in the way of the kernel trick.
     """
 
@@ -42,6 +43,7 @@ class Roles:
     rows: dict[str, int] = field(default_factory=dict)
     margins: set[str] = field(default_factory=set)
     slack_ids: set[int] = field(default_factory=set)
+    unlabelled: dict[str, cp.Variable | None] = field(default_factory=dict)
     obstacle: Node | None = None
 
 
@@ -54,6 +56,9 @@ def roles_of(f: Formulation) -> Roles | None:
         reading = _reading(f)
         if isinstance(reading, DualReading) and reading.task.has_classes:
             _known[f] = Roles(alpha=_whole(reading.table, reading.form.columns))
+        elif isinstance(reading, DualReading):
+            pair = {"alpha": reading.form.columns, "alpha_star": reading.form.mirrored}
+            _known[f] = Roles(unlabelled={name: _whole(reading.table, columns) for name, columns in pair.items()})
         else:
             _known[f] = _roles(reading) if type(reading) is PrimalReading else None
     return _known[f]
@@ -69,8 +74,21 @@ def unstated_sample(f: Formulation) -> dict[str, Array]:
     return {}
 
 
-def _reading(f: Formulation) -> Reading | None:
-    """The problem as the first task that it can be read as."""
+def may_be_regression(f: Formulation) -> bool:
+    """Whether y may be numbers to predict. Two values do not rule that out, since (f − y)² is (1 − yf)² if y = ±1.
+
+    They are labels if they give each score its sign, as in yᵢf(xᵢ), or if no score can be too far on its own side.
+    """
+    reading = None if f.y is None else _reading(f, has_classes=False)
+    if not isinstance(reading, PrimalReading):
+        return reading is not None
+    scores = reading.form.scores
+    labels = np.where(reading.y == reading.y.max(), 1, -1)[scores.row]
+    return not (len(np.unique(np.sign(scores.d) * labels)) == 1 or (scores.reward == labels).all())
+
+
+def _reading(f: Formulation, has_classes: bool = True) -> Reading | None:
+    """The problem as the first task that it can be read as. Unless it `has_classes`, a classifier is not tried."""
     data = f.X if f.K is None else f.K
     if data is None or data.ndim != 2 or (f.y is not None and f.y.size != data.shape[0]):
         return None
@@ -82,7 +100,7 @@ def _reading(f: Formulation) -> Reading | None:
 
     y = np.zeros(data.shape[0]) if f.y is None else f.y.ravel()
     tasks: list[tuple[Task, Array]] = [(OneClass() if f.y is None else Regression(), y)]
-    if len(np.unique(y)) == 2:
+    if has_classes and len(np.unique(y)) == 2:
         tasks.insert(0, (TwoClasses(), np.where(y == y.max(), 1.0, -1.0)))
     for task, targets in tasks:
         with suppress(Unreadable):

@@ -178,7 +178,8 @@ class SampleVocabulary(Vocabulary):
         if isinstance(leaf, Listed):
             return "epsilon" if self._roles and self._roles.slack_ids == {x.id for x in leaf.members} else None
         if isinstance(leaf, cp.Variable):
-            return next((name for name, x in self._parts().items() if x is leaf), None)
+            parts = self._parts() | (self._roles.unlabelled if self._roles else {})
+            return next((name for name, x in parts.items() if x is leaf), None)
         if leaf is self.f.budget:
             return "C"
         return "cost" if leaf is self.f.cost else None

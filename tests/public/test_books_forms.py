@@ -270,3 +270,17 @@ def test_the_programs_names_reach_the_answer():
         assert set(solution.values) == set(solution.exact().values) == {"w", "b", "xi"}
         assert "var" not in str(solution.exact()) + solution.kkt().to_string()
     assert set(mg.solve(mg.dual(f)).primal) == {"w", "b", "xi"}
+
+
+def test_a_matrix_of_single_numbers_has_a_dual_in_single_entries():
+    s, t = cp.Variable(name="s"), cp.Variable(name="t")
+    f = stated(cp.Minimize(s + t), [cp.bmat([[s, 1, 0], [1, t, 0], [0, 0, s]]) >> 0])
+    assert printed(mg.dual(f)) == ["maximise −Λ[0, 1] − Λ[1, 0]", "Λ ⪰ 0", "Λ[0, 0] + Λ[2, 2] = 1", "Λ[1, 1] = 1"]
+    assert mg.solve(mg.dual(f)).value == pytest.approx(2)
+
+
+def test_the_unknowns_of_a_dual_without_classes_are_not_called_x():
+    a, b = cp.Variable(9, nonneg=True), cp.Variable(9, nonneg=True)
+    assert "Σαᵢ = 1" in printed(stated(cp.Minimize(cp.quad_form(a, K)), [cp.sum(a) == 1], K=K))
+    objective = cp.Maximize(T @ (a - b) - cp.sum(a + b) / 10 - cp.quad_form(a - b, K) / 2)
+    assert "Σ(αᵢ − α*ᵢ) = 0" in printed(stated(objective, [cp.sum(a - b) == 0, a <= 1, b <= 1], K=K, y=T))

@@ -8,7 +8,8 @@ A scalar weight means that number in every entry. Where there is no rule, or the
 is used. That is right, but it prints as a matrix with a letter of its own.
 """
 
-from functools import singledispatch
+from functools import reduce, singledispatch
+from operator import getitem
 from typing import TypeAlias
 
 import cvxpy as cp
@@ -143,7 +144,7 @@ def _transpose(node: Node, place: int, g: cp.Expression) -> Weight:
 
 @rule.register(cp.reshape)
 def _reshape(node: Node, place: int, g: cp.Expression) -> Weight:
-    if isinstance(g, cp.reshape) and g.order == node.order:
+    if isinstance(g, cp.reshape) and (g.order == node.order or g.size == 1):
         g = g.args[0]
     shape = node.args[0].shape
     return g if g.shape in ((), shape) else cp.reshape(g, shape, order=node.order)
@@ -165,7 +166,20 @@ def _stack(node: Node, place: int, g: cp.Expression) -> Weight:
     by_columns = isinstance(node, Hstack) and node.ndim == 2
     sizes = [x.size * node.shape[by_columns] // node.size for x in node.args]
     own = slice(sum(sizes[:place]), sum(sizes[: place + 1]))
-    return spread(g[:, own] if by_columns else g[own], node.args[place].shape)
+    return spread(_block(g, np.s_[:, own] if by_columns else own), node.args[place].shape)
+
+
+def _block(g: cp.Expression, key: slice | tuple[slice, slice]) -> cp.Expression:
+    """g[key]. A single number is taken from the array that g was cut from: Λ[0, 1], and not Λ[0:1][:, 1:2]."""
+    block = whole = g[key]
+    if block.size > 1:
+        return block
+    keys = []
+    while isinstance(whole, index):
+        keys.append(whole.get_data()[-1])
+        whole = whole.args[0]
+    places = reduce(getitem, reversed(keys), np.arange(whole.size).reshape(whole.shape))
+    return whole[tuple(map(int, np.unravel_index(places.item(), whole.shape)))]
 
 
 @rule.register(special_index)

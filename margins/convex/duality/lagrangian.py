@@ -194,6 +194,8 @@ class _Builder:
         g = summed(g, [i for i in scope if not depends_on(node, i)])
         scope = tuple(i for i in scope if depends_on(node, i))
         if not node.variables():
+            if isinstance(node, cp.reshape) and node.size == 1:  # a number in a block matrix, which may be 0
+                node, g = rewriting.only_entry(node), termwise(g, rewriting.only_entry)
             term = termwise(node, lambda c: termwise(g, lambda weight: inner(c, weight, node.shape)))
             self.L.constant += split(summed(term, scope))
         elif isinstance(node, cp.Variable):
