@@ -27,6 +27,7 @@ from margins.convex.notation.typesetting import Block, LongTable, Row, document,
 from margins.convex.notation.vocabulary import vocabulary_of
 from margins.convex.notation.writer import Writer
 from margins.convex.solving.as_written import InfeasibleError, UnboundedError, solve_as_written
+from margins.convex.solving.causes import NO_INTERIOR, NOT_ATTAINED
 from margins.convex.statement import numbers_of, on_new_variables
 from margins.convex.trees import ORDER_RELATIONS, is_declared, is_named
 from margins.engine.kkt import SMALL_ROWS
@@ -37,6 +38,7 @@ from margins.inputs.arrays import dense
 from margins.learning.dual import Dual, dual
 from margins.learning.formulation import Formulation, as_formulation
 from margins.learning.hard_margin import without_slack
+from margins.learning.roles import may_be_regression
 from margins.learning.sample_data import are_classes
 from margins.learning.solution import ModelSolution, Solution
 from margins.learning.solve import solve
@@ -57,6 +59,10 @@ _LONGEST_TABLE, _EXAMPLES = 60, 5
 _MOST_SEARCHED = 500  # unknowns. The search for a second optimum takes several linear programs
 _PICTURE = "In a picture"
 _KERNEL_FEATURES = "Below, # stands for features of a point whose inner products are the values of that kernel."
+_DOUBTS = {
+    NO_INTERIOR: " Slater's condition seems to fail, so it may be that no multipliers exist, or that there is a gap.",
+    NOT_ATTAINED: " The variables are very large, so the optimum may not be attained.",
+}
 _BEGIN = r"\begin{document}"
 # A page may end early, so that no step of the derivation is split.
 _PREAMBLE = r"""\usepackage{graphicx}
@@ -104,6 +110,7 @@ def handout(
     if isinstance(thing, ConvexEstimator):
         primal = first_primal(thing)
         f = kernel_problem(thing) or primal
+        has_classes = fit_of(thing).spec.task.has_classes
         if (count := len(fit_of(thing).machines)) > 1:
             blocks.append(words(f"The classifier has {count} machines. This is the problem of the first."))
         if (kernel := fit_of(thing).spec.kernel) is not None:
@@ -112,6 +119,7 @@ def handout(
                 blocks.append(words(_KERNEL_FEATURES, spell("x", "i")))
     elif isinstance(thing, Formulation | cp.Problem):
         f = primal = as_formulation(thing, "handout", names)
+        has_classes = not may_be_regression(f.primal if isinstance(f, Dual) else f)
     else:
         raise TypeError(
             f"handout takes a cvxpy.Problem, a Formulation or a fitted estimator, not a {type(thing).__name__}."
@@ -119,7 +127,8 @@ def handout(
 
     d = None if has_integers(f.problem) else dual(primal)
     derivation = [words("With integer variables there is no dual.")] if d is None else d.derivation.blocks()
-    solution, why_none = _solved(f)
+    # `solve` takes any y of two values for labels, so it does not get one that may be numbers.
+    solution, why_none = _solved(f if has_classes else Formulation(f.name, f.objective, f.constraints))
     X, y = _sample(primal)
     figure = None if file is None else _picture(thing, f, solution, X, y)
     writer = Writer(f)
@@ -150,13 +159,21 @@ def handout(
 def _solved(f: Formulation) -> tuple[Solution | None, str]:
     """The solution, or else a sentence on why there is none."""
     try:
-        return solve(f), ""
+        solution = solve(f)
     except (InfeasibleError, NotSeparableError):
         return None, "There is none: no point meets all the constraints."
     except UnboundedError:
         return None, "There is none: the objective improves without limit."
     except BudgetError:
         return None, "There is none: this budget leaves no margin."
+    if solution.certificate.status == "failed":
+        return None, f"None was found: the solver stopped at a point that may not be feasible.{_why_no_proof(solution)}"
+    return solution, ""
+
+
+def _why_no_proof(solution: Solution) -> str:
+    """For the reader. The author has had a warning, which also says what to do."""
+    return _DOUBTS.get(solution.certificate.cause, "")
 
 
 def _sample(f: Formulation) -> tuple[Any, Any]:
@@ -323,13 +340,16 @@ def _answer(f: Formulation, d: Dual | None, solution: Solution) -> Blocks:
     if has_integers(f.problem):
         yield rows
         return
+    if answer is solution and not solution.certificate.ok:  # there may be no multipliers, whatever the solver gave
+        yield rows
+        yield words(f"With no proof, no multipliers are shown.{_why_no_proof(solution)}")
+        return
 
     multipliers = {key: answer.multipliers[key] for key in shown.constraints}
     table = kkt_table(shown, *({str(k): _as_floats(v) for k, v in each.items()} for each in (values, multipliers)))
-    if solution.certificate.ok:  # then what is left of these is rounding error
-        table["slack"] = table["slack"].mask(table["active"], 0.0)
-        table["multiplier"] = _without_noise(table["multiplier"].where(table["active"], 0.0))
-        table["product"] = 0.0
+    table["slack"] = table["slack"].mask(table["active"], 0.0)  # what is left of these three is rounding error
+    table["multiplier"] = _without_noise(table["multiplier"].where(table["active"], 0.0))
+    table["product"] = 0.0
     table["constraint"] = table["constraint"].replace(
         {rf"^{x.name()} ": f"{writer.write(x).text} " for x in values if not is_named(x)}, regex=True
     )

@@ -410,7 +410,8 @@ def _draw_plane(ax: Axes, scene: _Scene, box: Array) -> None:
     lines = [(words, each, colour) for (words, each), colour in zip(scene.constraints, colours, strict=True)]
     for words, constraint, colour in [*lines, *(("", each, "") for each in _domain(scene.f.roots))]:
         x, y, places = _grid(box, constraint)
-        for slack in np.moveaxis(scene.slacks(constraint, places), -1, 0):
+        slacks = np.moveaxis(scene.slacks(constraint, places), -1, 0)
+        for slack in slacks[:1] if isinstance(constraint, cp.PSD) else slacks:  # only the least eigenvalue is an edge
             is_crossed = (slack < 0).any() and (slack > 0).any()
             if is_crossed and words:
                 ax.contour(x, y, slack, [0], colors=colour, linewidths=1.4, zorder=3).set_gid("constraint")

@@ -142,3 +142,16 @@ def test_bad_problems():
     ]:
         with pytest.raises(mg.ModelError, match=cause):
             mg.dual_function(cp.Problem(cp.Minimize(objective)))
+
+
+def test_a_lagrangian_that_never_reaches_its_least_value_is_not_blamed_on_a_classifier():
+    x = cp.Variable()
+    floor = x >= 1
+    with pytest.raises(mg.SolveError, match="never reach") as caught:
+        mg.dual_function(cp.Problem(cp.Minimize(cp.exp(-x)), [floor]))({floor: 0})
+    assert "classifier" not in str(caught.value)
+
+
+def test_slaters_point_has_the_programs_names():
+    x = cp.Variable()
+    assert list(mg.slater(mg.Formulation("interval", cp.Minimize(x), [x**2 <= 1], names={"x": x})).point) == ["x"]

@@ -125,3 +125,53 @@ def test_no_lower_cost_gives_the_same_fit(seed):
     least = mg.SupportVectorMachine(kernel, budget=budget).fit(rows, labels).cost_
     at, below = (mg.SupportVectorMachine(kernel, cost=least * k).fit(rows, labels).budget_ for k in (1, 0.99))
     assert at == pytest.approx(budget, abs=1e-6) and below > budget + 1e-6
+
+
+def prose(source):
+    return source.replace(r"}\text{", "").replace(r"\text{", "")
+
+
+def test_multipliers_that_do_not_exist_are_not_shown():
+    """The discs touch only at (1, 0), where both normals are vertical and the objective's gradient is not."""
+    x = cp.Variable(2)
+    discs = [cp.sum_squares(x - centre) <= 1 for centre in np.array([[1, 1], [1, -1]])]
+    with pytest.warns(mg.CertificateWarning):
+        answer = prose(mg.handout(cp.Problem(cp.Minimize(cp.sum_squares(x)), discs))).partition("The answer")[2]
+    assert "seems to fail" in answer and "KKT" not in answer and r"\lambda" not in answer
+
+
+def test_a_value_at_an_infeasible_point_is_no_answer():
+    """The constraint forces x = 0, so the optimum is 1. A solver stops far out in y, at a lower value."""
+    x, y = cp.Variable(), cp.Variable()
+    with pytest.warns(mg.CertificateWarning):
+        source = prose(mg.handout(cp.Problem(cp.Minimize(cp.exp(-x)), [cp.quad_over_lin(x, y) <= 0])))
+    assert "None was found" in source and "best value" not in source
+
+
+def ridge(X, y):
+    w, b = cp.Variable(2), cp.Variable()
+    return mg.Formulation("ridge", cp.Minimize(cp.sum_squares(X @ w + b - y) + cp.sum_squares(w)), X=X, y=y)
+
+
+def svr_dual(X, y):
+    a = cp.Variable(len(y))
+    objective = cp.Maximize(y @ a - cp.norm1(a) / 10 - cp.sum_squares(X.T @ a) / 2)
+    return mg.Formulation("svr", objective, [cp.sum(a) == 0, cp.abs(a) <= 1], X=X, y=y)
+
+
+def by_class(X, y):
+    w, b = cp.Variable(2), cp.Variable()
+    losses = cp.sum(cp.pos(1 - (X[y > 0] @ w + b))) + cp.sum(cp.pos(1 + X[y < 0] @ w + b))
+    return mg.Formulation("svm", cp.Minimize(cp.sum_squares(w) + losses), X=X, y=y)
+
+
+@pytest.mark.parametrize("model", [mg.models.svr, ridge, svr_dual, mg.models.least_squares, mg.models.hinge, by_class])
+def test_two_values_of_y_do_not_make_a_classifier(model, tmp_path):
+    mg.handout(model(X * 1.0, np.array(Y, dtype=float)), tmp_path / "a.tex")
+    assert (tmp_path / "a-picture.pdf").exists() == (model not in (mg.models.svr, ridge, svr_dual))
+
+
+def test_a_regressor_of_two_values_has_no_boundary_and_no_margins(tmp_path, monkeypatch):
+    monkeypatch.setattr("margins.plots.boundaries.boundary", lambda *_, **__: pytest.fail("It drew a boundary."))
+    mg.handout(mg.ConvexRegressor(mg.models.svr).fit(X, 3.0 * np.array(Y)), tmp_path / "a.tex")
+    assert "margin" not in (tmp_path / "a.tex").read_text(encoding="utf-8").partition("The answer")[2]

@@ -90,3 +90,12 @@ def test_what_cannot_be_drawn():
         mg.plots.problem(f)
     with pytest.raises(ValueError, match="not one number"):
         mg.plots.dual_function(f, "signs")
+
+
+def test_a_matrix_inequality_has_one_edge():
+    """The determinant st − 1 is 0 on the other branch of the hyperbola too, where the matrix is negative."""
+    s, t = cp.Variable(), cp.Variable()
+    ax = mg.plots.problem(cp.Problem(cp.Minimize(s + t), [cp.bmat([[s, 1], [1, t]]) >> 0]), limits=[(-3, 3), (-3, 3)])
+    edges = [each for each in ax.collections if each.get_gid() == "constraint"]
+    points = np.vstack([path.vertices for each in edges for path in each.get_paths()])
+    assert (points > 0).all() and points.prod(axis=1) == pytest.approx(1, abs=0.02)

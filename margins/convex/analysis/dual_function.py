@@ -41,6 +41,11 @@ _SIGN_ROUNDING = 1e-13
 # A slope can also cancel against an atom's, as in |x| − λx at λ = 1, where only the certificate can see it. This is
 # tighter than the usual tolerance, which would let λ = 1.000001 pass.
 _TOLERANCE = 1e-7
+_NO_BOUND = (
+    "At these multipliers the dual function has no certified value, and so gives no bound. The Lagrangian may never "
+    "reach its extreme, as with exp(−x) or −log x. Or the constraints that stay leave no strictly feasible point, or "
+    "double precision has too few digits for these numbers."
+)
 
 
 class DualFunction:
@@ -149,13 +154,11 @@ def _least_value(weighted: Weighted, kept: Mapping[str, cp.Constraint]) -> float
         return -np.inf
     except InfeasibleError:
         return np.inf
-    except SolveError as error:
-        doubt = str(error)
-    else:
-        if answer.certificate.ok:
-            return answer.value
-        doubt = answer.certificate.cause
-    raise SolveError(f"At these multipliers the dual function has no certified value, and so gives no bound. {doubt}")
+    except SolveError:
+        raise SolveError(_NO_BOUND) from None
+    if not answer.certificate.ok:
+        raise SolveError(_NO_BOUND)
+    return answer.value
 
 
 def _has_domain(term: cp.Expression) -> bool:

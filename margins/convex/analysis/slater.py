@@ -101,7 +101,7 @@ def find_slater_point(original: Statement) -> Slater:
             return Slater(False, None, _INFEASIBLE)
         except SolveError:
             raise SolveError(_UNDECIDED) from None
-        point = {name: _value_of(x) for name, x in by_name(f).items()}
+        point = {name: _value_of(x) for name, x in zip(by_name(original), f.problem.variables(), strict=True)}
         tight = _not_strict(affine, strict, by_id(f, point))
         if not strict and widest.certificate.status != "failed":
             return Slater(True, point, "every constraint is affine, so a feasible point is enough.")
