@@ -6,7 +6,7 @@ difference between a row's score for its own class and for another. In a softmax
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any
 
@@ -70,11 +70,33 @@ class JointReading(Reading):
 
     def from_written(self, answer: Answer, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> ModelSolution:
         point = self.table.point(by_id(self.f, values))
-        totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
-        W, b = point[self.W] / self.edge, np.array(totals, dtype=float) / self.edge
+        if (shift := self._free_shift()) is not None:
+            # Every such shift is as good as any other. Take the one that makes the intercepts add up to 0.
+            point = point - self._intercepts_at(point).mean() * shift
+            centred = {}
+            for name, x in zip(values, self.table.variables, strict=True):
+                centred[name] = point[self.table.columns_of[x.id]].reshape(x.shape)
+                if x.value is not None:  # the solve has left its own there
+                    x.save_value(centred[name].copy())
+            answer = replace(answer, values=centred) if answer.primal is None else replace(answer, primal=centred)
+        W, b = point[self.W] / self.edge, self._intercepts_at(point) / self.edge
         assert self.f.X is not None
         f = self.f.X @ W.T + b
         return self.solution(f, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
+
+    def _intercepts_at(self, point: Array) -> Array:
+        totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
+        return np.array(totals, dtype=float)
+
+    def _free_shift(self) -> Array | None:
+        """The step that adds 1 to every class's intercept, if it changes no entry of the whole problem."""
+        table, shift = self.table, np.zeros(self.table.width)
+        is_all_read = all(each is not None for curve in table.curves for each in curve.arguments)
+        if table.restricted or not is_all_read or any(len(each) != 1 for each in self.intercepts):
+            return None
+        for ((column, factor),) in (each.items() for each in self.intercepts):
+            shift[column] = 1 / factor
+        return shift if are_close(table.affine.at(shift), table.affine.constant) else None
 
 
 def _proposed_matrices(table: CoefficientTable, count: int, p: int) -> Iterator[Indices]:

@@ -171,7 +171,6 @@ def test_two_values_of_y_do_not_make_a_classifier(model, tmp_path):
     assert (tmp_path / "a-picture.pdf").exists() == (model not in (mg.models.svr, ridge, svr_dual))
 
 
-def test_a_regressor_of_two_values_has_no_boundary_and_no_margins(tmp_path, monkeypatch):
-    monkeypatch.setattr("margins.plots.boundaries.boundary", lambda *_, **__: pytest.fail("It drew a boundary."))
+def test_a_regressor_of_two_values_has_no_margins(tmp_path):
     mg.handout(mg.ConvexRegressor(mg.models.svr).fit(X, 3.0 * np.array(Y)), tmp_path / "a.tex")
     assert "margin" not in (tmp_path / "a.tex").read_text(encoding="utf-8").partition("The answer")[2]

@@ -269,11 +269,24 @@ def test_the_equation_is_in_the_tables_units():
 )
 @pytest.mark.slow
 def test_scikit_learns_checks(estimator):
-    # A joint machine is solved as written, and there weights and repeated rows give the same f only to about 1e-8.
-    excused = {"check_sample_weight_equivalence_on_dense_data": "digits"} if hasattr(estimator, "multiclass") else {}
-    assert (
-        sum(result["status"] == "passed" for result in check_estimator(estimator, expected_failed_checks=excused)) > 40
-    )
+    assert sum(result["status"] == "passed" for result in check_estimator(estimator)) > 40
+
+
+def test_intercepts_that_can_all_be_shifted_add_up_to_zero():
+    rng = np.random.RandomState(1)
+    X, y = rng.rand(15, 30).repeat(2, axis=0), rng.randint(0, 3, 15).repeat(2)
+    fit = mg.SupportVectorClassifier(multiclass="joint").fit(X, y)
+    assert fit.intercept_.sum() == pytest.approx(0, abs=1e-12)
+    assert fit.solution_.values["b"].ravel() == pytest.approx(fit.intercept_, abs=1e-12)
+
+
+def test_intercepts_that_a_model_pins_stay_where_they_are():
+    def pinned(X, Y):
+        f = models.crammer_singer(X, Y)
+        return f.subject_to(f.variables["b"][0, 0] == 5)
+
+    fit = mg.ConvexClassifier(pinned, multiclass="joint").fit(FLOWERS[::5], SPECIES[::5])
+    assert fit.intercept_[0] == pytest.approx(5)
 
 
 @pytest.mark.parametrize("task", hostile.TASKS)
