@@ -284,3 +284,10 @@ def test_the_unknowns_of_a_dual_without_classes_are_not_called_x():
     assert "Σαᵢ = 1" in printed(stated(cp.Minimize(cp.quad_form(a, K)), [cp.sum(a) == 1], K=K))
     objective = cp.Maximize(T @ (a - b) - cp.sum(a + b) / 10 - cp.quad_form(a - b, K) / 2)
     assert "Σ(αᵢ − α*ᵢ) = 0" in printed(stated(objective, [cp.sum(a - b) == 0, a <= 1, b <= 1], K=K, y=T))
+
+
+def test_the_lagrangian_is_that_of_the_problem_as_restated():
+    x = cp.Variable(2, name="x")
+    steps = str(mg.dual(stated(cp.Minimize(cp.sum(x)), [cp.geo_mean(x) >= 1])).derivation).split("\n\n")
+    (lagrangian,) = (step for step in steps if "The Lagrangian." in step)
+    assert "− λ(t − 1)" in lagrangian

@@ -200,11 +200,16 @@ class _Board:
             yield self._labelled(listing(map(self.line, found.conditions)) if found.conditions else free, key)
 
     def lagrangian(self) -> Lines:
-        """The objective, and then a line for each constraint times its multiplier."""
+        """The objective, and then a line for each constraint times its multiplier. Both are as restated."""
+        values = {id(atom): value for atom, value, _ in self.L.restated}
+
+        def restated(e: Node) -> Node:
+            return rewrite(e, lambda node: values.get(id(node)))
+
         if self.L.multipliers:
-            yield relation(self.letter, "=", self.write(self.L.folded.objective))
+            yield relation(self.letter, "=", self.write(restated(self.L.folded.objective)))
         for key, found in self.L.multipliers.items():
-            term = total(self.write(_over_its_indices(_paired(*pair))) for pair in found.pairs)
+            term = total(self.write(_over_its_indices(_paired(u, restated(side)))) for u, side in found.pairs)
             yield self._labelled(_added(term if found.sign * self.L.sense > 0 else negative(term)), key)
 
     def tangents(self) -> Lines:

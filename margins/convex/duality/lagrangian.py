@@ -304,6 +304,9 @@ class _Builder:
 
         That form takes only affine arguments, so a curved argument is first bounded by a new variable.
         """
+        for known, value, _ in self.L.restated:
+            if known is atom:  # it stands twice, and has one set of new variables
+                return self._add(value, g, ())
         with self._blaming(atom):
             if type(atom) not in CANON_METHODS or isinstance(atom, SuppFuncAtom):
                 raise NotImplementedError("cvxpy gives no cone form for it")
