@@ -131,6 +131,9 @@ def handout(
     solution, why_none = _solved(f if has_classes else Formulation(f.name, f.objective, f.constraints))
     X, y = _sample(primal)
     figure = None if file is None else _picture(thing, f, solution, X, y)
+    if isinstance(thing, ConvexEstimator) and f.K is not None and fit_of(thing).spec.kernel != "precomputed":
+        rows = fit_of(thing).any_machine.sample.rows  # the problem has only K, but the kernel's formula has these
+        X = rows if rows.shape[0] == len(f.K) else X
     writer = Writer(f)
     problem = page.rows(f, writer)
     blocks += [problem, *_data(f, X, y, writer), *_with_numbers("The problem", f)]

@@ -174,3 +174,8 @@ def test_two_values_of_y_do_not_make_a_classifier(model, tmp_path):
 def test_a_regressor_of_two_values_has_no_margins(tmp_path):
     mg.handout(mg.ConvexRegressor(mg.models.svr).fit(X, 3.0 * np.array(Y)), tmp_path / "a.tex")
     assert "margin" not in (tmp_path / "a.tex").read_text(encoding="utf-8").partition("The answer")[2]
+
+
+def test_a_kernel_fit_shows_the_points_of_its_kernel():
+    fit = mg.SupportVectorMachine(mg.kernels.Radial(1), cost=1).fit([[0.125], [1.375], [2.625]], [1, -1, 1])
+    assert "1.375" in mg.handout(fit)
