@@ -68,9 +68,10 @@ class FittedAttributes(HasFit):
         if alpha is None:
             raise UnavailableError(
                 "alpha_ holds a multiplier for each row's term in w·xᵢ. An integer model has no multipliers, a joint "
-                "model has several for each row, a sum of scores in the objective hides each row's part in it, and "
-                "with decide= those terms are not read. For the multipliers of the constraints see "
-                "solution_.multipliers, or solve margins.dual(estimator.formulation())."
+                "model has several for each row, a sum of scores in the objective hides each row's part in it, the "
+                "c of f = Kc + b holds none unless the penalty is on cᵀKc, and with decide= those terms are not read. "
+                "For the multipliers of the constraints see solution_.multipliers, or solve "
+                "margins.dual(estimator.formulation())."
             )
         return alpha
 
@@ -148,7 +149,8 @@ class FittedAttributes(HasFit):
     def dual_coef_(self) -> Array:
         """Each support vector's coefficient in w (αᵢyᵢ in a classifier) in the order of `support_`, as one row."""
         machine = fit_of(self).machine("dual_coef_")
-        self._require_alpha()
+        if machine.solution.coefficients is None:
+            self._require_alpha()
         return np.array(machine.solution.coefficients)[None, machine.solution.support]
 
     @property

@@ -4,7 +4,7 @@ By the representer theorem, w = Σcⱼxⱼ. The scores are then Kc, so this is a
 and whose w is c. It may be written with αⱼyⱼ in place of cⱼ, and then the columns of K have the labels' signs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -44,10 +44,18 @@ class RepresenterReading(PrimalReading):
         return False
 
     def solution(self, f: Array, edge_width: float, *known: Any, **named: Any) -> ModelSolution:
-        """What was read as w is c, and the true w has the squared length cᵀKc."""
-        assert self.f.K is not None
-        c = named["w"] * self.signs
-        squared_length = float(c @ self.f.K @ c)
-        M = squared_length**-0.5 if squared_length > 0 else np.inf
-        named.update(w=None, coefficients=c, M=M)
-        return super().solution(f, edge_width, *known, **named)
+        """What was read as w is c, and the true w has the squared length cᵀKc.
+
+        Where K is singular, or nearly so, many c give that one w. If the penalty is on cᵀKc, then a multiple of the
+        rows' multipliers is one of them, and is taken. With any other penalty c holds no multipliers, so there is no α.
+        """
+        K, c, slopes = self.f.K, named["w"] * self.signs, named["coefficients"]
+        assert K is not None
+        g = K @ c
+        squared_length = float(c @ g)
+        named.update(w=None, M=squared_length**-0.5 if squared_length > 0 else np.inf)
+        if slopes is not None and slopes @ g > 0:
+            a = slopes * squared_length / (slopes @ g)
+            if np.abs(K @ a - g).max() <= edge_width:
+                return super().solution(f, edge_width, *known, **named | {"coefficients": a})
+        return replace(super().solution(f, edge_width, *known, **named | {"coefficients": c}), alpha=None)

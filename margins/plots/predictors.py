@@ -101,7 +101,7 @@ def _of_solution(solution: Solution, cut: Slice, plane: Plane) -> Plane:
         f = found.decision_values
         return f is not None and len(f) == len(points) and np.allclose(decide(points), f, atol=1e-6)
 
-    if found.w is None and found.alpha is not None:
+    if found.w is None and found.coefficients is not None:
 
         def decide(X: Any) -> Array:
             return solution.decision_function(X @ points.T)

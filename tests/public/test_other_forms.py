@@ -52,6 +52,18 @@ def test_a_rule_that_names_unnamed_variables_gets_advice_that_works():
 def test_on_a_singular_gram_matrix_the_primal_still_has_its_w():
     fit, peer = mg.ConvexClassifier(representer).fit(X, y), svm.SVC(kernel="linear", tol=1e-10).fit(X, y)
     close(fit.coef_, peer.coef_, 1e-6)
+    assert fit.support_.tolist() == sorted(peer.support_)
+    close(fit.alpha_[peer.support_], np.abs(peer.dual_coef_[0]), 1e-5)
+
+
+def test_with_a_penalty_on_c_itself_there_is_no_alpha():
+    def sparse(K, y):
+        c, b = cp.Variable(len(y), name="c"), cp.Variable()
+        return cp.Problem(cp.Minimize(cp.norm1(c) / 4 + cp.sum(cp.pos(1 - cp.multiply(y, K @ c + b)))))
+
+    fit = mg.ConvexClassifier(sparse, kernel=RADIAL).fit(X, y)
+    assert not hasattr(fit, "alpha_") and "support vectors" in str(fit.summary())
+    close(fit.dual_coef_[0], fit.solution_.values["c"][fit.support_])
 
 
 def tube_dual(K, y, nu=None):
