@@ -4,6 +4,7 @@ Start at `route`, which shows the whole way from a stated problem to its solutio
 
     formulation, model   a stated problem; a function that states one
     matching, scores     which entries of the problem hold a row's score, and what stands beside it
+    levels               what stands beside a score that is inside a maximum or a minimum
     tasks                what those terms mean, for two classes, several, regression and one class
     reading              the problem's meaning, and the way back from its variables to f. There are also
                          `dual_reading` with `dual_form`, `joint_reading`, and `own_rule` for a model with decide=

@@ -28,7 +28,7 @@ from margins.learning.formulation import Formulation
 from margins.learning.reading import EDGE_WIDTH, PrimalReading, without_traces
 from margins.learning.scores import Scores, Unreadable, is_constant
 from margins.learning.solution import ModelSolution
-from margins.learning.tasks.one_class import OneClass, held_on_one_side
+from margins.learning.tasks.one_class import OneClass, held_on_one_side, require_level
 from margins.learning.tasks.task import DecisionForm, Task
 
 _ROUNDING = 1e-14  # of a sum of squares, as a share of it
@@ -96,7 +96,7 @@ class _Ball(OneClass):
             raise Unreadable(f"{finding} Subtract their mean first, or use scale=True.", np.inf)
 
         scores.shared()  # which refuses a term that it cannot look into
-        if (own_curves := beside.columns[scores.is_own & (beside.columns >= scores.table.own_width)]).size:
+        if (own_curves := beside.columns[scores.is_own & scores.is_curved]).size:
             raise scores.left_over(own_curves[0])
         intercept = {}
         for column in np.unique(beside.columns[~scores.is_own]).tolist():
@@ -106,6 +106,7 @@ class _Ball(OneClass):
             intercept[column] = float(values[0])
         scores.require_plain_slack(np.ones(found))
         constant = float(constants[0]) if abs(constants[0]) > rounding else 0.0
+        require_level(scores, bool(constant))
         return DecisionForm(scores, np.ones(found), side, intercept, constant, fixed_edge=side / 2)
 
 

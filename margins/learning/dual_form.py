@@ -141,7 +141,8 @@ class DualForm:
         if len(variables) > most or any(len(columns) != len(self.y) for columns in variables):
             allowed = "α, or α and α*," if most > 1 else "α,"
             is_close = all(len(columns) == len(self.y) for columns in variables)
-            raise Unreadable(f"It has variables other than {allowed} with one entry for each row.", is_close)
+            finding = f"A dual is read if its only variables are {allowed} with one entry for each row."
+            raise Unreadable(finding, is_close)
         return variables
 
     def _read_sums(self) -> None:

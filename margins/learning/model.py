@@ -8,6 +8,7 @@ import re
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from inspect import Parameter, signature, unwrap
 from numbers import Number
 from pathlib import Path
@@ -164,9 +165,9 @@ def fingerprint(f: Formulation) -> list[Any]:
             value = each.value if isinstance(each, cp.Constant | cp.Parameter) else each
             if sp.issparse(value) or (isinstance(value, np.ndarray) and value.ndim == 2):
                 value = value @ np.random.default_rng(0).uniform(1, 2, value.shape[1])
-            if isinstance(value, np.ndarray | Number):
+            if isinstance(value, np.ndarray | Number) and not isinstance(value, Fraction):
                 found.append(np.array(value, ndmin=1) + 0.0)
-            elif isinstance(value, tuple | str):
+            elif isinstance(value, tuple | str | Fraction):
                 found.append(repr(value))
     return found
 

@@ -417,6 +417,8 @@ def _form_with(
     for scores in proposed_scores(table, w, X, classes, counted):
         try:
             form = task.read(scores, X, y, weights)
+            if not form.intercept:
+                form.scores.require_no_hidden_intercept()
             if len(form.scores.entry) != len(scores.entry) or not task.has_classes:
                 _require_agreement(form, X)
         except Unreadable as refusal:

@@ -25,8 +25,10 @@ from margins.convex.coefficients import CoefficientTable, Place, are_close
 from margins.convex.internals import Atom
 from margins.convex.quadratic import written_name
 from margins.convex.trees import is_named
+from margins.learning.levels import with_levels
 
 _MOST_SHARED = 60  # more variables than this in every row are features of the model's own, and are not looked through
+_PASSING_SHIFTS = (cp.max, cp.min, cp.sum_largest, cp.log_sum_exp, cp.dotsort)
 
 
 class Unreadable(Exception):
@@ -48,6 +50,8 @@ class Scores:
     w is the sum of its `blocks`, each some columns of the table times a factor. There are two in w = u − v.
     `flat` is the whole table with each w·xᵢ replaced by a new column, `table.width + i`.
 
+    `levels` are the columns of atoms such as min(Xw), which stand beside the scores as a variable would.
+
     The other fields have an item for each entry that holds one score, after equalities such as f == X @ w have been put
     in wherever f stood:
 
@@ -61,6 +65,7 @@ class Scores:
     table: CoefficientTable
     blocks: list[tuple[Indices, float]]
     flat: Affine
+    levels: list[int]
     entry: Indices
     row: Indices
     d: Array
@@ -75,6 +80,7 @@ class Scores:
         """With `splits_abs`, an entry that holds |e| counts as two: one with e, and one with −e."""
         is_equality = table.place == Place.ZERO
         followed, definitions = _follow_definitions(table, blocks, flat) if is_equality.any() else (flat, [])
+        followed, levels = with_levels(table, followed)
         groups = [(np.arange(len(flat)), followed), *definitions]
         if splits_abs:
             groups[1:1] = _both_signs_of_abs(table, followed)
@@ -92,12 +98,17 @@ class Scores:
         beside = lines.only(~is_score).taken(chosen).scaled(1 / d)
         is_own = ~shared_columns(beside.columns, row[beside.entries], table.width)[beside.columns]
         reward = table.direction[entry[chosen]] * np.sign(d)
-        return cls(table, blocks, flat, entry[chosen], row, d, beside, is_own, reward)
+        return cls(table, blocks, flat, levels, entry[chosen], row, d, beside, is_own, reward)
 
     @property
     def rest(self) -> Affine:
         """The table without the scores."""
         return self.flat.only(self.flat.columns < self.table.width)
+
+    @property
+    def is_curved(self) -> Mask:
+        """Which coefficients of `beside` are on an atom that is no level, such as ‖w‖."""
+        return (self.beside.columns >= self.table.own_width) & ~np.isin(self.beside.columns, self.levels)
 
     def only(self, kept: Mask) -> "Scores":
         """The same, with only the marked ones of the entries that hold a score."""
@@ -134,7 +145,7 @@ class Scores:
             is_opaque = not isinstance(curve.atom, Atom) or curve.atom.is_atom_affine()
             if is_opaque and ((beside.columns >= curve.columns.start) & (beside.columns < curve.columns.stop)).any():
                 raise self.left_over(curve.columns.start)
-        places = np.flatnonzero(~self.is_own & (beside.columns < table.own_width))
+        places = np.flatnonzero(~self.is_own & ~self.is_curved)
         columns = np.unique(beside.columns[places])
         if len(columns) > _MOST_SHARED:
             raise self.left_over(columns[0])
@@ -171,6 +182,21 @@ class Scores:
             finding = "Its rows are multiples of xᵢ, and no intercept or edge shows whether that factor is part of f."
             raise Unreadable(f"{finding} The model may change X first.", len(self.row))
 
+    def require_no_hidden_intercept(self) -> None:
+        """For a model that shows no intercept. One could stand outside an atom that passes on a shift of its scores.
+
+        So b is an intercept in log_sum_exp(Xw) + b ≤ −1, although it stands beside no score.
+        """
+        parts = self.table.part_of[self.entry]
+        for k in np.unique(parts):
+            part = self.table.parts[k]
+            if not isinstance(part.atom, _PASSING_SHIFTS) or part.columns.start in self.levels:
+                continue
+            is_inside = parts == k
+            if is_inside.sum() == part.size and np.ptp(self.row[is_inside]) and is_constant(self.d[is_inside]):
+                finding = f"Its scores stand in {written_name(part.atom)}(…), with no intercept beside them."
+                raise Unreadable(f"{finding} Write it inside, as in X @ w + b.", len(self.row) + 1)
+
     def holds_score(self) -> Mask:
         """For each entry of the table, whether it holds a score as it is written."""
         return marked(self.flat.entries[self.flat.columns >= self.table.width], len(self.flat))
@@ -187,7 +213,8 @@ class Scores:
         if any(isinstance(part.owner, cp.SOC) and part.position == 0 for part in parts):
             return True
         entries, term_counts = self._inequalities_on(column)
-        atom_counts = np.bincount(rest.entries, rest.columns >= table.own_width, len(rest))[entries]
+        is_atom = (rest.columns >= table.own_width) & ~np.isin(rest.columns, self.levels)
+        atom_counts = np.bincount(rest.entries, is_atom, len(rest))[entries]
         return bool(((atom_counts == 1) & (term_counts == 2)).any())
 
     def _inequalities_on(self, column: int) -> tuple[Indices, Indices]:

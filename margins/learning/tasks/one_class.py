@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from margins.convex.arrays import Array, Mask
+from margins.convex.coefficients import Place
+from margins.learning.levels import EXTREMES
 from margins.learning.scores import Scores, Unreadable, is_constant, name_of
 from margins.learning.tasks.task import DecisionForm, Task
 
@@ -46,7 +48,7 @@ class OneClass(Task):
         if not is_constant(beside.constant):
             raise Unreadable("Beside w·xᵢ its rows have constants that differ from row to row.", found)
 
-        curved = beside.columns[~scores.is_own & (beside.columns >= scores.table.own_width)].tolist()
+        curved = beside.columns[~scores.is_own & scores.is_curved].tolist()
         if curved := curved or list(filter(scores.bounds_an_atom, shared)):
             finding = f"Beside w·xᵢ its rows share a term in {name_of(scores.table, curved[0])}."
             raise Unreadable(f"{finding} It could be part of f, or a margin around f.", found)
@@ -56,9 +58,21 @@ class OneClass(Task):
         orientation = np.ones(found)
         scores.require_plain_slack(orientation)
         intercept = {column: float(values[0]) for column, values in shared.items()}
+        require_level(scores, bool(beside.constant[0]))
         if not beside.constant[0]:
             scores.require_plain_scale(intercept)
         return DecisionForm(scores, orientation, side, intercept, float(beside.constant[0]), fixed_edge=side)
+
+
+def require_level(scores: Scores, has_constant: bool) -> None:
+    """Scores that stand in a loss need a variable for the boundary's level, or a constant at which the loss bends."""
+    table = scores.table
+    parts = (table.parts[k] for k in np.unique(table.part_of[scores.entry]))
+    losses = [part.owner for part in parts if part.place == Place.ARGUMENT]
+    has_bend = has_constant and all(isinstance(each, EXTREMES) for each in losses)
+    if losses and not has_bend and not (~scores.is_own & ~scores.is_curved).any():
+        finding = "Nothing beside its rows' terms says where the boundary is, as ρ does in w·xᵢ − ρ, or R in a ball."
+        raise Unreadable(f"{finding} Give that level a variable.", len(scores.row) + 1)
 
 
 def held_on_one_side(scores: Scores, counted: Mask) -> tuple[Scores, float]:
