@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import cvxpy as cp
+import known_problems
 import numpy as np
 import pytest
+import spellings
 
 import margins as mg
 from margins.convex.conic import solvers
 from margins.convex.conic.cones import Cones
 from margins.convex.conic.program import Compiled, Point
-from margins.convex.conic.proof import assess
+from margins.convex.conic.proof import assess, verified
 from margins.convex.solving.as_written import certify
 from margins.convex.solving.certificate import Certificate
 
@@ -138,3 +140,22 @@ def test_an_integer_problem_with_a_square_names_the_solver_to_install(monkeypatc
     monkeypatch.setattr("margins.convex.conic.integer.INSTALLED_MI_SOLVERS", ["HIGHS", "SCIPY"])
     with pytest.raises(mg.SolveError, match="pip install pyscipopt"):
         mg.solve(cp.Problem(cp.Minimize(cp.sum_squares(cp.Variable(2, integer=True) - 0.3))))
+
+
+@pytest.mark.parametrize("size", [1e9, 1e22])
+def test_huge_terms_that_cancel_do_not_hide_a_broken_constraint(size):
+    """With u = v and ξ = 0 the value is 0, which the multipliers match. But u − v + ξ ≥ 1 is broken by 1."""
+    x = cp.Variable(3)
+    rows = np.array([[1, -1, 1], [-1, 1, 1], [0, 0, 1]])
+    program = Compiled(cp.Problem(cp.Minimize(x[2]), [rows @ x >= [1, 1, 0]])).program
+    point = Point(np.array([size, size, 0]), np.zeros(3), np.array([0.0, 0, 1]))
+    assert "primal feasibility" in failing(verified(program, assess(program, point, 1e-6)).certificate)
+
+
+@pytest.mark.parametrize(("seed", "changed"), [(647, False), (4074, True)])
+def test_a_solver_that_drifts_along_equal_optima_still_ends_at_the_optimum(seed, changed):
+    assert spellings.outcome(seed, changed) == "as written"
+
+
+def test_one_answers_flat_face_proves_nothing_about_another():
+    assert known_problems.verdict(known_problems.known(2107)) in ("ok", "not certified")

@@ -222,9 +222,16 @@ def _own_residuals(program: ConeProgram, point: Point, tol: float) -> dict[str, 
     _, floored_terms = _stationarity(rotated, x, z, x_sizes, z_sizes)
     # A cost that nothing balances is never negligible: it is earned again with every unit of its variable.
     stationarity = _largest_ratio(gradient, np.where(program.c == 0, floored_terms, own_terms))
+
+    # With w = u − v, a solver can let u and v grow together. Then u − v ≥ 1 may be broken outright, and yet by only a
+    # tiny share of its terms. So very large terms count only as far as they do not cancel, and must leave it digits.
+    slack, terms = rotated.slack(x), rotated.terms(x_sizes)
+    usual_terms = rotated.terms(x_sizes.clip(max=_LARGEST_TERM * np.exp(units.columns)))
+    row_sizes = np.maximum(usual_terms, np.abs(slack))
+    rounding = _largest_ratio(EPS * terms, row_sizes)
     return {
         "stationarity": stationarity if stationarity > tol else 0.0,
-        "primal feasibility": least_move(rotated.slack(x), rotated.terms(x_sizes), dual=False),
+        "primal feasibility": max(least_move(slack, row_sizes, dual=False), rounding if rounding > tol else 0.0),
         "dual feasibility": least_move(z, z_sizes, dual=True),
     }
 

@@ -166,13 +166,13 @@ class _Search:
         """Polish and check the solver's point. Returns the best so far."""
         program = frame.program
         found = verified(program, improved(program, rough))
-        # Only a point that lacks no other proof is worth a second look for an interior.
-        if not self.is_interior and (self.best is None or found.certificate.ok):
-            self.is_interior = (
-                has_interior(self.compiled, program, rough, found) or self._has_deep_point_in_natural_units
-            )
-        if found.certificate.ok and not self.is_interior:
-            found = found.with_error_bound(np.inf)
+        # Only a point that lacks no other proof is worth a second look for an interior. Each needs its own, since
+        # the flat face that served an earlier answer says nothing about one that has left that face.
+        if self.best is None or found.certificate.ok:
+            if has_interior(self.compiled, program, rough, found) or self._has_deep_point_in_natural_units:
+                self.is_interior = True
+            elif found.certificate.ok:
+                found = found.with_error_bound(np.inf)
         found = frame.invert(found, self.original)
         if self.best is None or _is_better(found, self.best):
             self.best = found
