@@ -108,6 +108,7 @@ def fitted(model: Any, problem: Problem) -> str:
         except OWN_ERRORS as error:
             beyond = "double precision" in str(error)
             return type(error).__name__ + " (beyond double precision)" * beyond
+    caught = [each for each in caught if "all but the identity" not in str(each.message)]  # a useless fit, but right
     for warning in caught:
         if warning.category not in OWN_WARNINGS:
             raise RuntimeError(f"a foreign warning: {warning.message}")

@@ -21,11 +21,8 @@ from margins.convex.coefficients import CoefficientTable, Part, Place
 EXTREMES = (cp.max, cp.min, cp.maximum, cp.minimum)
 
 
-def with_levels(table: CoefficientTable, flat: Affine) -> tuple[Affine, list[int]]:
-    """The table with the levels put in, and the columns of the atoms that are taken over the rows, as t is."""
-    extremes = [each for each in table.curves if isinstance(each.atom, EXTREMES)]
-    if not extremes:
-        return flat, []
+def with_levels(table: CoefficientTable, flat: Affine, extremes: list[Part]) -> tuple[Affine, list[int]]:
+    """The table with the levels put in, and the columns of the `extremes` that are taken over the rows, as t is."""
     over_rows = _over_rows(table, flat, extremes)
     columns = [each.columns.start for each in over_rows]
     found = _less_other_argument(table, flat, [each for each in extremes if each not in over_rows])

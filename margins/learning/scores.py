@@ -25,7 +25,7 @@ from margins.convex.coefficients import CoefficientTable, Place, are_close
 from margins.convex.internals import Atom
 from margins.convex.quadratic import written_name
 from margins.convex.trees import is_named
-from margins.learning.levels import with_levels
+from margins.learning.levels import EXTREMES, with_levels
 
 _MOST_SHARED = 60  # more variables than this in every row are features of the model's own, and are not looked through
 _PASSING_SHIFTS = (cp.max, cp.min, cp.sum_largest, cp.log_sum_exp, cp.dotsort)
@@ -80,7 +80,8 @@ class Scores:
         """With `splits_abs`, an entry that holds |e| counts as two: one with e, and one with −e."""
         is_equality = table.place == Place.ZERO
         followed, definitions = _follow_definitions(table, blocks, flat) if is_equality.any() else (flat, [])
-        followed, levels = with_levels(table, followed)
+        extremes = [each for each in table.curves if isinstance(each.atom, EXTREMES)]
+        followed, levels = with_levels(table, followed, extremes) if extremes else (followed, [])
         groups = [(np.arange(len(flat)), followed), *definitions]
         if splits_abs:
             groups[1:1] = _both_signs_of_abs(table, followed)
