@@ -159,3 +159,7 @@ def test_a_solver_that_drifts_along_equal_optima_still_ends_at_the_optimum(seed,
 
 def test_one_answers_flat_face_proves_nothing_about_another():
     assert known_problems.verdict(known_problems.known(2107)) in ("ok", "not certified")
+
+
+def test_a_direction_that_leaves_a_cone_by_less_than_rounding_is_no_proof():
+    assert known_problems.verdict(known_problems.known(6793)) in ("not certified", "no answer")

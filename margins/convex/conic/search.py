@@ -154,9 +154,12 @@ class _Search:
             raise Infeasible(z @ frame.rows)
         if reply.claim == "unbounded" and (ray := direction_of_descent(program, reply.point.x)) is not None:
             # A direction proves nothing until there is a feasible point to start from.
-            if search(self.compiled, None, self.tol, self.original.without_objective()).certificate.ok:
+            if not search(self.compiled, None, self.tol, self.original.without_objective()).certificate.ok:
+                raise SolveError(causes.NO_START)
+            # With no interior, rounding can hide that it leaves a curved cone: ‖(1, 1e-8)‖ comes out as 1.
+            is_linear = not (program.A @ ray)[~program.linear_rows].any()
+            if is_linear or self.compiled.has_plain_interior or self._has_deep_point_in_natural_units:
                 raise Unbounded(ray * frame.columns)
-            raise SolveError(causes.NO_START)
         # After an answer, an unproved claim says only that these units are bad.
         if reply.claim != "solved" and self.best is None:
             self.unproved = self.unproved or reply.claim
