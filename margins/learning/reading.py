@@ -208,20 +208,25 @@ class PrimalReading(Reading):
         forms: list[DecisionForm] = []
         refusals: list[Unreadable] = []
         taken: set[int] = set()
+        # In symmetric data, such as XOR, other columns of [1, X] can be X's own in another order. So that is no proof.
+        may_be_chance = False
         for w in proposed_columns(table, X):
-            if forms and w[0] not in multiplied:
+            if forms and w[0] not in multiplied and not may_be_chance:
                 break
-            if taken.intersection(w.tolist()):
+            if taken.issuperset(w.tolist()) or (taken.intersection(w.tolist()) and not may_be_chance):
                 continue
             if w[0] not in multiplied and _could_be_no_w(table, w, X, classes):
                 refusals.append(Unreadable("The rows are too few, or too alike, to tell w from a slack or b.", 1))
             elif (form := _form_with(w, table, task, X, y, weights, refusals)) is not None:
                 forms.append(form)
                 taken.update(column for columns, _ in form.scores.blocks for column in columns.tolist())
-                if multiplied <= taken:
+                may_be_chance |= table.owner_of(w[0]).size > len(w) and bool((np.diff(form.scores.row) < 0).any())
+                if multiplied <= taken and not may_be_chance:
                     break
 
         if len(forms) > 1:
+            if len({table.owner_of(each.scores.blocks[0][0][0]).id for each in forms}) == 1:
+                raise Unreadable("Two parts of one variable could be w. Give w a variable of its own.", len(y))
             names = [name_of(table, each.scores.blocks[0][0][0]) for each in forms]
             forms = [each for each, name in zip(forms, names, strict=True) if name in ("w", "beta")]
             if len(forms) != 1:

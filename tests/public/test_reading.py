@@ -176,3 +176,7 @@ def test_on_columns_far_from_0_a_fit_is_right_or_not_certified(name, offset):
 def test_random_spellings_on_awkward_data(changed):
     outcomes = [spellings.outcome(seed, changed) for seed in range(40)]
     assert outcomes.count("refused") <= 15 * changed and outcomes.count("engine") >= (10 if changed else 30)
+
+
+def test_xor_can_hide_which_part_of_one_long_variable_is_w():
+    assert spellings.outcome(8970, changed=True) == "refused"
