@@ -202,6 +202,9 @@ class PrimalReading(Reading):
     def form_on(X: Matrix, f: Formulation, task: Task, y: Array, table: CoefficientTable) -> DecisionForm:
         """Try each set of columns that could be w. It raises Unreadable unless exactly one of them gives an f."""
         weights = np.ones(len(y)) if f.weights is None else f.weights
+        if np.count_nonzero(weights) < 2:
+            finding = "There is only one sample, so an intercept cannot be told from that row's slack."
+            raise Unreadable(f"{finding} Give at least two rows of positive weight.", np.inf)
         classes = y if task.has_classes else None
         # Columns that a dense matrix multiplies are nearly always w. Any others are tried only if those give no f.
         multiplied = {int(block.columns[0]) for block in table.affine.blocks if len(block.columns) == X.shape[1]}

@@ -297,3 +297,10 @@ def test_hostile_problems(task):
 def test_on_rows_of_zeros_a_quantile_regression_is_the_quantile():
     fit = mg.ConvexRegressor(models.quantile, {"tau": 0.7}).fit(np.zeros((5, 1)), [5, 1, 4, 2, 3])
     close(fit.predict([[0]]), [4])
+
+
+@pytest.mark.parametrize("estimator", [mg.SupportVectorRegressor(), mg.OneClassMachine()], ids=str)
+def test_one_row_cannot_show_the_intercept(estimator):
+    for rows, targets, weights in ([[1, 2]], [5], None), ([[1, 2], [2, 2]], [5, 1], [1, 0]):
+        with pytest.raises(mg.ModelError, match="only one sample"):
+            estimator.fit(rows, targets, sample_weight=weights)
