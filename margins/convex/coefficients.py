@@ -208,7 +208,7 @@ class CoefficientTable:
     def _add_limits(self, variable: cp.Variable) -> None:
         """A part for each bound that the variable's attributes set, as nonneg=True does."""
         for _, sign, bound in declared_limits(variable):
-            limit = _in_shape(self._read(bound), variable.shape).ravel()
+            limit = in_shape(self._read(bound), variable.shape).ravel()
             finite = np.flatnonzero(np.isfinite(limit))
             entries = Affine.of_columns(self.columns_of[variable.id][finite])
             entries.constant = -limit[finite]
@@ -218,7 +218,7 @@ class CoefficientTable:
         """The node's entries, broadcast to a shape, in NumPy's order."""
         found = self._read(node)
         if not isinstance(found, Affine):
-            return Affine(_in_shape(found, shape).ravel())
+            return Affine(in_shape(found, shape).ravel())
         if node.shape == shape:
             return found
         return found.taken(np.broadcast_to(np.arange(node.size).reshape(node.shape), shape).ravel())
@@ -242,7 +242,7 @@ class CoefficientTable:
         varies = [isinstance(argument, Affine) for argument in arguments]
         if not any(varies):
             numbers = arguments[0] if isinstance(node, Promote) else node.numeric(arguments)
-            return numbers if sp.issparse(numbers) and numbers.shape == shape else _in_shape(numbers, shape)
+            return numbers if sp.issparse(numbers) and numbers.shape == shape else in_shape(numbers, shape)
         first = node.args[0]
         if isinstance(node, AddExpression):
             return added([self._affine(argument, shape) for argument in node.args])
@@ -251,10 +251,10 @@ class CoefficientTable:
         if isinstance(node, Promote | Wrap):
             return self._affine(first, shape)
         if isinstance(node, DivExpression) and not varies[1]:
-            return self._affine(first, shape).scaled(1 / _in_shape(arguments[1], shape).ravel())
+            return self._affine(first, shape).scaled(1 / in_shape(arguments[1], shape).ravel())
         if isinstance(node, cp.multiply) and not all(varies):
             k = varies.index(True)
-            return self._affine(node.args[k], shape).scaled(_in_shape(arguments[1 - k], shape).ravel())
+            return self._affine(node.args[k], shape).scaled(in_shape(arguments[1 - k], shape).ravel())
         if type(node) is MulExpression and not all(varies) and {each.ndim for each in node.args} <= {1, 2}:
             return _product(arguments[0], arguments[1], first.shape[-1])
         if isinstance(node, Sum):
@@ -274,7 +274,7 @@ class CoefficientTable:
             sources.append(self._affine(argument, argument.shape))
             numbers.append(count + 1 + np.arange(argument.size).reshape(argument.shape))
             count += argument.size
-        chosen = _in_shape(node.numeric(numbers), node.shape).ravel().astype(np.intp) - 1
+        chosen = in_shape(node.numeric(numbers), node.shape).ravel().astype(np.intp) - 1
         if (chosen < 0).any():
             sources.append(Affine(np.zeros(1)))
             chosen[chosen < 0] = count
@@ -299,7 +299,7 @@ class CoefficientTable:
         return Affine.of_columns(np.arange(start, self.width))
 
 
-def _in_shape(numbers: Any, shape: Shape) -> Array:
+def in_shape(numbers: Any, shape: Shape) -> Array:
     """The numbers as a dense array of a node's shape, which cvxpy's may lack: upper_tri's (k, 1) comes as (k,)."""
     dense = np.asarray(numbers.toarray() if sp.issparse(numbers) else numbers, dtype=float)
     return dense.reshape(shape) if dense.size == prod(shape) else np.broadcast_to(dense, shape)

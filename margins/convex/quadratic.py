@@ -21,7 +21,7 @@ import scipy.sparse as sp
 
 from margins.convex.affine import Affine, added, stacked
 from margins.convex.arrays import Array, Indices, Mask
-from margins.convex.coefficients import CoefficientTable, Part, Place
+from margins.convex.coefficients import CoefficientTable, Part, Place, in_shape
 from margins.convex.internals import HuberAtom, quad_over_lin
 from margins.convex.trees import Node, atom_name, is_euclidean_norm
 
@@ -326,7 +326,7 @@ def _epigraph(flat: Affine, curve: Part) -> list[tuple[Affine, Indices, float]]:
             piece, share = flat.taken(source), 1.0
         else:  # a number is no entry of the table, so it gets no share of the multiplier
             source = np.full(len(value), curve.start)
-            piece, share = Affine(np.full(shape, argument, float).ravel()), 0.0
+            piece, share = Affine(in_shape(argument, shape).flatten()), 0.0
         for sign in signs:
             conditions = added([piece.scaled(sign), value.scaled(side)])
             found.append((conditions, source, sign * share))

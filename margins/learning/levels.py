@@ -16,7 +16,7 @@ import scipy.sparse as sp
 
 from margins.convex.affine import Affine
 from margins.convex.arrays import Indices
-from margins.convex.coefficients import CoefficientTable, Part, Place
+from margins.convex.coefficients import CoefficientTable, Part, Place, in_shape
 
 EXTREMES = (cp.max, cp.min, cp.maximum, cp.minimum)
 
@@ -66,7 +66,7 @@ def _less_other_argument(table: CoefficientTable, flat: Affine, curves: list[Par
             if not isinstance(own, Part) or own.size != curve.atom.size:
                 continue
             if not isinstance(other, Part):
-                numbers[own.entries] = np.broadcast_to(other, curve.atom.shape).ravel() * has_score[own.entries]
+                numbers[own.entries] = in_shape(other, curve.atom.shape).ravel() * has_score[own.entries]
             elif has_score[own.entries].any() and not has_score[other.entries].any():
                 changed.append(_entries(own))
                 others.append(np.broadcast_to(_entries(other).reshape(other.shape), curve.atom.shape).ravel())

@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from support import close
 
 import margins as mg
@@ -38,6 +39,15 @@ def test_a_hard_margin(k):
     close(fit.decision_function(NEW), (NEW[:, 0] - 5) / 3, 1e-5)
     assert fit.margin_ == pytest.approx(3) and fit.support_.tolist() == [0, 1, 3, 4]
     assert "margin M" in str(fit.summary()) and "stationarity" in str(mg.dual(fit.formulation()).derivation).lower()
+
+
+def test_a_hinge_against_a_sparse_zero():
+    def model(X, y):
+        w, b = cp.Variable((2, 1)), cp.Variable()
+        losses = cp.maximum(1 - cp.multiply(y[:, None], X @ w + b), csr_array((len(y), 1)))
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) + 100 * cp.sum(losses)))
+
+    close(mg.ConvexClassifier(model).fit(X, Y).decision_function(NEW), (NEW[:, 0] - 5) / 3, 1e-5)
 
 
 def test_a_class_of_one_point():
