@@ -96,7 +96,7 @@ class _Ball(OneClass):
             raise Unreadable(f"{finding} Subtract their mean first, or use scale=True.", np.inf)
 
         scores.shared()  # which refuses a term that it cannot look into
-        if (own_curves := beside.columns[scores.is_own & scores.is_curved]).size:
+        if (own_curves := beside.columns[scores.is_own & scores.are_curved(beside.columns)]).size:
             raise scores.left_over(own_curves[0])
         intercept = {}
         for column in np.unique(beside.columns[~scores.is_own]).tolist():

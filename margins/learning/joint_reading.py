@@ -22,7 +22,7 @@ from margins.convex.statement import by_id
 from margins.learning.box_dual import PrimalBox
 from margins.learning.formulation import Formulation
 from margins.learning.matching import assignments, multiples, proposed_scores
-from margins.learning.reading import EDGE_WIDTH, Reading
+from margins.learning.reading import EDGE_WIDTH, Reading, total_at
 from margins.learning.scores import Unreadable, is_constant, marked, name_of, shared_columns
 from margins.learning.solution import ModelSolution
 from margins.learning.tasks.task import DecisionForm, Task, Terms
@@ -85,8 +85,7 @@ class JointReading(Reading):
         return self.solution(f, EDGE_WIDTH[answer.polished], w=W, intercept=b, **vars(answer))
 
     def _intercepts_at(self, point: Array) -> Array:
-        totals = [sum(factor * point[column] for column, factor in each.items()) for each in self.intercepts]
-        return np.array(totals, dtype=float)
+        return np.array([total_at(each, point) for each in self.intercepts])
 
     def _free_shift(self) -> Array | None:
         """The step that adds 1 to every class's intercept, if it changes no entry of the whole problem."""

@@ -332,7 +332,7 @@ class PrimalReading(Reading):
         form, X, point = self.form, self.rows, self.table.point(by_id(self.f, values))
         normal = form.scores.normal(point)
         if self.maximises_edge:
-            height = _total(form.edge, point)
+            height = total_at(form.edge, point)
             if not height * (form.sign or np.sign(height)) > _NO_MARGIN * column_ranges(X).max():
                 raise ZeroMargin
         b, edge, tube = self.terms_at(point, has_w=bool(normal.any()))
@@ -354,7 +354,7 @@ class PrimalReading(Reading):
     def terms_at(self, point: Array, has_w: bool) -> tuple[float, float, float]:
         """The intercept b, the edge that f is divided by, and the tube. b and the tube are in the units of f."""
         form = self.form
-        edge = _total(form.edge, point) if form.edge else form.fixed_edge
+        edge = total_at(form.edge, point) if form.edge else form.fixed_edge
         if (height := edge * (form.sign or np.sign(edge))) <= 0:
             if has_w:
                 name = name_of(self.table, next(iter(form.edge)))
@@ -362,8 +362,8 @@ class PrimalReading(Reading):
                     f"f is divided by its edge, {name}, which must be above 0, but is {height:.3g} here."
                 )
             edge = form.sign or 1.0
-        b = (form.fixed_intercept + _total(form.intercept, point)) / edge + 0.0
-        return b, edge, (form.fixed_tube + _total(form.tube, point)) / abs(edge)
+        b = (form.fixed_intercept + total_at(form.intercept, point)) / edge + 0.0
+        return b, edge, (form.fixed_tube + total_at(form.tube, point)) / abs(edge)
 
     def _with_slack(
         self, point: Array, f: Array, edge_width: float, terms: tuple[float, float, float], **known: Any
@@ -413,7 +413,8 @@ class PrimalReading(Reading):
         return slopes / (edge * abs(edge) if self.maximises_edge else edge) + 0.0
 
 
-def _total(terms: Terms, point: Array) -> float:
+def total_at(terms: Terms, point: Array) -> float:
+    """The value of a sum of terms, given a value for each column."""
     return float(sum(factor * point[column] for column, factor in terms.items()))
 
 

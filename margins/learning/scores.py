@@ -106,10 +106,9 @@ class Scores:
         """The table without the scores."""
         return self.flat.only(self.flat.columns < self.table.width)
 
-    @property
-    def is_curved(self) -> Mask:
-        """Which coefficients of `beside` are on an atom that is no level, such as ‖w‖."""
-        return (self.beside.columns >= self.table.own_width) & ~np.isin(self.beside.columns, self.levels)
+    def are_curved(self, columns: Indices) -> Mask:
+        """Which of these columns belong to an atom that is no level, such as ‖w‖."""
+        return (columns >= self.table.own_width) & ~np.isin(columns, self.levels)
 
     def only(self, kept: Mask) -> "Scores":
         """The same, with only the marked ones of the entries that hold a score."""
@@ -146,7 +145,7 @@ class Scores:
             is_opaque = not isinstance(curve.atom, Atom) or curve.atom.is_atom_affine()
             if is_opaque and ((beside.columns >= curve.columns.start) & (beside.columns < curve.columns.stop)).any():
                 raise self.left_over(curve.columns.start)
-        places = np.flatnonzero(~self.is_own & ~self.is_curved)
+        places = np.flatnonzero(~self.is_own & ~self.are_curved(beside.columns))
         columns = np.unique(beside.columns[places])
         if len(columns) > _MOST_SHARED:
             raise self.left_over(columns[0])
@@ -214,8 +213,7 @@ class Scores:
         if any(isinstance(part.owner, cp.SOC) and part.position == 0 for part in parts):
             return True
         entries, term_counts = self._inequalities_on(column)
-        is_atom = (rest.columns >= table.own_width) & ~np.isin(rest.columns, self.levels)
-        atom_counts = np.bincount(rest.entries, is_atom, len(rest))[entries]
+        atom_counts = np.bincount(rest.entries, self.are_curved(rest.columns), len(rest))[entries]
         return bool(((atom_counts == 1) & (term_counts == 2)).any())
 
     def _inequalities_on(self, column: int) -> tuple[Indices, Indices]:

@@ -48,7 +48,7 @@ class OneClass(Task):
         if not is_constant(beside.constant):
             raise Unreadable("Beside w·xᵢ its rows have constants that differ from row to row.", found)
 
-        curved = beside.columns[~scores.is_own & scores.is_curved].tolist()
+        curved = beside.columns[~scores.is_own & scores.are_curved(beside.columns)].tolist()
         if curved := curved or list(filter(scores.bounds_an_atom, shared)):
             finding = f"Beside w·xᵢ its rows share a term in {name_of(scores.table, curved[0])}."
             raise Unreadable(f"{finding} It could be part of f, or a margin around f.", found)
@@ -70,7 +70,8 @@ def require_level(scores: Scores, has_constant: bool) -> None:
     parts = (table.parts[k] for k in np.unique(table.part_of[scores.entry]))
     losses = [part.owner for part in parts if part.place == Place.ARGUMENT]
     has_bend = has_constant and all(isinstance(each, EXTREMES) for each in losses)
-    if losses and not has_bend and not (~scores.is_own & ~scores.is_curved).any():
+    has_variable = (~scores.is_own & ~scores.are_curved(scores.beside.columns)).any()
+    if losses and not (has_bend or has_variable):
         finding = "Nothing beside its rows' terms says where the boundary is, as ρ does in w·xᵢ − ρ, or R in a ball."
         raise Unreadable(f"{finding} Give that level a variable.", len(scores.row) + 1)
 
